@@ -1,0 +1,1 @@
+"""The compiled core. docs/architecture.md says how the modules fit together."""

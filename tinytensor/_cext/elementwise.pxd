@@ -1,0 +1,12 @@
+from libc.stdint cimport int64_t
+
+from tinytensor._cext.dtypes cimport Code
+
+
+# Maps `count` contiguous items of data[1], data[2], ... to data[0], which may be one of them.
+# Returns true if it met a division by zero.
+ctypedef bint (*MapLoop)(char** data, int64_t count) noexcept nogil
+
+cdef int register_map(
+    str name, Code dtype, MapLoop loop, int inputs, Code result, double cycles, bint can_fail=*
+) except -1

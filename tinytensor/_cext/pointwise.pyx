@@ -1,0 +1,181 @@
+"""What all pointwise operators share: promotion, broadcasting, and where the result goes."""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from tinytensor._cext.dtypes cimport (
+    BOOL, COMPLEX, FLOATING, INT64, INTEGER, UINT8, from_code, get_default_dtype, number_dtype,
+    promote_types,
+)
+from tinytensor._cext.layout cimport (
+    allocate_like, follow_strides, may_overlap, may_overlap_itself, same_elements
+)
+from tinytensor._cext.tensor cimport MAX_RANK, host, new_tensor, same_shape
+
+
+@cython.final
+@cython.freelist(8)
+cdef class KernelCall:
+    """What the body of a pointwise operator asks for. The call path decides where it is stored."""
+
+
+def kernel(str name, *operands, DType dtype=None):
+    """Apply the back end's map `name` to tensors and numbers. `dtype` overrules promotion."""
+    cdef KernelCall call = KernelCall.__new__(KernelCall)
+    call.name, call.operands, call.dtype = name, operands, dtype
+    return call
+
+
+cdef DType outrank(DType strong, DType weak):
+    """A weaker operand counts only if it is of a higher category: 0.5 lifts int, not float16."""
+    if strong is None or weak is None:
+        return weak if strong is None else strong
+    if weak.category <= strong.category:
+        return strong
+    if weak.category == COMPLEX and strong.category == FLOATING:
+        return strong.to_complex()
+    return weak
+
+
+cpdef DType common_dtype(tuple operands):
+    """Tensors with dimensions outrank 0-d tensors, which outrank Python numbers."""
+    cdef DType arrays = None, scalars = None, numbers = None, dtype
+    for operand in operands:
+        if not isinstance(operand, TensorBase):
+            dtype = number_dtype(operand)
+            numbers = dtype if numbers is None else promote_types(numbers, dtype)
+            continue
+        dtype = (<TensorBase>operand).dtype
+        if (<TensorBase>operand).rank == 0:
+            scalars = dtype if scalars is None else promote_types(scalars, dtype)
+        else:
+            arrays = dtype if arrays is None else promote_types(arrays, dtype)
+    return outrank(arrays, outrank(scalars, numbers))
+
+
+cdef int broadcast(str operator, tuple operands, int64_t* sizes) except -1:
+    """Write the shape that the operands broadcast to, and return its rank."""
+    cdef int rank = 0, dim, place
+    cdef TensorBase tensor
+    for operand in operands:
+        if isinstance(operand, TensorBase):
+            rank = max(rank, (<TensorBase>operand).rank)
+    for dim in range(rank):
+        sizes[dim] = 1
+    for operand in operands:
+        if isinstance(operand, TensorBase):
+            tensor = <TensorBase>operand
+            for dim in range(tensor.rank):
+                place = rank - tensor.rank + dim
+                if sizes[place] == 1:
+                    sizes[place] = tensor.sizes[dim]
+                elif tensor.sizes[dim] != 1 and tensor.sizes[dim] != sizes[place]:
+                    shapes = [str(tuple(t.shape)) for t in operands if isinstance(t, TensorBase)]
+                    raise RuntimeError(
+                        f"{operator}: shapes {' and '.join(shapes)} do not broadcast: "
+                        f"{sizes[place]} != {tensor.sizes[dim]} at dimension {place}"
+                    )
+    return rank
+
+
+cdef tuple on_one_device(str operator, tuple operands, object backend):
+    """A 0-d cpu tensor may join tensors on any device, as a number."""
+    cdef list moved = list(operands)
+    for place, operand in enumerate(operands):
+        if isinstance(operand, TensorBase) and (<TensorBase>operand)._backend is not backend:
+            if (<TensorBase>operand)._backend is not host or (<TensorBase>operand).rank != 0:
+                raise RuntimeError(
+                    f"{operator}: got tensors on {backend.device} and on {operand.device}; "
+                    "move them to one device with .to()"
+                )
+            moved[place] = operand.item()
+    return tuple(moved)
+
+
+cdef DType exact_comparison(tuple operands, DType dtype):
+    """int64 if a number would wrap in `dtype`: every uint8 is below 300."""
+    cdef int64_t high = (1LL << (8 * dtype.itemsize - (dtype.code != UINT8))) - 1
+    cdef int64_t low = 0 if dtype.code == UINT8 else -high - 1
+    for operand in operands:
+        if isinstance(operand, TensorBase):
+            if (<TensorBase>operand).dtype is not dtype:
+                dtype = promote_types(dtype, (<TensorBase>operand).dtype)
+        elif not low <= operand <= high:
+            return from_code(INT64)
+    return dtype
+
+
+cdef tuple rounded(tuple operands, DType dtype, object backend):
+    """Half types compute in float32, where 0.1 would not equal its own half rounding."""
+    cdef list results = list(operands)
+    for place, operand in enumerate(operands):
+        if not isinstance(operand, TensorBase):
+            results[place] = new_tensor(backend, dtype, 0, NULL, NULL)
+        elif (<TensorBase>operand).dtype is not dtype:
+            results[place] = allocate_like(operand, dtype)
+        else:
+            continue
+        backend.copy(results[place], operand)
+    return tuple(results)
+
+
+cdef bint can_write(TensorBase destination, tuple operands):
+    """Whether no element can be overwritten before it has been read."""
+    for operand in operands:
+        if isinstance(operand, TensorBase) and may_overlap(destination, operand):
+            if not same_elements(destination, operand):
+                return False
+    return not may_overlap_itself(destination)
+
+
+cdef TensorBase evaluate(
+    str operator, KernelCall call, Promotion promotion, int accepts, TensorBase destination
+):
+    """Run `call`, straight into `destination` if that is safe and otherwise into a new tensor."""
+    cdef int64_t sizes[MAX_RANK]
+    cdef int64_t strides[MAX_RANK]
+    cdef tuple operands = call.operands
+    cdef int rank = broadcast(operator, operands, sizes)
+    cdef DType dtype = call.dtype, result_dtype
+    cdef TensorBase result
+    cdef bint mixed = False
+
+    backend = None
+    for operand in operands:
+        if isinstance(operand, TensorBase) and (<TensorBase>operand)._backend is not backend:
+            mixed |= backend is not None
+            if backend is None or backend is host:
+                backend = (<TensorBase>operand)._backend
+    backend = host if backend is None else backend
+
+    if dtype is None:
+        dtype = common_dtype(operands[1:] if promotion == MASKED else operands)
+    if not accepts >> dtype.category & 1:
+        raise NotImplementedError(f"{operator}: is not defined for {dtype._name} tensors")
+    if promotion == TO_FLOAT and dtype.category < FLOATING:
+        dtype = get_default_dtype()
+    elif promotion == LOGICAL:
+        dtype = from_code(BOOL)
+    elif promotion == COMPARE and dtype.category == INTEGER and dtype.code != INT64:
+        dtype = exact_comparison(operands, dtype)
+    if mixed:
+        operands = on_one_device(operator, operands, backend)
+    if promotion == COMPARE and dtype.category == FLOATING and dtype.itemsize == 2:
+        operands = rounded(operands, dtype, backend)
+    result_dtype = dtype
+    if promotion == COMPARE or promotion == TO_REAL:
+        result_dtype = from_code(BOOL) if promotion == COMPARE else dtype.to_real()
+
+    if (
+        destination is not None
+        and destination.dtype is result_dtype
+        and destination._backend is backend
+        and same_shape(destination, rank, sizes)
+        and can_write(destination, operands)
+    ):
+        result = destination
+    else:
+        follow_strides(operands, rank, sizes, strides)
+        result = new_tensor(backend, result_dtype, rank, sizes, strides)
+    backend.map(call.name, result, operands, dtype)
+    return result

@@ -1,0 +1,200 @@
+"""Binds a call to an operator's parameters, and checks each argument against its annotation.
+
+An operator's body gets every argument by position and in one normal form, so that it checks no
+types itself. `KINDS` lists the annotations that have a meaning; each may end in `| None`.
+"""
+
+from cpython.number cimport PyNumber_Index
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+
+from tinytensor._cext.dtypes cimport COMPLEX, DType, FLOATING
+from tinytensor._cext.tensor cimport TensorBase, needs_grad
+
+import inspect
+import types
+
+import numpy
+
+from tinytensor._cext import dtypes
+
+
+cdef enum:
+    ANYTHING, TENSOR, OPERAND, NUMBER, FLOAT, INT, INTS, TENSORS, DTYPE
+    OPTIONAL = 16
+
+KINDS = {
+    "Tensor": TENSOR,
+    "Operand": OPERAND,  # a tensor or a Python number
+    "Number": NUMBER,  # a Python number; NumPy scalars and 0-d tensors become one
+    "float": FLOAT,  # the same, but not complex
+    "int": INT,
+    "Ints": INTS,  # a tuple of ints, from one int, a sequence, or loose arguments: view(2, 3)
+    "Sequence[Tensor]": TENSORS,  # a tuple of tensors
+    "DType": DTYPE,  # Python's bool, int, float and complex stand for the widest of their kind
+}
+cdef dict EXPECTED = {
+    TENSOR: "a tensor", OPERAND: "a tensor or a number", NUMBER: "a number", INT: "an int",
+    FLOAT: "a real number", INTS: "a sequence of ints", TENSORS: "a sequence of tensors",
+    DTYPE: "a dtype",
+}
+cdef dict NUMPY_SPELLINGS = {
+    "axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "x1": "input", "x2": "other"
+}
+cdef dict PYTHON_DTYPES = {
+    bool: dtypes.bool_, int: dtypes.int64, float: dtypes.float64, complex: dtypes.complex128
+}
+cdef tuple NUMPY_NUMBERS = (numpy.number, numpy.bool_)
+cdef object MISSING = object()
+
+
+cpdef object as_number(object value):
+    """`value` as a plain Python number, or None if it is not one."""
+    if type(value) is float or type(value) is int or type(value) is bool:
+        return value
+    if isinstance(value, NUMPY_NUMBERS):
+        return value.item()
+    for kind in (int, float, complex):
+        if isinstance(value, kind):
+            return kind(value)
+    return None
+
+
+cdef object as_int(object value):
+    if type(value) is int:
+        return value
+    if isinstance(value, TensorBase):
+        if (<TensorBase>value).count != 1 or (<TensorBase>value).dtype.category >= FLOATING:
+            return None
+    elif not hasattr(value, "__index__"):
+        return None
+    return PyNumber_Index(value)
+
+
+cdef object as_ints(object value):
+    if not isinstance(value, (tuple, list)):
+        single = as_int(value)
+        return None if single is None else (single,)
+    for item in value:
+        if type(item) is not int:
+            items = tuple([as_int(item) for item in value])
+            return None if None in items else items
+    return tuple(value)
+
+
+cdef object as_scalar(object value, bint real):
+    if isinstance(value, TensorBase):
+        if (<TensorBase>value).rank != 0 or needs_grad(<TensorBase>value):
+            return None
+        return None if real and (<TensorBase>value).dtype.category == COMPLEX else value.item()
+    number = as_number(value)
+    return None if real and type(number) is complex else number
+
+
+cdef object as_tensors(object value):
+    if not isinstance(value, (tuple, list)):
+        return None
+    for item in value:
+        if not isinstance(item, TensorBase):
+            return None
+    return tuple(value)
+
+
+cdef class Signature:
+    def __init__(self, str name, function):
+        code = function.__code__
+        self.name, self.positional = name, code.co_argcount
+        self.star = code.co_flags & inspect.CO_VARARGS
+        self.names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + self.star]
+        named = self.names[: len(self.names) - self.star]
+        self.places = {parameter: place for place, parameter in enumerate(named)}
+        for spelling, parameter in NUMPY_SPELLINGS.items():
+            if parameter in named:
+                self.places.setdefault(spelling, self.places[parameter])
+
+        defaults = dict(function.__kwdefaults__ or {})
+        defaults.update(zip(reversed(named[: self.positional]), (function.__defaults__ or ())[::-1]))
+        self.defaults = tuple([defaults.get(parameter, MISSING) for parameter in self.names])
+
+        annotations = [function.__annotations__.get(parameter, "") for parameter in named]
+        self.kinds = bytes(
+            [KINDS.get(text.removesuffix(" | None"), ANYTHING) + OPTIONAL * text.endswith("| None")
+             for text in annotations] + [ANYTHING] * self.star
+        )
+        self.rest = len(named) if self.star else -1
+        if not self.star and annotations[: self.positional] in (["Ints"], ["Tensor", "Ints"]):
+            self.rest = self.positional - 1
+
+        # The locals of a function are laid out in the order of `names`, so only its header changes.
+        flat = code.replace(
+            co_argcount=len(self.names), co_posonlyargcount=0, co_kwonlyargcount=0,
+            co_flags=code.co_flags & ~inspect.CO_VARARGS,
+        )
+        self.body = types.FunctionType(flat, function.__globals__, closure=function.__closure__)
+
+    cdef tuple bind(self, tuple args, dict kwargs):
+        cdef int count = len(self.names), given = len(args), place
+        cdef list values = None  # made only when arguments do not simply line up
+        if kwargs or given > self.positional or self.star:
+            values = list(self.defaults)
+            for place in range(min(given, self.positional)):
+                values[place] = args[place]
+            if self.star:
+                values[self.rest] = args[self.positional:]
+            elif given > self.positional and self.rest >= 0:
+                values[self.rest] = args[self.rest:]
+            elif given > self.positional:
+                raise TypeError(
+                    f"{self.name}: takes {self.positional} positional arguments, got {given}"
+                )
+            for keyword, value in kwargs.items() if kwargs else ():
+                place = self.places.get(keyword, -1)
+                if place < 0:
+                    raise TypeError(f"{self.name}: has no argument {keyword!r}")
+                if place < min(given, self.positional):
+                    raise TypeError(f"{self.name}: got argument {keyword!r} twice")
+                values[place] = value
+
+        cdef tuple bound = PyTuple_New(count)
+        for place in range(count):
+            if values is not None:
+                value = values[place]
+            else:
+                value = args[place] if place < given else self.defaults[place]
+            if value is MISSING:
+                raise TypeError(f"{self.name}: needs the argument {self.names[place]!r}")
+            if value is not self.defaults[place]:
+                value = self.convert(value, place)
+            Py_INCREF(value)
+            PyTuple_SET_ITEM(bound, place, value)
+        return bound
+
+    cdef object convert(self, object value, int place):
+        cdef int kind = (<const char*>self.kinds)[place]
+        if kind >= OPTIONAL and value is None:
+            return None
+        kind %= OPTIONAL
+        if kind == ANYTHING or (kind <= OPERAND and isinstance(value, TensorBase)):
+            return value
+        result = None
+        if kind == OPERAND:
+            result = as_number(value)
+        elif kind == NUMBER or kind == FLOAT:
+            result = as_scalar(value, kind == FLOAT)
+        elif kind == INT:
+            result = as_int(value)
+        elif kind == INTS:
+            result = as_ints(value)
+        elif kind == TENSORS:
+            result = as_tensors(value)
+        elif kind == DTYPE:
+            result = PYTHON_DTYPES.get(value) if type(value) is type else value
+            result = result if isinstance(result, DType) else None
+        if result is None:
+            got = type(value).__name__
+            if isinstance(value, (tuple, list)):
+                got += f" of {', '.join(sorted({type(item).__name__ for item in value}))}"
+            raise TypeError(
+                f"{self.name}: {self.names[place]!r} must be {EXPECTED[kind]}, got {got}"
+            )
+        return result

@@ -1,0 +1,112 @@
+"""Small value types that describe a tensor: its size, device and memory format.
+
+They print with PyTorch's spelling (`torch.Size([2])`), because programs parse those strings.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple, SupportsIndex
+
+
+class Size(tuple[int, ...]):
+    """The shape of a tensor: a tuple of integers."""
+
+    __slots__ = ()
+
+    def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
+        return super().__new__(cls, map(operator.index, sizes))
+
+    def numel(self) -> int:
+        """The number of elements in a tensor of this shape."""
+        return math.prod(self)
+
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return tuple.__new__(Size, item) if type(index) is slice else item
+
+    def __add__(self, other: Any) -> Size:
+        return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
+
+    def __radd__(self, other: Any) -> Size:
+        return Size((*other, *self)) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, times: SupportsIndex) -> Size:
+        return Size(tuple(self) * times)
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        return f"torch.Size({list(self)})"
+
+
+class Geometry(NamedTuple):
+    """Where a tensor's elements lie in its storage. Strides and offset count elements."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    dtype: Any
+
+
+class device:
+    """Names a back end, and one of its devices if it has several: `device("cuda:1")`."""
+
+    __slots__ = ("index", "type")
+    type: str
+    index: int | None
+
+    def __init__(self, type: str | device, index: int | None = None) -> None:
+        if not isinstance(type, (str, device)):
+            raise TypeError(f"device: expected a name such as 'cpu', got {type!r}")
+        match = re.fullmatch(r"([a-z_][a-z0-9_]*)(?::(0|[1-9][0-9]*))?", str(type))
+        if match is None:
+            raise RuntimeError(f"device: {type!r} is not of the form 'name' or 'name:index'")
+        if index is not None and match[2] is not None:
+            raise RuntimeError(f"device: {type!r} has an index already, and got {index} too")
+        if index is not None and operator.index(index) < 0:
+            raise RuntimeError(f"device: the index must not be negative, got {index}")
+        object.__setattr__(self, "type", match[1])
+        object.__setattr__(self, "index", index if match[2] is None else int(match[2]))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"device: {name!r} cannot be set; make a new device")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, device) and (self.type, self.index) == (other.type, other.index)
+
+    def __hash__(self) -> int:
+        return hash((self.type, self.index))
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        index = "" if self.index is None else f", index={self.index}"
+        return f"device(type={self.type!r}{index})"
+
+
+class _Constant:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"torch.{self._name}"
+
+
+class memory_format(_Constant):
+    """The order in which a tensor's dimensions lie in memory."""
+
+
+class layout(_Constant):
+    """How a tensor stores its elements."""
+
+
+contiguous_format = memory_format("contiguous_format")
+channels_last = memory_format("channels_last")
+channels_last_3d = memory_format("channels_last_3d")
+preserve_format = memory_format("preserve_format")
+strided = layout("strided")

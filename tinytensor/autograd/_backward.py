@@ -1,0 +1,122 @@
+"""`backward` and `grad`: check the arguments, and start a pass over the tape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tinytensor._cext.tensor import Edge, describe, edge_of
+from tinytensor._tensor import Tensor
+from tinytensor.autograd.tape import BackwardPass
+
+Tensors = Tensor | Iterable[Tensor]
+Seeds = Tensor | Sequence[Tensor | None] | None
+
+
+def _as_tuple(tensors: Any) -> tuple[Any, ...]:
+    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+
+
+def _edges(caller: str, role: str, tensors: Sequence[Tensor]) -> list[Edge]:
+    edges = []
+    for place, tensor in enumerate(tensors):
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{caller}: {role} {place} is a {type(tensor).__name__}, not a tensor")
+        edge = edge_of(tensor)
+        if edge is None:
+            raise RuntimeError(f"{caller}: {role} {place} does not require grad")
+        edges.append(edge)
+    return edges
+
+
+def _seed(caller: str, output: Tensor, given: object) -> Tensor:
+    """The gradient that a pass starts from at one output."""
+    if given is None:
+        if output.numel() != 1 or not output.dtype.is_floating_point:
+            raise RuntimeError(
+                f"{caller}: only a real scalar output has a default gradient; pass one for "
+                f"{describe(output)}"
+            )
+        return output.new_ones(output.shape)
+    if not isinstance(given, Tensor):
+        raise TypeError(f"{caller}: a gradient must be a tensor, got {type(given).__name__}")
+    if given.shape != output.shape or given.dtype.is_complex != output.dtype.is_complex:
+        raise RuntimeError(
+            f"{caller}: {describe(output)} cannot have {describe(given)} as gradient"
+        )
+    return given
+
+
+def _seeds(caller: str, outputs: Sequence[Tensor], given: Seeds) -> list[Tensor]:
+    seeds = (None,) * len(outputs) if given is None else _as_tuple(given)
+    if len(seeds) != len(outputs):
+        raise RuntimeError(f"{caller}: got {len(seeds)} gradients for {len(outputs)} outputs")
+    return [_seed(caller, output, seed) for output, seed in zip(outputs, seeds, strict=True)]
+
+
+def backward(
+    tensors: Tensors,
+    grad_tensors: Seeds = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: Tensors | None = None,
+) -> None:
+    """Add the gradient of `tensors` to the `.grad` of every leaf, or only of `inputs`.
+
+    `grad_tensors` weighs the outputs, and may be left out for scalars. `retain_graph` keeps the
+    saved values for another pass. `create_graph` records the pass, for higher derivatives.
+    """
+    outputs, wanted = _as_tuple(tensors), () if inputs is None else _as_tuple(inputs)
+    if inputs is not None and not wanted:
+        raise RuntimeError("backward: 'inputs' is empty; pass None to reach every leaf")
+    roots, targets = _edges("backward", "output", outputs), _edges("backward", "input", wanted)
+    seeds = _seeds("backward", outputs, grad_tensors)
+    for tensor in wanted:
+        tensor.retain_grad()
+    retain = create_graph if retain_graph is None else retain_graph
+    BackwardPass(roots, targets, False, retain).run(seeds, create_graph)
+
+
+def grad(
+    outputs: Tensors,
+    inputs: Tensors,
+    grad_outputs: Seeds = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
+    materialize_grads: bool = False,
+) -> tuple[Any, ...]:
+    """The gradient of `outputs` for each of `inputs`. No `.grad` changes.
+
+    An input that the outputs do not depend on is an error, unless `allow_unused` asks for None in
+    its place or `materialize_grads` for zeros. The other arguments are as for `backward`.
+    """
+    if is_grads_batched or not only_inputs:
+        raise NotImplementedError("grad: is_grads_batched and only_inputs=False are not supported")
+    if materialize_grads and allow_unused is False:
+        raise ValueError("grad: materialize_grads needs allow_unused to be True or left out")
+    results, wanted = _as_tuple(outputs), _as_tuple(inputs)
+    if not wanted:
+        raise RuntimeError("grad: 'inputs' is empty")
+    roots, targets = _edges("grad", "output", results), _edges("grad", "input", wanted)
+    walk = BackwardPass(
+        roots, targets, True, create_graph if retain_graph is None else retain_graph
+    )
+    walk.run(_seeds("grad", results, grad_outputs), create_graph)
+
+    grads = []
+    for place, (tensor, edge) in enumerate(zip(wanted, targets, strict=True)):
+        found = walk.captured[edge.node]
+        gradient = None if found is None else found[edge.index]
+        if gradient is None and materialize_grads:
+            gradient = tensor.new_zeros(tensor.shape, requires_grad=create_graph)
+        elif gradient is None and not allow_unused:
+            raise RuntimeError(
+                f"grad: the outputs do not depend on input {place}; pass allow_unused=True to get "
+                "None for it"
+            )
+        grads.append(gradient)
+    return tuple(grads)

@@ -1,0 +1,94 @@
+"""The hooks that users hang on tensors and nodes, and the order in which they run."""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tinytensor._cext.tensor import describe
+from tinytensor._tensor import Tensor
+from tinytensor._types import contiguous_format
+
+Hook = Callable[..., Any]
+
+_keys = itertools.count()
+
+
+class RemovableHandle:
+    """What registering a hook returns: `remove()` takes the hook off again."""
+
+    def __init__(self, hooks: dict[int, Any]) -> None:
+        self._hooks, self.id = hooks, next(_keys)
+
+    @classmethod
+    def add(cls, hooks: dict[int, Any], hook: Any) -> RemovableHandle:
+        handle = cls(hooks)
+        hooks[handle.id] = hook
+        return handle
+
+    def remove(self) -> None:
+        self._hooks.pop(self.id, None)
+
+    def __enter__(self) -> RemovableHandle:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
+def _replacement(old: Tensor | None, new: object) -> Any:
+    """What a hook returned in place of a gradient, which must have the same form."""
+    if new is not None and not isinstance(new, Tensor):
+        raise TypeError(f"hook: must return a tensor or None, got {type(new).__name__}")
+    if old is not None and new is not None and describe(old) != describe(new):
+        raise RuntimeError(f"hook: was given {describe(old)} and returned {describe(new)}")
+    return new
+
+
+def _replacements(old: Sequence[Tensor | None], new: Sequence[object] | None) -> list[Any]:
+    if new is None:
+        return list(old)
+    if len(new) != len(old):
+        raise RuntimeError(f"hook: was given {len(old)} gradients and returned {len(new)}")
+    return [_replacement(*pair) for pair in zip(old, new, strict=True)]
+
+
+class Hooks:
+    """Everything that hangs on one node, in the order in which it runs."""
+
+    def __init__(self) -> None:
+        self.on_tensors: dict[int, tuple[int, Hook]] = {}  # with the output that each watches
+        self.retained: dict[int, weakref.ref[Tensor]] = {}  # by output
+        self.before: dict[int, Hook] = {}
+        self.accumulated: dict[int, Hook] = {}
+        self.after: dict[int, Hook] = {}
+
+    def run_on_tensors(self, grads: list[Any]) -> None:
+        for index, hook in list(self.on_tensors.values()):
+            if grads[index] is not None and (new := hook(grads[index])) is not None:
+                grads[index] = _replacement(grads[index], new)
+        for index, reference in self.retained.items():
+            tensor, grad = reference(), grads[index]
+            if tensor is None or grad is None:
+                continue
+            if tensor.grad is None:
+                tensor.grad = grad.clone(memory_format=contiguous_format)
+            else:
+                tensor.grad = tensor.grad + grad
+
+    def run_before(self, grads: list[Any]) -> list[Any]:
+        for hook in list(self.before.values()):
+            grads = _replacements(grads, hook(tuple(grads)))
+        return grads
+
+    def run_accumulated(self, leaf: Tensor) -> None:
+        for hook in list(self.accumulated.values()):
+            if hook(leaf) is not None:
+                raise RuntimeError("hook: one that runs after accumulation must return None")
+
+    def run_after(self, results: list[Any], grads: list[Any]) -> list[Any]:
+        for hook in list(self.after.values()):
+            results = _replacements(results, hook(tuple(results), tuple(grads)))
+        return results

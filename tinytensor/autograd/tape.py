@@ -1,0 +1,400 @@
+"""The tape: the nodes that operators leave behind, and the walk back over them.
+
+An operator whose input requires grad makes a *node*. The node holds the operator's gradient rules,
+the values that they read, and an *edge* to each input's own node. The result holds an edge to the
+new node. References only ever point to older nodes, so dropping a result frees its whole graph.
+
+    loss = (w * x).sum()        loss --> [sum] --> [mul] --> [leaf w]
+                                                     x saved
+
+Every node takes a number from one counter. Running the waiting node with the highest number first
+means that all of a node's consumers have run, and its gradient is complete, by the time it runs.
+"""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import traceback
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
+from typing import Any
+
+from tinytensor._cext.layout import is_dense
+from tinytensor._cext.recording import is_unshared, release, unpack
+from tinytensor._cext.state import thread_state
+from tinytensor._cext.tensor import Edge, alias, current_edge, edge_of, install_tape, set_history
+from tinytensor._tensor import Tensor
+from tinytensor._types import contiguous_format
+from tinytensor.autograd._hooks import Hooks, RemovableHandle
+from tinytensor.autograd._regions import move_gradient, split_gradient
+
+Gradients = list[Any]  # a Tensor or None for each output of a node
+Step = tuple[Callable[..., Any], Any]  # a rule, and the values that it reads until they are freed
+
+_countdown = itertools.count(0, -1)  # negated, since Python's heap gives the smallest first
+
+
+class Anomalies:
+    """The switches of `detect_anomaly`."""
+
+    trace = False  # each node notes where it was made
+    check_nan = False
+
+
+class Node:
+    """One recorded step: turns the gradients of its outputs into those of its inputs."""
+
+    __slots__ = ("__weakref__", "edges", "hooks", "operator", "order", "outputs", "steps", "trace")
+
+    def __init__(
+        self, operator: str, edges: Sequence[Edge | None], steps: Any = None, outputs: int = 0
+    ) -> None:
+        self.operator = operator
+        self.edges = edges  # None for an input that needs no gradient
+        self.steps = steps
+        self.outputs = outputs  # the length of the list of gradients that a rule takes; 0: no list
+        self.order = next(_countdown)
+        self.hooks: Hooks | None = None
+        self.trace = traceback.extract_stack()[:-1] if Anomalies.trace else None
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        """One gradient, or None, for each edge. Only edges to `needed` nodes must get one."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Let go of the saved tensors."""
+        if self.steps is not None:
+            release(self.steps)
+
+    def wanted(self, needed: set[Node] | None) -> list[bool]:
+        return [e is not None and (needed is None or e.node in needed) for e in self.edges]
+
+    def freed(self) -> RuntimeError:
+        return RuntimeError(
+            f"backward: cannot go through the graph a second time, because the first pass freed "
+            f"what {self.operator} saved; give that pass retain_graph=True"
+        )
+
+    def hook_lists(self) -> Hooks:
+        if self.hooks is None:
+            self.hooks = Hooks()
+        return self.hooks
+
+    def name(self) -> str:
+        """The name that a printed tensor shows, such as `MulBackward0`."""
+        return self.operator.title().replace("_", "") + "Backward0"
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """For each input, the node that its gradient goes to and which output of it that is."""
+        return tuple((None, 0) if edge is None else (edge.node, edge.index) for edge in self.edges)
+
+    def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_outputs)` before this node runs. It may return new ones."""
+        return RemovableHandle.add(self.hook_lists().before, hook)
+
+    def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_inputs, grad_outputs)` after this node. It may return new grad_inputs."""
+        return RemovableHandle.add(self.hook_lists().after, hook)
+
+    def __repr__(self) -> str:
+        return f"<{self.name()} object at {id(self):#x}>"
+
+
+class OperatorNode(Node):
+    """An operator with one rule for each input, so `steps` runs parallel to `edges`."""
+
+    __slots__ = ()
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        grad = grads if self.outputs else grads[0]
+        results: Gradients = []
+        for edge, step in zip(self.edges, self.steps):  # noqa: B905 (strict= is slow to parse)
+            if edge is None or (needed is not None and edge.node not in needed):
+                results.append(None)
+                continue
+            rule, saved = step
+            if saved is None:
+                raise self.freed()
+            results.append(rule(grad, *unpack(saved, self)) if saved else rule(grad))
+        return results
+
+
+class JointNode(Node):
+    """An operator with one rule for all of its inputs."""
+
+    __slots__ = ()
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        ((rule, saved),) = self.steps
+        if saved is None:
+            raise self.freed()
+        grad = grads if self.outputs else grads[0]
+        return rule(grad, *unpack(saved, self), needs=self.wanted(needed))
+
+
+class LeafNode(Node):
+    """The end of a path: adds the gradient to a leaf's `.grad`. The leaf owns this node."""
+
+    __slots__ = ("leaf",)
+
+    def __init__(self, leaf: Tensor) -> None:
+        super().__init__("accumulate_grad", ())
+        self.leaf = weakref.ref(leaf)
+
+    @property
+    def variable(self) -> Tensor | None:
+        """The leaf, while anything else keeps it alive."""
+        return self.leaf()
+
+    def name(self) -> str:
+        return "AccumulateGrad"
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        leaf = self.leaf()
+        if leaf is not None and leaf.requires_grad:
+            accumulate(leaf, grads)
+            if self.hooks is not None:
+                self.hooks.run_accumulated(leaf)
+        return ()
+
+
+def accumulate(leaf: Tensor, grads: Gradients) -> None:
+    """Add `grads[0]` to `leaf.grad`, which has the strides of `leaf` and memory of its own."""
+    if leaf.grad is not None:
+        if thread_state().grad_enabled:
+            leaf.grad = leaf.grad + grads[0]
+        else:
+            leaf.grad.add_(grads[0])
+    elif not is_dense(leaf):
+        leaf.grad = grads[0].clone(memory_format=contiguous_format)
+    elif (
+        is_unshared(grads, 0)
+        and not grads[0].requires_grad
+        and (
+            grads[0].is_contiguous() if leaf.is_contiguous() else grads[0].stride() == leaf.stride()
+        )
+    ):
+        leaf.grad = alias(grads[0])  # nobody else can see it, so it need not be copied
+    else:
+        leaf.grad = grads[0].new_empty_strided(leaf.shape, leaf.stride()).copy_(grads[0])
+
+
+# In-place writes and views.
+#
+# A write gives its target a new history. If the target is a view, the base has changed too, and
+# with it every other view of that base:
+#
+#     v = base[0]; v.mul_(w)        base --> [write] --> old history of base
+#                                               '------> [mul] --> old history of v, and w
+#                                   v, and any sibling --> [view] --> base        (on next use)
+
+
+class WriteNode(Node):
+    """A base after a write to one of its views: the region is new, and the rest is as it was."""
+
+    __slots__ = ("base", "region")
+
+    def __init__(self, base: Tensor, view: Tensor, written: Edge) -> None:
+        super().__init__("write", (edge_of(base), written))
+        self.base, self.region = base._geometry, view._geometry
+
+    def name(self) -> str:
+        return "CopySlices"
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        return split_gradient(grads[0], self.base, self.region)
+
+
+class ViewNode(Node):
+    """A view, described afresh by where it lies in a base whose history has changed."""
+
+    __slots__ = ("base", "region")
+
+    def __init__(self, base: Tensor, view: Tensor) -> None:
+        super().__init__("as_strided", (edge_of(base),))
+        self.base, self.region = base._geometry, view._geometry
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        return (move_gradient(grads[0], self.region, self.base),)
+
+
+def check_write(operator: str, target: Tensor) -> None:
+    """Refuse, before it happens, a recorded write that the tape could not account for."""
+    owner = target if target._base is None else target._base
+    if target._base is not None and target._view_limit is not None:
+        raise RuntimeError(
+            f"{operator}: this view {target._view_limit}, so an in-place write to it cannot be "
+            "recorded; clone it first, or write under no_grad"
+        )
+    if (owner.is_leaf and owner.requires_grad) or (target.is_leaf and target.requires_grad):
+        raise RuntimeError(
+            f"{operator}: an in-place write to a leaf that requires grad, or to a view of one, "
+            "cannot be recorded; write under no_grad, or use the out-of-place form"
+        )
+
+
+def rebase(target: Tensor, written: Edge) -> None:
+    """Note that `target` now holds the output that `written` names."""
+    base = target._base
+    if base is None:
+        replace_history(target, written)
+    else:
+        replace_history(base, Edge(WriteNode(base, target, written), 0, base))
+        hooks = None if (old := current_edge(target)) is None else old.node.hooks
+        if hooks is not None and hooks.retained:
+            replace_history(target, Edge(ViewNode(base, target), 0, target))
+
+
+def rebuild_view(view: Tensor) -> None:
+    """Called when a view is used and its base has a newer history than the view knows of."""
+    assert view._base is not None
+    if view._view_limit is not None:
+        raise RuntimeError(
+            f"this view {view._view_limit}, and its base has since been written to in place; "
+            "take the view again, or use the out-of-place form"
+        )
+    replace_history(view, Edge(ViewNode(view._base, view), 0, view))
+
+
+def replace_history(tensor: Tensor, edge: Edge) -> None:
+    """Hooks stay with the old value of a tensor, but `retain_grad` follows it to the new."""
+    old = current_edge(tensor)
+    if old is not None and old.node.hooks is not None and old.index in old.node.hooks.retained:
+        edge.node.hook_lists().retained[edge.index] = old.node.hooks.retained.pop(old.index)
+    set_history(tensor, edge)
+
+
+# The backward pass.
+
+
+def nodes_between(roots: Sequence[Edge], targets: Sequence[Edge]) -> tuple[set[Node], set[Node]]:
+    """The nodes whose gradient the targets depend on, and those of them that must also run."""
+    needed = {edge.node for edge in targets}
+    oldest = max(node.order for node in needed)
+    reached = {edge.node.order: edge.node for edge in roots}
+    unvisited = list(reached.values())
+    while unvisited:
+        for edge in unvisited.pop().edges:
+            if edge is not None and (order := edge.node.order) <= oldest and order not in reached:
+                reached[order] = edge.node
+                unvisited.append(edge.node)
+    to_run = set()
+    for order in sorted(reached, reverse=True):  # inputs before their consumers
+        node = reached[order]
+        for edge in node.edges:
+            if edge is not None and edge.node in needed:
+                needed.add(node)
+                to_run.add(node)
+                break
+    return needed, to_run
+
+
+def conform(grad: Tensor, edge: Edge) -> Tensor:
+    """Undo what the forward call did to an input by itself: broadcasting, promotion, moving."""
+    if grad.shape != edge.shape:
+        grad = grad.sum_to_size(edge.shape)
+    if grad.dtype.is_complex and not edge.dtype.is_complex:
+        grad = grad.real
+    return grad if edge.fits(grad) else grad.to(edge.backend.device, edge.dtype)
+
+
+class BackwardPass:
+    """One walk from some roots back to the leaves, or only as far as some `targets`.
+
+    With `capture`, the gradients of the targets are returned and no `.grad` changes.
+    """
+
+    def __init__(
+        self, roots: Sequence[Edge], targets: Sequence[Edge], capture: bool, retain_graph: bool
+    ) -> None:
+        self.roots, self.retain_graph = roots, retain_graph
+        self.heap: list[int] = []
+        self.waiting: dict[int, tuple[Node, Gradients]] = {}
+        self.needed: set[Node] | None = None
+        self.to_run: set[Node] | None = None
+        self.captured: dict[Node, Gradients | None] = {}
+        if targets:
+            self.needed, self.to_run = nodes_between(roots, targets)
+            if capture:
+                self.captured = dict.fromkeys(edge.node for edge in targets)
+            else:
+                self.to_run.update(e.node for e in targets if isinstance(e.node, LeafNode))
+
+    def run(self, seeds: Sequence[Tensor], create_graph: bool) -> None:
+        state = thread_state()
+        before, state.grad_enabled = state.grad_enabled, create_graph
+        try:
+            self.send(self.roots, seeds)
+            while self.heap:
+                self.step(*self.waiting.pop(heappop(self.heap)))
+        finally:
+            state.grad_enabled = before
+
+    def step(self, node: Node, grads: Gradients) -> None:
+        """Run one node, whose gradients are complete, and pass the results on."""
+        hooks = node.hooks
+        if hooks is not None:
+            hooks.run_on_tensors(grads)
+        if node in self.captured:
+            self.captured[node] = grads
+        if self.to_run is not None and node not in self.to_run:
+            return
+        if hooks is None and node.trace is None and not Anomalies.check_nan:
+            results = node.apply(grads, self.needed)
+        else:
+            results = self.apply_watched(node, grads)
+        if not self.retain_graph:
+            node.release()
+        self.send(node.edges, results)
+
+    def apply_watched(self, node: Node, grads: Gradients) -> Sequence[Tensor | None]:
+        """`node.apply`, with its hooks and anomaly detection around it."""
+        if node.hooks is not None:
+            grads = node.hooks.run_before(grads)
+        try:
+            results = node.apply(grads, self.needed)
+            for place, grad in enumerate(results if Anomalies.check_nan else ()):
+                if grad is not None and grad.isnan().any():
+                    raise RuntimeError(f"backward: {node.name()} gave nan for its input {place}")
+        except Exception:
+            if node.trace is not None:
+                where = "".join(traceback.format_list(node.trace))
+                message = f"backward failed in {node.name()}, which was recorded at:\n{where}"
+                warnings.warn(message, stacklevel=2)
+            raise
+        if node.hooks is not None and node.hooks.after:
+            # A hook sees each gradient as its input will get it.
+            pairs = zip(results, node.edges, strict=True)
+            fitted = [None if g is None or e is None else conform(g, e) for g, e in pairs]
+            return node.hooks.run_after(fitted, grads)
+        return results
+
+    def send(self, edges: Sequence[Edge | None], grads: Sequence[Tensor | None]) -> None:
+        """Add each gradient to what is waiting at the end of its edge."""
+        needed, waiting = self.needed, self.waiting
+        for edge, grad in zip(edges, grads):  # noqa: B905
+            if grad is None or edge is None:
+                continue
+            node, index = edge.node, edge.index
+            if needed is not None and node not in needed:
+                continue
+            if not edge.fits(grad):
+                grad = conform(grad, edge)
+            entry = waiting.get(node.order)
+            if entry is None:
+                entry = waiting[node.order] = (node, [None] * (node.outputs or 1))
+                heappush(self.heap, node.order)
+            totals = entry[1]
+            if totals[index] is None:
+                totals[index] = grad
+            elif is_unshared(totals, index) and not thread_state().grad_enabled:
+                totals[index].add_(grad)
+            else:
+                totals[index] = totals[index] + grad
+
+
+install_tape(sys.modules[__name__])

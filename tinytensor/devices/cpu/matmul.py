@@ -1,0 +1,2 @@
+def matmul(*args):
+    raise NotImplementedError

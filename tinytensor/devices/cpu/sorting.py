@@ -1,0 +1,2 @@
+def sort(*args):
+    raise NotImplementedError

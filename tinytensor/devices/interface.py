@@ -1,0 +1,133 @@
+"""The device interface: what a back end must do for every operator to work on it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tinytensor._cext.dtypes import DType
+from tinytensor._cext.storage import Storage
+from tinytensor._tensor import Tensor
+from tinytensor._types import device
+
+INTERFACE_VERSION = 1
+
+Number = bool | int | float | complex
+Operand = Tensor | Number
+
+
+class Backend(ABC):
+    """One device. Views are metadata, so they never get here.
+
+    The caller has checked shapes and dtypes, and has allocated `out`. Any tensor may have any
+    strides, 0 included, and may be empty or 0-d. `out` overlaps no input, except that `map` may be
+    given the very same elements to read and write. Nothing here is recorded on the tape.
+    """
+
+    interface_version: int  # the INTERFACE_VERSION that the back end was written for
+    host_memory = False  # whether this process can read a storage's address directly
+
+    # Kernels for fused operators, by name. One takes the operator's arguments by position and
+    # returns its results, or NotImplemented to have the composite run.
+    kernels: Mapping[str, Callable[..., Any]] = {}
+
+    def __init__(self, device: device) -> None:
+        self.device = device
+
+    # Memory.
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Storage:
+        """Uninitialised memory, made with `wrap_memory`."""
+
+    @abstractmethod
+    def upload(self, out: Tensor, source: Tensor) -> None:
+        """Copy a contiguous cpu tensor to a contiguous `out` of the same shape and dtype."""
+
+    @abstractmethod
+    def download(self, out: Tensor, source: Tensor) -> None:
+        """The reverse of `upload`: `out` is on the cpu."""
+
+    @abstractmethod
+    def copy(self, out: Tensor, source: Operand) -> None:
+        """Broadcast `source` to `out`, converting it to the dtype of `out`."""
+
+    # Pointwise.
+
+    @abstractmethod
+    def map(self, name: str, out: Tensor, operands: tuple[Operand, ...], dtype: DType) -> None:
+        """Broadcast the operands, convert them to `dtype` and apply the function `name`.
+
+        `reference/maps.py` defines the names. float16 and bfloat16 compute in float32.
+        """
+
+    # Reductions, scans and sorting.
+
+    @abstractmethod
+    def reduce(self, name: str, out: Tensor, input: Tensor) -> None:
+        """The "sum", "prod", "max" or "min" along each dimension where `out` has size 1.
+
+        `out` has the rank of `input`, whose items are converted to its dtype first. NaN spreads.
+        """
+
+    @abstractmethod
+    def arg_reduce(self, name: str, out: Tensor, input: Tensor, dim: int) -> None:
+        """The int64 index of the first NaN, or else "max" or "min". `out` has size 1 at `dim`."""
+
+    @abstractmethod
+    def scan(self, name: str, out: Tensor, input: Tensor, dim: int) -> None:
+        """The running "sum" or "prod" along `dim`. Both tensors have one dtype."""
+
+    @abstractmethod
+    def sort(
+        self, values: Tensor, indices: Tensor, input: Tensor, dim: int, descending: bool
+    ) -> None:
+        """A stable sort along `dim`, in which NaN is the largest value."""
+
+    # Indexing. An index tensor is int64.
+
+    @abstractmethod
+    def check_indices(self, index: Tensor, low: int, high: int) -> None:
+        """Raise IndexError unless every item is in range(low, high).
+
+        A device that runs ahead of the host may put off the error until `synchronize`.
+        """
+
+    @abstractmethod
+    def gather(self, out: Tensor, source: Tensor, dim: int, index: Tensor) -> None:
+        """`out[i, j] = source[index[i, j], j]` for dim 0, and so on.
+
+        `index` has the shape of `out`, and so has `source` apart from `dim`. `index` is often
+        expanded. It is checked as by `check_indices(index, 0, source.size(dim))` before any write.
+        """
+
+    @abstractmethod
+    def scatter(self, out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str) -> None:
+        """The reverse of `gather`: "assign" to `out`, or combine as "sum", "prod", "max", "min"."""
+
+    @abstractmethod
+    def nonzero(self, input: Tensor) -> Tensor:
+        """A new int64 tensor with one row of indices for each nonzero item, in row-major order."""
+
+    # Sequences and random numbers.
+
+    @abstractmethod
+    def arange(self, out: Tensor, start: int | float, step: int | float) -> None:
+        """`out[i] = start + i * step`, in int64 if both are ints and otherwise in float64."""
+
+    @abstractmethod
+    def random(self, name: str, out: Tensor, generator: Any, *parameters: Operand) -> None:
+        """Fill `out` from a distribution; `reference/random.py` defines the names.
+
+        A `generator` of None means the device's own.
+        """
+
+    # Matrix products.
+
+    @abstractmethod
+    def matmul(self, out: Tensor, first: Tensor, second: Tensor) -> None:
+        """(..., m, k) times (..., k, n). All three have the same leading sizes and one dtype."""
+
+    def synchronize(self) -> None:  # noqa: B027 (optional)
+        """Wait until all work sent to the device is done."""

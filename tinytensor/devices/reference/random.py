@@ -1,0 +1,6 @@
+def arange(*args):
+    raise NotImplementedError
+
+
+def random(*args):
+    raise NotImplementedError
