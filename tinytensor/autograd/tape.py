@@ -40,8 +40,8 @@ _countdown = itertools.count(0, -1)  # negated, since Python's heap gives the sm
 class Anomalies:
     """The switches of `detect_anomaly`."""
 
-    trace = False  # each node notes where it was made
-    check_nan = False
+    enabled = False  # each node notes where it was made
+    check_nan = True
 
 
 class Node:
@@ -58,7 +58,7 @@ class Node:
         self.outputs = outputs  # the length of the list of gradients that a rule takes; 0: no list
         self.order = next(_countdown)
         self.hooks: Hooks | None = None
-        self.trace = traceback.extract_stack()[:-1] if Anomalies.trace else None
+        self.trace = traceback.extract_stack()[:-1] if Anomalies.enabled else None
 
     def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
         """One gradient, or None, for each edge. Only edges to `needed` nodes must get one."""
@@ -343,7 +343,7 @@ class BackwardPass:
             self.captured[node] = grads
         if self.to_run is not None and node not in self.to_run:
             return
-        if hooks is None and node.trace is None and not Anomalies.check_nan:
+        if hooks is None and not Anomalies.enabled:
             results = node.apply(grads, self.needed)
         else:
             results = self.apply_watched(node, grads)
@@ -357,7 +357,8 @@ class BackwardPass:
             grads = node.hooks.run_before(grads)
         try:
             results = node.apply(grads, self.needed)
-            for place, grad in enumerate(results if Anomalies.check_nan else ()):
+            check_nan = Anomalies.enabled and Anomalies.check_nan
+            for place, grad in enumerate(results if check_nan else ()):
                 if grad is not None and grad.isnan().any():
                     raise RuntimeError(f"backward: {node.name()} gave nan for its input {place}")
         except Exception:
