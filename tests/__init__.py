@@ -1,0 +1,1 @@
+"""The tests. Folders mirror the package; `table/` and `harness/` drive the operator tests."""

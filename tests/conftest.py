@@ -1,0 +1,17 @@
+import torch
+
+torch.set_num_threads(1)  # the oracle's spinning threads would only slow ours
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all",
+        action="store_true",
+        help="run composites too on every back end and dtype, and not only primitives and kernels",
+    )
+    parser.addoption(
+        "--family",
+        action="append",
+        default=[],
+        help="take operator rows from this file of tests/table alone; may be given several times",
+    )
