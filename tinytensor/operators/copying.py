@@ -30,6 +30,8 @@ def contiguous(input: Tensor, *, memory_format: memory_format = contiguous_forma
     """The tensor itself if it lies in memory as `memory_format` says, and otherwise such a copy."""
     if input.is_contiguous(memory_format=memory_format):
         return input
+    if memory_format is preserve_format:
+        raise RuntimeError("contiguous: preserve_format names no order to copy into; use clone")
     return clone(input, memory_format=memory_format)
 
 
