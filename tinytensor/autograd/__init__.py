@@ -1,5 +1,7 @@
 """Automatic differentiation. Start reading at `tape.py`."""
 
+from typing import TYPE_CHECKING, Any
+
 from tinytensor.autograd import _methods  # noqa: F401 (attaches them to Tensor)
 from tinytensor.autograd._backward import backward, grad
 from tinytensor.autograd.anomaly_mode import (
@@ -9,6 +11,7 @@ from tinytensor.autograd.anomaly_mode import (
     set_anomaly_enabled,
     set_detect_anomaly,
 )
+from tinytensor.autograd.function import Function
 from tinytensor.autograd.grad_mode import (
     enable_grad,
     inference_mode,
@@ -18,11 +21,17 @@ from tinytensor.autograd.grad_mode import (
     set_grad_enabled,
 )
 
+if TYPE_CHECKING:
+    from tinytensor.autograd._gradcheck import gradcheck, gradgradcheck
+
 __all__ = [
+    "Function",
     "backward",
     "detect_anomaly",
     "enable_grad",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "inference_mode",
     "is_anomaly_check_nan_enabled",
     "is_anomaly_enabled",
@@ -33,3 +42,11 @@ __all__ = [
     "set_detect_anomaly",
     "set_grad_enabled",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("gradcheck", "gradgradcheck"):
+        from tinytensor.autograd import _gradcheck
+
+        return getattr(_gradcheck, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
