@@ -1,10 +1,25 @@
 """PyTorch's eager API in a few megabytes."""
 
-from tinytensor import autograd, operators
-from tinytensor._cext.dtypes import BY_NAME as _DTYPES
+from importlib import import_module as _import_module
+from math import e, inf, nan, pi
+
+from tinytensor import _numpy, _overrides, autograd, operators
+from tinytensor._cext import dtypes as _dtypes
 from tinytensor._cext.dtypes import DType as dtype
-from tinytensor._tensor import Tensor
-from tinytensor._types import Size, channels_last, contiguous_format, device
+from tinytensor._cext.dtypes import can_cast, get_default_dtype, promote_types, set_default_dtype
+from tinytensor._cext.storage import Storage as UntypedStorage
+from tinytensor._tensor import Tensor, is_tensor
+from tinytensor._types import (
+    Size,
+    channels_last,
+    channels_last_3d,
+    contiguous_format,
+    device,
+    layout,
+    memory_format,
+    preserve_format,
+    strided,
+)
 from tinytensor._version import __version__
 from tinytensor.autograd import (
     enable_grad,
@@ -20,5 +35,20 @@ from tinytensor.autograd import (
 from tinytensor.devices.cpu.threads import get_num_threads, set_num_threads
 from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
 
-globals().update(_DTYPES)
+newaxis = None
+numel, is_floating_point, is_complex = Tensor.numel, Tensor.is_floating_point, Tensor.is_complex
+
+globals().update(_dtypes.BY_NAME)
+short, int, long = _dtypes.int16, _dtypes.int32, _dtypes.int64
+half, float, double = _dtypes.float16, _dtypes.float32, _dtypes.float64
+cfloat, cdouble = _dtypes.complex64, _dtypes.complex128
+
 globals().update(_FUNCTIONS)
+
+_LAZY_MODULES = ("nn", "optim", "return_types", "utils")
+
+
+def __getattr__(name: str) -> object:
+    if name in _LAZY_MODULES:
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from tinytensor import _types
 from tinytensor._cext.tensor import TensorBase, install_tensor_class
+
+
+def _is_on(device_type: str) -> property:
+    return property(
+        lambda self: self.device.type == device_type,
+        doc=f"Whether the elements are stored on a {device_type} device.",
+    )
 
 
 class Tensor(TensorBase):
@@ -14,6 +22,54 @@ class Tensor(TensorBase):
         raise TypeError("Tensor: make one with tinytensor.tensor or a factory such as zeros")
 
     __hash__ = object.__hash__
+
+    layout = _types.strided
+    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = False
+    is_cpu, is_cuda, is_meta = _is_on("cpu"), _is_on("cuda"), _is_on("meta")
+    is_mps, is_xpu, is_xla = _is_on("mps"), _is_on("xpu"), _is_on("xla")
+
+    ndimension = TensorBase.dim
+    nelement = TensorBase.numel
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all elements, gaps not counted."""
+        return self.numel() * self.dtype.itemsize
+
+    def element_size(self) -> int:
+        """The bytes in one element."""
+        return self.dtype.itemsize
+
+    def is_floating_point(self) -> bool:
+        """Whether the dtype is a real floating-point one."""
+        return self.dtype.is_floating_point
+
+    def is_complex(self) -> bool:
+        """Whether the dtype is a complex one."""
+        return self.dtype.is_complex
+
+    def is_signed(self) -> bool:
+        """Whether the dtype can hold negative numbers."""
+        return self.dtype.is_signed
+
+    def get_device(self) -> int:
+        """The index of the device, or -1 if it has none, as the cpu does not."""
+        return -1 if self.device.index is None else self.device.index
+
+    def requires_grad_(self, requires_grad: bool = True) -> Tensor:
+        """Set `requires_grad`, and return the tensor."""
+        self.requires_grad = requires_grad
+        return self
+
+
+def is_tensor(obj: Any, /) -> bool:
+    """Whether `obj` is a tensor."""
+    return isinstance(obj, Tensor)
 
 
 install_tensor_class(Tensor)

@@ -1,5 +1,8 @@
-def arange(*args):
-    raise NotImplementedError
+"""Sequences and random numbers."""
+
+from tinytensor._cext import sequences
+
+arange = sequences.arange
 
 
 def random(*args):

@@ -1,0 +1,61 @@
+"""What all factories share: the options that say what kind of tensor to make."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tinytensor import _types
+from tinytensor._cext.dtypes import DType, get_default_dtype
+from tinytensor._cext.layout import allocate, allocate_like
+from tinytensor._tensor import Tensor
+from tinytensor.devices import Backend, get_backend
+
+Device = _types.device | str | int | None
+Layout = _types.layout | None
+Format = _types.memory_format | None
+
+
+def backend_for(name: str, layout: Layout, device: Device, model: Tensor | None = None) -> Backend:
+    """The back end that the options ask for. With no device, that of `model` or else the cpu."""
+    if layout is not None and layout is not _types.strided:
+        raise TypeError(f"{name}: 'layout' must be tinytensor.strided, got {layout!r}")
+    return model._backend if device is None and model is not None else get_backend(device)
+
+
+def blank(
+    name: str,
+    size: Sequence[int],
+    dtype: DType | None,
+    layout: Layout,
+    device: Device,
+    model: Tensor | None = None,
+    memory_format: Format = None,
+) -> Tensor:
+    """An uninitialised tensor. Options that are None follow `model`, if there is one."""
+    backend = backend_for(name, layout, device, model)
+    if dtype is None:
+        dtype = get_default_dtype() if model is None else model.dtype
+    try:
+        return allocate(backend, size, dtype, memory_format)
+    except (RuntimeError, OverflowError) as error:
+        raise RuntimeError(f"{name}: {error}") from None
+
+
+def blank_like(
+    name: str,
+    model: Tensor,
+    dtype: DType | None,
+    layout: Layout,
+    device: Device,
+    memory_format: Format,
+) -> Tensor:
+    """An uninitialised tensor with the shape of `model`, and by default its order in memory."""
+    if memory_format is None or memory_format is _types.preserve_format:
+        return allocate_like(model, dtype, backend_for(name, layout, device, model))
+    return blank(name, model.shape, dtype, layout, device, model, memory_format)
+
+
+def as_leaf(result: Tensor, requires_grad: bool) -> Tensor:
+    if requires_grad:
+        result.requires_grad = True
+    return result

@@ -1,0 +1,167 @@
+"""Conversions to another dtype or device, and to Python's numbers."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from tinytensor._cext import dtypes, elementwise, transfer
+from tinytensor._cext.dtypes import DType
+from tinytensor._cext.layout import likely_format
+from tinytensor._tensor import Tensor
+from tinytensor._types import preserve_format
+from tinytensor.devices import get_backend
+from tinytensor.operators._allocation import Device, Format, blank_like
+from tinytensor.operators.declare import METHOD, composite, primitive
+
+
+@primitive()
+def _to_copy(input: Tensor, device: Device, dtype: DType, memory_format: Format) -> Tensor:
+    """A copy on `device`, of `dtype`."""
+    if input.dtype.is_complex and not (dtype.is_complex or dtype is dtypes.bool_):
+        warnings.warn(f"to: a cast to {dtype._name} discards the imaginary part", stacklevel=3)
+    result = blank_like("to", input, dtype, None, device, memory_format)
+    transfer.copy_into(result, input)
+    return result
+
+
+_to_copy.gradient(lambda grad: grad)  # the tape itself converts a gradient back
+
+
+def _convert(
+    input: Tensor, device: Device, dtype: DType | None, memory_format: Format, copy: bool = False
+) -> Tensor:
+    if (
+        not copy
+        and (dtype is None or dtype is input.dtype)
+        and (device is None or get_backend(device) is input._backend)
+        and (memory_format in (None, preserve_format) or memory_format is likely_format(input))
+    ):
+        return input
+    return _to_copy(input, device, dtype or input.dtype, memory_format)
+
+
+@composite(METHOD)
+def to(
+    input: Tensor,
+    *args: Any,
+    device: Device = None,
+    dtype: DType | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: Format = None,
+) -> Tensor:
+    """The tensor on another device or in another dtype; itself if nothing would change.
+
+    The forms are `to(dtype)`, `to(device, dtype)` and `to(other_tensor)`. Each may go on with
+    `non_blocking` and `copy`.
+    """
+    if args:
+        first, *flags = args
+        if isinstance(first, Tensor):
+            given = first.device, first.dtype
+        elif isinstance(first, (DType, type)):
+            given = None, first
+        else:
+            given = first, flags.pop(0) if flags else None
+        if len(flags) > 2 or not all(isinstance(flag, bool) for flag in flags):
+            raise TypeError(f"to: expected (device, dtype, non_blocking, copy), got {args}")
+        if (given[0] is not None and device is not None) or (given[1] and dtype):
+            raise TypeError("to: got a device or a dtype twice")
+        device, dtype = device if given[0] is None else given[0], given[1] or dtype
+        if dtype is not None and not isinstance(dtype, DType):
+            dtype = to.bind(input, dtype=dtype)["dtype"]
+        copy = copy or flags[1:] == [True]
+    return _convert(input, device, dtype, memory_format, copy)
+
+
+def _declare_cast(name: str, dtype: DType) -> None:
+    def cast(input: Tensor, *, memory_format: Format = None) -> Tensor:
+        return _convert(input, None, dtype, memory_format)
+
+    cast.__doc__ = f"The tensor as {dtype._name}."
+    composite(METHOD, name=name)(cast)
+
+
+for _name, _dtype in {
+    "bool": dtypes.bool_,
+    "byte": dtypes.uint8,
+    "char": dtypes.int8,
+    "short": dtypes.int16,
+    "int": dtypes.int32,
+    "long": dtypes.int64,
+    "half": dtypes.float16,
+    "bfloat16": dtypes.bfloat16,
+    "float": dtypes.float32,
+    "double": dtypes.float64,
+    "cfloat": dtypes.complex64,
+    "cdouble": dtypes.complex128,
+}.items():
+    _declare_cast(_name, _dtype)
+
+
+@composite(METHOD)
+def cpu(input: Tensor, memory_format: Format = None) -> Tensor:
+    """The tensor on the cpu."""
+    return _convert(input, "cpu", None, memory_format)
+
+
+@composite(METHOD)
+def type_as(input: Tensor, other: Tensor) -> Tensor:
+    """The tensor with the dtype and the device of `other`."""
+    return _convert(input, other.device, other.dtype, None)
+
+
+def _on_host(name: str, input: Tensor) -> Tensor:
+    try:
+        return transfer.to_host(input)
+    except NotImplementedError as error:
+        raise NotImplementedError(f"{name}: {error}") from None
+
+
+@primitive(METHOD)
+def item(input: Tensor) -> Any:
+    """The only element, as a Python number."""
+    if input.numel() != 1:
+        raise RuntimeError(f"item: needs a tensor of one element, got shape {tuple(input.shape)}")
+    return elementwise.first_item(_on_host("item", input))
+
+
+@primitive(METHOD)
+def tolist(input: Tensor) -> Any:
+    """The elements as nested lists of Python numbers; a 0-d tensor gives one number."""
+    return elementwise.to_list(_on_host("tolist", input))
+
+
+@composite()
+def is_nonzero(input: Tensor) -> bool:
+    """Whether the only element differs from zero."""
+    if input.numel() != 1:
+        raise RuntimeError(
+            f"bool: the truth of {input.numel()} elements is ambiguous; use any() or all()"
+        )
+    return item(input) != 0
+
+
+def _only_number(name: str, input: Tensor, real: bool = True) -> Any:
+    if input.numel() != 1:
+        raise ValueError(f"{name}: needs a tensor of one element, got shape {tuple(input.shape)}")
+    number = item(input)
+    if real and type(number) is complex:
+        if number.imag:
+            raise RuntimeError(f"{name}: {number} is not a real number")
+        return number.real
+    return number
+
+
+def _index(self: Tensor) -> int:
+    if self.numel() != 1 or self.dtype.is_floating_point or self.dtype.is_complex:
+        raise TypeError("index: only an integer tensor of one element can stand for an int")
+    return int(item(self))
+
+
+Tensor.__bool__ = is_nonzero
+Tensor.__index__ = _index
+Tensor.__int__ = lambda self: int(_only_number("int", self))
+Tensor.__float__ = lambda self: float(_only_number("float", self))
+Tensor.__complex__ = lambda self: complex(_only_number("complex", self, real=False))
