@@ -1,0 +1,3 @@
+from tinytensor.devices.interface import Number
+
+def as_number(value: object) -> Number | None: ...

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def check_writable(operator: str, target: Tensor, uniform: bool = False) -> None: ...
