@@ -2,6 +2,7 @@
 
 from importlib import import_module as _import_module
 from math import e, inf, nan, pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tinytensor import _numpy, _overrides, autograd, operators
 from tinytensor._cext import dtypes as _dtypes
@@ -34,6 +35,9 @@ from tinytensor.autograd import (
 )
 from tinytensor.devices.cpu.threads import get_num_threads, set_num_threads
 from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
+
+if _TYPE_CHECKING:
+    from tinytensor._stubs.functions import *  # noqa: F403
 
 newaxis = None
 numel, is_floating_point, is_complex = Tensor.numel, Tensor.is_floating_point, Tensor.is_complex

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tinytensor import _types
 from tinytensor._cext.tensor import TensorBase, install_tensor_class
+
+if TYPE_CHECKING:
+    from tinytensor._stubs.methods import TensorMethods as _Base
+else:
+    _Base = TensorBase
 
 
 def _is_on(device_type: str) -> property:
@@ -15,7 +20,7 @@ def _is_on(device_type: str) -> property:
     )
 
 
-class Tensor(TensorBase):
+class Tensor(_Base):
     """A strided view of typed elements on one device, which can record how it was computed."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Tensor:

@@ -25,7 +25,6 @@ FOLDER = Path(__file__).resolve().parents[1] / "tinytensor" / "_stubs"
 HEADER = """\
 # Written by tools/generate_stubs.py from the declared operators; run `make stubs` to update it.
 # mypy: disable-error-code="override, overload-overlap, misc"
-# ruff: noqa: E501
 """
 Parameter = inspect.Parameter
 Origin = tuple[str, str | None]  # a module and a name in it; None stands for the module itself
@@ -66,11 +65,12 @@ def attached(owner: Any) -> dict[str, Any]:
     if isinstance(body[0], ast.ClassDef):
         body = body[0].body
     written = dict(bindings(body, ""))
-    kinds = (property, classmethod, tinytensor.dtype)
+    kinds = (property, classmethod, tinytensor.dtype, int, float)
     return {
         name: member
         for name, member in sorted(vars(owner).items())
-        if name not in written and (callable(member) or isinstance(member, kinds))
+        if name not in written and name != "__firstlineno__"
+        if callable(member) or isinstance(member, kinds)
     }
 
 
@@ -109,7 +109,9 @@ class Stub:
             if item.kind is item.KEYWORD_ONLY and not starred:
                 parts.append("*")
             starred |= item.kind in (item.KEYWORD_ONLY, item.VAR_POSITIONAL)
-            stars = {item.VAR_POSITIONAL: "*", item.VAR_KEYWORD: "**"}.get(item.kind, "")
+            stars = "*" * (item.kind is item.VAR_POSITIONAL) + "**" * (
+                item.kind is item.VAR_KEYWORD
+            )
             if self.methods and place == 0 and not stars:
                 parts.append("self")
                 continue
@@ -130,7 +132,8 @@ class Stub:
         result = self.annotate(signature.return_annotation, function, given=False)
         forms = [self.parameters(parameters, function)]
         if isinstance(member, Infix):
-            forms = [self.parameters([parameters[0], parameters[1].replace(name="other")], function)]
+            operands = [parameters[0], parameters[1].replace(name="other", default=Parameter.empty)]
+            forms = [self.parameters(operands, function)]
         elif isinstance(member, Operator):
             forms = [self.parameters(form, function) for form in self.forms(member, parameters)]
         summary = (inspect.getdoc(member) or "").partition("\n\n")[0].replace("\n", " ")

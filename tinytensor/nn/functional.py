@@ -1,5 +1,10 @@
 """The layers and losses as plain functions. Each is declared in `operators/` with the form `NN`."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from tinytensor.operators.declare import NN_FUNCTIONS as _NN_FUNCTIONS
+
+if _TYPE_CHECKING:
+    from tinytensor._stubs.functional import *  # noqa: F403
 
 globals().update(_NN_FUNCTIONS)
