@@ -41,7 +41,7 @@ cdef dict maps = {}  # name -> a Map or None for each dtype code
 cdef dict WIDER = {
     dtypes.INT8: dtypes.INT32, dtypes.INT16: dtypes.INT32, dtypes.UINT8: dtypes.INT32,
     dtypes.INT32: dtypes.INT64, dtypes.FLOAT16: dtypes.FLOAT32, dtypes.BFLOAT16: dtypes.FLOAT32,
-    dtypes.FLOAT32: dtypes.FLOAT64, dtypes.COMPLEX64: dtypes.COMPLEX128,
+    dtypes.FLOAT32: dtypes.FLOAT64, dtypes.COMPLEX64: dtypes.COMPLEX128, dtypes.BOOL: dtypes.INT32,
 }
 
 
@@ -189,7 +189,10 @@ cdef void map_block(void* context, Grid* grids, int64_t rows, int64_t columns) n
 def map(str name, TensorBase out not None, tuple operands not None, DType dtype not None):
     cdef Map entry = find_map(name, dtype)
     cdef TensorBase result = allocate_like(out) if entry.can_fail else out  # a failure loses nothing
+    cdef bint is_half = dtype.code == dtypes.FLOAT16 or dtype.code == dtypes.BFLOAT16
+    cdef bint borrows = entry.dtype is not dtype and not is_half
     cdef Number numbers[MAX_OPERANDS]
+    cdef Number narrowed[MAX_OPERANDS]
     cdef Plan plan
     cdef MapJob job
     cdef DType given
@@ -203,7 +206,14 @@ def map(str name, TensorBase out not None, tuple operands not None, DType dtype 
     job.casts[0] = find_cast(out.dtype.code, entry.result.code)
     job.converts[0], job.itemsizes[0] = out.dtype is not entry.result, entry.result.itemsize
     for k in range(1, job.operands):
-        given = add_operand(&plan, operands[k - 1], &numbers[k])
+        operand = operands[k - 1]
+        given = add_operand(&plan, operand, &numbers[k])
+        if borrows and (not isinstance(operand, TensorBase) or (<TensorBase>operand).rank == 0):
+            # A scalar may be wider than `dtype`. Which loop runs must not change its value.
+            find_cast(dtype.code, given.code)(
+                Grid(<char*>&narrowed[k], 0, 0), Grid(plan.data[k], 0, 0), 1, 1
+            )
+            plan.data[k], given = <char*>&narrowed[k], dtype
         job.casts[k] = find_cast(entry.dtype.code, given.code)
         job.converts[k], job.itemsizes[k] = given is not entry.dtype, entry.dtype.itemsize
     job.capacity = STAGE_BYTES // max(entry.dtype.itemsize, entry.result.itemsize)

@@ -15,6 +15,7 @@ cdef class KernelCall:
     cdef str name
     cdef tuple operands
     cdef DType dtype
+    cdef bint row_major
 
 
 cdef TensorBase evaluate(

@@ -19,10 +19,13 @@ cdef class KernelCall:
     """What the body of a pointwise operator asks for. The call path decides where it is stored."""
 
 
-def kernel(str name, *operands, DType dtype=None):
-    """Apply the back end's map `name` to tensors and numbers. `dtype` overrules promotion."""
+def kernel(str name, *operands, DType dtype=None, bint row_major=False):
+    """Apply the back end's map `name` to tensors and numbers.
+
+    `dtype` overrules promotion. A new result lies in memory as the operands do, unless `row_major`.
+    """
     cdef KernelCall call = KernelCall.__new__(KernelCall)
-    call.name, call.operands, call.dtype = name, operands, dtype
+    call.name, call.operands, call.dtype, call.row_major = name, operands, dtype, row_major
     return call
 
 
@@ -175,7 +178,7 @@ cdef TensorBase evaluate(
     ):
         result = destination
     else:
-        follow_strides(operands, rank, sizes, strides)
+        follow_strides(() if call.row_major else operands, rank, sizes, strides)
         result = new_tensor(backend, result_dtype, rank, sizes, strides)
     backend.map(call.name, result, operands, dtype)
     return result

@@ -1,0 +1,148 @@
+"""The scalar functions that `maps.pyx.tp` needs and C's library lacks."""
+
+from libc.complex cimport cabs, cexp, clog, cpow
+from libc.math cimport (
+    INFINITY, M_2_SQRTPI, M_PI, M_SQRT1_2, atan2, copysign, cos, erf, erfc, exp, expm1, fabs, floor,
+    fmod, hypot, isinf, log, log1p, sin, sqrt,
+)
+from libc.stdint cimport int64_t, uint64_t
+
+
+# Integers. A divisor of -1 is set apart because the most negative number over -1 traps.
+
+cdef inline int64_t truncated_quotient(int64_t a, int64_t b) noexcept nogil:
+    return -a if b == -1 else a // b  # with cdivision, `//` and `%` are C's
+
+
+cdef inline int64_t truncated_rest(int64_t a, int64_t b) noexcept nogil:
+    return 0 if b == -1 else a % b
+
+
+cdef inline int64_t floored_quotient(int64_t a, int64_t b) noexcept nogil:
+    return truncated_quotient(a, b) - (truncated_rest(a, b) != 0 and (a ^ b) < 0)
+
+
+cdef inline int64_t floored_rest(int64_t a, int64_t b) noexcept nogil:
+    cdef int64_t rest = truncated_rest(a, b)
+    return rest + b if rest != 0 and (rest ^ b) < 0 else rest
+
+
+cdef inline int64_t integer_power(int64_t base, int64_t exponent) noexcept nogil:
+    cdef int64_t power = 1
+    if exponent < 0:  # only 1 and -1 have a whole reciprocal
+        return 0 if base != 1 and base != -1 else base if exponent & 1 else 1
+    while exponent:
+        if exponent & 1:
+            power *= base
+        base, exponent = base * base, exponent >> 1
+    return power
+
+
+cdef inline int64_t shift_left(int64_t a, int64_t places) noexcept nogil:
+    return <int64_t>(<uint64_t>a << places) if 0 <= places < 64 else 0
+
+
+# Real numbers.
+
+cdef inline double real_floored_rest(double a, double b) noexcept nogil:
+    cdef double rest = fmod(a, b)
+    return rest + b if rest != 0 and (rest < 0) != (b < 0) else rest
+
+
+cdef inline double real_floored_quotient(double a, double b) noexcept nogil:
+    """Goes through the exact remainder, since a / b may round up to a whole number."""
+    if b == 0:
+        return a / b
+    cdef double rest = fmod(a, b)
+    cdef double nearly_whole = (a - rest) / b - (rest != 0 and (rest < 0) != (b < 0))
+    cdef double whole = floor(nearly_whole)
+    return copysign(whole + (nearly_whole - whole > 0.5), a / b)
+
+
+cdef inline double logaddexp(double a, double b) noexcept nogil:
+    if a == b and isinf(a):
+        return a
+    return (a if a > b else b) + log1p(exp(-fabs(a - b)))
+
+
+cdef inline double sigmoid(double a) noexcept nogil:
+    cdef double small = exp(-fabs(a))
+    return (small if a < 0 else 1.0) / (1 + small)
+
+
+cdef inline double erfinv(double y) noexcept nogil:
+    """Winitzki's closed form, which is good to 0.2%, polished by Halley's method."""
+    cdef double size = fabs(y), gap, middle, x, step
+    if size == 1:
+        return copysign(INFINITY, y)
+    gap = log((1 - size) * (1 + size))
+    middle = 2 / (M_PI * 0.147) + gap / 2
+    x = size if size < 1e-3 else sqrt(sqrt(middle * middle - gap / 0.147) - middle)
+    for _ in range(3):
+        # Near 1, erf has lost the digits that erfc keeps.
+        step = (erf(x) - size if size < 0.5 else (1 - size) - erfc(x)) / (M_2_SQRTPI * exp(-x * x))
+        x -= step / (1 + x * step)
+    return copysign(x, y)
+
+
+cdef inline double normal_cdf(double x) noexcept nogil:
+    return 0.5 * erfc(-M_SQRT1_2 * x)
+
+
+cdef inline double gelu_slope(double x) noexcept nogil:
+    return normal_cdf(x) + x * exp(-0.5 * x * x) * (0.5 * M_2_SQRTPI * M_SQRT1_2)
+
+
+cdef inline double gelu_logit(double x) noexcept nogil:
+    """The tanh form of GELU is x * sigmoid(gelu_logit(x))."""
+    return 2 * M_2_SQRTPI * M_SQRT1_2 * x * (1 + 0.044715 * x * x)
+
+
+cdef inline double gelu_tanh_slope(double x) noexcept nogil:
+    cdef double gate = sigmoid(gelu_logit(x))
+    cdef double rise = 2 * M_2_SQRTPI * M_SQRT1_2 * (1 + 3 * 0.044715 * x * x)
+    return gate + x * gate * (1 - gate) * rise
+
+
+cdef inline double silu_slope(double x) noexcept nogil:
+    cdef double gate = sigmoid(x)
+    return gate + x * gate * (1 - gate)
+
+
+# Complex numbers.
+
+cdef inline double complex from_parts(double real, double imag) noexcept nogil:
+    """`real + imag * 1j` would turn an infinite `imag` into a NaN real part."""
+    cdef double complex number = 0
+    number.real, number.imag = real, imag
+    return number
+
+
+cdef inline double complex complex_sign(double complex z) noexcept nogil:
+    cdef double size = cabs(z)
+    return z if size == 0 else from_parts(z.real / size, z.imag / size)
+
+
+cdef inline double complex complex_power(double complex z, double complex exponent) noexcept nogil:
+    return from_parts(1, 0) if exponent == 0 else cpow(z, exponent)
+
+
+cdef inline double complex complex_expm1(double complex z) noexcept nogil:
+    cdef double half_sine = sin(z.imag / 2)  # cos y - 1 = -2 sin^2(y / 2), with no cancellation
+    return from_parts(
+        expm1(z.real) * cos(z.imag) - 2 * half_sine * half_sine, exp(z.real) * sin(z.imag)
+    )
+
+
+cdef inline double complex complex_log1p(double complex z) noexcept nogil:
+    if not hypot(z.real, z.imag) < 0.5:
+        return clog(from_parts(1 + z.real, z.imag))
+    return from_parts(log1p(z.real * (2 + z.real) + z.imag * z.imag) / 2, atan2(z.imag, 1 + z.real))
+
+
+cdef inline double complex complex_logaddexp(double complex a, double complex b) noexcept nogil:
+    if a.real < b.real:
+        a, b = b, a
+    if isinf(a.real) and a.real == b.real:
+        return a if a.real < 0 else clog(cexp(a) + cexp(b))
+    return a + complex_log1p(cexp(b - a))

@@ -1,0 +1,77 @@
+"""Logical operators, which take any nonzero element as true, and operators on the bits of integers."""
+
+from __future__ import annotations
+
+from tinytensor._cext import dtypes
+from tinytensor._cext.pointwise import kernel
+from tinytensor._tensor import Tensor
+from tinytensor.devices.interface import Operand
+from tinytensor.operators.declare import BOOLS, INTEGERS, LOGICAL, infix, pointwise
+
+
+@pointwise(LOGICAL)
+def logical_and(input: Tensor, other: Tensor) -> Tensor:
+    """Where both elements are nonzero."""
+    return kernel("and", input, other)
+
+
+@pointwise(LOGICAL)
+def logical_or(input: Tensor, other: Tensor) -> Tensor:
+    """Where at least one of the two elements is nonzero."""
+    return kernel("or", input, other)
+
+
+@pointwise(LOGICAL)
+def logical_xor(input: Tensor, other: Tensor) -> Tensor:
+    """Where exactly one of the two elements is nonzero."""
+    return kernel("xor", input, other)
+
+
+@pointwise(LOGICAL)
+def logical_not(input: Tensor) -> Tensor:
+    """Where an element is zero."""
+    return kernel("xor", input, True)
+
+
+@pointwise(accepts=BOOLS | INTEGERS)
+def bitwise_and(input: Operand, other: Operand) -> Tensor:
+    """The bits that are set in both elements."""
+    return kernel("and", input, other)
+
+
+@pointwise(accepts=BOOLS | INTEGERS)
+def bitwise_or(input: Operand, other: Operand) -> Tensor:
+    """The bits that are set in either element."""
+    return kernel("or", input, other)
+
+
+@pointwise(accepts=BOOLS | INTEGERS)
+def bitwise_xor(input: Operand, other: Operand) -> Tensor:
+    """The bits in which the two elements differ."""
+    return kernel("xor", input, other)
+
+
+@pointwise(accepts=BOOLS | INTEGERS)
+def bitwise_not(input: Tensor) -> Tensor:
+    """Each element with every bit flipped."""
+    return kernel("xor", input, True if input.dtype is dtypes.bool_ else -1)
+
+
+@pointwise(accepts=INTEGERS)
+def bitwise_left_shift(input: Operand, other: Operand) -> Tensor:
+    """`input` moved up by `other` bits. A negative or too large count gives 0."""
+    return kernel("left_shift", input, other)
+
+
+@pointwise(accepts=INTEGERS)
+def bitwise_right_shift(input: Operand, other: Operand) -> Tensor:
+    """`input` moved down by `other` bits. A negative or too large count leaves only the sign."""
+    return kernel("right_shift", input, other)
+
+
+infix("and", bitwise_and)
+infix("or", bitwise_or)
+infix("xor", bitwise_xor)
+infix("lshift", bitwise_left_shift)
+infix("rshift", bitwise_right_shift)
+Tensor.__invert__ = bitwise_not

@@ -1,0 +1,121 @@
+"""Rounding to whole numbers, and the division that rounds."""
+
+from __future__ import annotations
+
+from tinytensor._cext import dtypes
+from tinytensor._cext.pointwise import common_dtype, kernel
+from tinytensor._tensor import Tensor
+from tinytensor.devices.interface import Operand
+from tinytensor.operators.declare import (
+    FLOATS,
+    FUNCTION,
+    HIDDEN,
+    IN_PLACE,
+    IN_PLACE_FUNCTION,
+    INTEGERS,
+    METHOD,
+    infix,
+    pointwise,
+)
+
+_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
+_ORDERED = INTEGERS | FLOATS
+
+
+def _whole(name: str, input: Tensor) -> Tensor:
+    """The map `name` for floats. Integers are whole already, so they are only copied."""
+    return kernel(name, input) if input.dtype.is_floating_point else kernel("add", input, False)
+
+
+def _flat(grad: Tensor) -> Tensor:
+    """The gradient of a staircase."""
+    return grad.new_zeros(grad.shape)
+
+
+@pointwise(forms=_ALL_FORMS, accepts=_ORDERED)
+def floor(input: Tensor) -> Tensor:
+    """Each element rounded downwards."""
+    return _whole("floor", input)
+
+
+@pointwise(forms=_ALL_FORMS, accepts=_ORDERED)
+def ceil(input: Tensor) -> Tensor:
+    """Each element rounded upwards."""
+    return _whole("ceil", input)
+
+
+@pointwise(forms=_ALL_FORMS, accepts=_ORDERED, aliases=["fix"])
+def trunc(input: Tensor) -> Tensor:
+    """Each element rounded towards zero."""
+    return _whole("trunc", input)
+
+
+@pointwise(forms=_ALL_FORMS, accepts=_ORDERED)
+def round(input: Tensor, *, decimals: int = 0) -> Tensor:
+    """Each element rounded to `decimals` places, with ties going to the even digit."""
+    if decimals == 0:
+        return _whole("round", input)
+    if not input.dtype.is_floating_point:
+        raise NotImplementedError(f"round: 'decimals' is not defined for {input.dtype._name}")
+    wide = input.to(dtypes.promote_types(input.dtype, dtypes.float32))
+    scale = float(f"1e{abs(decimals)}")
+    if decimals > 0:
+        return kernel("div", round(wide * scale), scale, dtype=input.dtype)
+    return kernel("mul", round(wide / scale), scale, dtype=input.dtype)
+
+
+for _staircase in (floor, ceil, trunc, round):
+    _staircase.gradient(_flat)
+
+
+@pointwise(forms=_ALL_FORMS, accepts=FLOATS)
+def frac(input: Tensor) -> Tensor:
+    """What `trunc` drops from each element, with its sign."""
+    return kernel("sub", input, trunc(input) if input.dtype.is_floating_point else input)
+
+
+frac.gradient(lambda grad: grad)
+
+
+@pointwise(accepts=_ORDERED)
+def floor_divide(input: Operand, other: Operand) -> Tensor:
+    """The quotient rounded downwards, as by Python's `//`."""
+    return kernel("floor_divide", input, other)
+
+
+floor_divide.gradient(input=_flat, other=_flat)
+infix("floordiv", floor_divide)
+
+
+@pointwise(forms=HIDDEN, accepts=_ORDERED)
+def trunc_divide(input: Operand, other: Operand) -> Tensor:
+    """The quotient rounded towards zero, as by C's `/` on integers."""
+    if common_dtype((input, other)).is_floating_point:
+        return kernel("trunc", Tensor.true_divide(input, other))
+    return kernel("trunc_divide", input, other)
+
+
+trunc_divide.gradient(input=_flat, other=_flat)
+
+
+@pointwise(accepts=_ORDERED)
+def remainder(input: Operand, other: Operand) -> Tensor:
+    """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
+    return kernel("remainder", input, other)
+
+
+remainder.gradient(
+    input=lambda grad: grad, other=lambda grad, input, other: -grad * floor_divide(input, other)
+)
+infix("mod", remainder)
+
+
+@pointwise(accepts=_ORDERED)
+def fmod(input: Tensor, other: Operand) -> Tensor:
+    """What division towards zero leaves over. It has the sign of `input`."""
+    return kernel("fmod", input, other)
+
+
+fmod.gradient(
+    input=lambda grad: grad, other=lambda grad, input, other: -grad * trunc_divide(input, other)
+)
