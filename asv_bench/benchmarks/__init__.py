@@ -1,0 +1,1 @@
+"""The benchmarks: `cases/` says what is measured, and `suite.py` hands that to asv."""
