@@ -5,8 +5,9 @@
 The classes differ in `run`. `operators/declare.py` has the decorators that make them.
 """
 
-from cpython.object cimport PyObject_CallObject as call_body, PyTypeObject
+from cpython.object cimport PyObject, PyTypeObject, Py_TYPE
 
+from tinytensor._cext.dtypes cimport FLOATING
 from tinytensor._cext.layout cimport may_overlap
 from tinytensor._cext.pointwise cimport KernelCall, Promotion, evaluate
 from tinytensor._cext.recording cimport Derivative
@@ -23,6 +24,9 @@ import inspect
 cdef extern from "Python.h":
     unsigned long Py_TPFLAGS_METHOD_DESCRIPTOR
     object PyMethod_New(object function, object instance)
+    object PyObject_Vectorcall(object function, PyObject** args, size_t count, PyObject* names)
+    PyObject** PySequence_Fast_ITEMS(object sequence)
+    PyObject* find_in_class "_PyType_Lookup" (PyTypeObject* kind, object name)
 
 # What a look at the arguments can find.
 cdef enum:
@@ -43,19 +47,33 @@ def install_overrides(dispatcher, disabled):
     run_overrides, no_override = dispatcher, disabled
 
 
-cdef int survey(object value) except -1:
-    cdef int found = 0
-    cdef type kind = type(value)
-    if kind is tensor_class:
+cdef inline object call_body(object function, tuple args):
+    """`function(*args)`, by the shortest way."""
+    return PyObject_Vectorcall(function, PySequence_Fast_ITEMS(args), len(args), NULL)
+
+
+cdef inline bint is_recording(ThreadState state) noexcept:
+    return state.grad_enabled and not state.inference
+
+
+cdef inline int survey(object value) except -1:
+    if type(value) is tensor_class:
         return needs_grad(<TensorBase>value)
-    if kind is int or kind is float or kind is bool or kind is slice or value is None:
+    if type(value) is int or type(value) is float or type(value) is slice or value is None:
         return 0
+    return survey_other(value)
+
+
+cdef int survey_other(object value) except -1:
+    cdef int found = 0
     if isinstance(value, (tuple, list)):
-        for item in value:
+        for item in tuple(value):
             if not isinstance(item, (tuple, list)):
                 found |= survey(item)
         return found
-    if getattr(kind, "__torch_function__", no_override) is not no_override:
+    # `getattr` would build an AttributeError for every dtype and string, only to drop it.
+    cdef PyObject* hook = find_in_class(Py_TYPE(value), "__torch_function__")
+    if hook != NULL and type(value).__torch_function__ is not no_override:
         found = OVERRIDDEN
     return found | (isinstance(value, TensorBase) and needs_grad(<TensorBase>value))
 
@@ -73,6 +91,11 @@ cdef object backend_of(str operator, tuple args, object backend=None):
                 )
             backend = (<TensorBase>value)._backend
     return backend
+
+
+cdef inline bint writes_to_history(TensorBase target):
+    """Whether `target` is a view that needs no gradient itself, of a base that does."""
+    return target._base is not None and target._base.wants_grad and is_recording(thread_state())
 
 
 cdef class Operator:
@@ -140,7 +163,7 @@ cdef class Operator:
                 found |= survey(value)
         if found & OVERRIDDEN and state.overrides_enabled:
             return run_overrides(self, args, kwargs or {})
-        recording = found & NEEDS_GRAD and state.grad_enabled
+        cdef bint recording = found & NEEDS_GRAD and is_recording(state)
         if kwargs and "out" in kwargs:
             out = kwargs.pop("out")
             if out is not None:
@@ -157,12 +180,16 @@ cdef class Operator:
 
     cdef object call_with_out(self, tuple args, dict kwargs, object out, bint recording):
         cdef tuple outs = out_tensors(self.name, out)
-        if recording:
-            raise RuntimeError(
-                f"{self.name}: 'out' is not recorded for backward, but an argument requires grad"
-            )
-        if "dtype" in self.signature.names[len(args):] and kwargs.get("dtype") is None and outs:
-            kwargs["dtype"] = outs[0].dtype
+        cdef TensorBase target
+        for target in outs:
+            if target.dtype.category >= FLOATING and (recording or writes_to_history(target)):
+                raise RuntimeError(
+                    f"{self.name}: 'out' is not recorded for backward, but an argument requires "
+                    "grad"
+                )
+        for option in ("dtype", "device"):  # unless the call says, they are those of `out`
+            if outs and self.signature.is_left_out(option, args, kwargs):
+                kwargs[option] = getattr(outs[0], option)
         result = self.compute(self.signature.bind(args, kwargs), outs[0] if outs else None)
         store_outs(self.name, outs, result, self.casts_out)
         if isinstance(result, tuple):
@@ -205,9 +232,12 @@ cdef class Primitive(Operator):
 
     cdef object run(self, tuple args, bint recording):
         result = self.compute_unrecorded(args, None) if recording else self.compute(args, None)
-        for value in <tuple>result if isinstance(result, tuple) else (result,):
-            if isinstance(value, TensorBase):
-                self.adopt(<TensorBase>value, args, isinstance(result, tuple))
+        if isinstance(result, tuple):
+            for value in <tuple>result:
+                if isinstance(value, TensorBase):
+                    self.adopt(<TensorBase>value, args, True)
+        elif isinstance(result, TensorBase):
+            self.adopt(<TensorBase>result, args, False)
         if recording:
             self.derivative.record(args, result, False)
         return result
@@ -227,7 +257,8 @@ cdef class Primitive(Operator):
 
     cdef void adopt(self, TensorBase result, tuple args, bint several) noexcept:
         """If the body made its result as a view of a temporary, nobody else need know."""
-        result._base = result._view_limit = None
+        if result._base is not None:
+            result._base = result.base_edge = result._view_limit = None
 
 
 cdef class View(Primitive):
@@ -240,7 +271,7 @@ cdef class View(Primitive):
         result._base = source if is_root else source._base
         result.base_edge = result._base.edge
         result._view_limit = None if is_root else source._view_limit
-        if not thread_state().grad_enabled:
+        if not is_recording(thread_state()):
             result._view_limit = MADE_WITHOUT_GRAD
         elif several and result._view_limit is None:
             result._view_limit = ONE_OF_SEVERAL
@@ -327,12 +358,13 @@ cdef class InPlace(Operator):
         if not isinstance(args[0], TensorBase):
             raise TypeError(f"{self.name}: can only write to a tensor")
         cdef TensorBase target = <TensorBase>args[0]
-        if recording:
+        cdef bint reshapes = type(self.inner) is View
+        if recording or (not reshapes and writes_to_history(target)):
             tape.check_write(self.name, target)
-        if type(self.inner) is View:
+        if reshapes:
             return self.reshape(target, self.inner.run(args, recording), recording)
         check_writable(self.name, target, self.uniform)
-        if self.inner.is_composite:
+        if type(self.inner) is Operator or type(self.inner) is Fused:
             # The operators inside may save their input, and that must not see the write.
             result = self.inner.run((target.clone(),) + args[1:] if recording else args, recording)
             check_fits(self.name, target, result)
@@ -342,9 +374,14 @@ cdef class InPlace(Operator):
         cdef tuple before = inner.derivative.snapshot(args, target) if recording else None
         if self.mutates:
             args = (target,) + apart_from(target, args[1:])
-        result = inner.compute_unrecorded(args, target) if recording else inner.compute(args, target)
+        if recording:
+            result = inner.compute_unrecorded(args, target)
+        else:
+            result = inner.compute(args, target)
         if result is not target:
-            check_fits(self.name, target, result)
+            check_fits(self.name, target, <TensorBase?>result)
+            if recording and (<TensorBase>result).dtype.category < FLOATING:  # as from `x.lt_(y)`
+                return target.copy_(result)
             copy_into(target, result)
         target.counter.writes += 1
         if recording:
@@ -383,11 +420,14 @@ cdef class Infix:
     def __get__(self, instance, owner):
         return self if instance is None else PyMethod_New(self, instance)
 
-    def __call__(self, tensor, other):
+    def __call__(self, *args):
+        if len(args) != 2:
+            raise TypeError(f"{self.inner.name}: takes 2 operands, got {len(args)}")
+        other = args[1]
         if not isinstance(other, TensorBase) and as_number(other) is None:
             if not hasattr(type(other), "__torch_function__"):
                 return NotImplemented
-        return self.inner.call((other, tensor) if self.reflected else (tensor, other), None)
+        return self.inner.call((other, args[0]) if self.reflected else args, None)
 
 
 # Lets Python call `x.add(y)` as `add(x, y)`, as it does a function, without making a bound method.

@@ -10,13 +10,14 @@ from libc.stdint cimport uint64_t
 
 from tinytensor._cext cimport dtypes
 from tinytensor._cext.casts cimport Cast, find_cast
-from tinytensor._cext.dtypes cimport DType, from_code
+from tinytensor._cext.dtypes cimport from_code
 from tinytensor._cext.layout cimport allocate_like
+from tinytensor._cext.parallel cimport GRAIN
 from tinytensor._cext.planner cimport (
     Grid, MAX_OPERANDS, Plan, add_memory, add_tensor, pair_for_tiling, run_plan, simplify,
     start_plan,
 )
-from tinytensor._cext.tensor cimport TensorBase, address_of
+from tinytensor._cext.tensor cimport address_of, is_row_major
 
 
 cdef enum:
@@ -60,7 +61,7 @@ def map_names():
 
 
 cdef Map find_map(str name, DType dtype):
-    cdef list loops = maps[name]
+    cdef list loops = <list>maps[name]
     cdef int code = dtype.code
     while loops[code] is None:
         if code not in WIDER:
@@ -80,6 +81,10 @@ cdef DType add_operand(Plan* plan, object operand, Number* number):
         add_tensor(plan, <TensorBase>operand)
         return (<TensorBase>operand).dtype
     add_memory(plan, <char*>number, 0, NULL)
+    return hold_number(operand, number)
+
+
+cdef DType hold_number(object operand, Number* number):
     if isinstance(operand, float):
         number.parts[0] = operand
         return from_code(dtypes.FLOAT64)
@@ -186,9 +191,49 @@ cdef void map_block(void* context, Grid* grids, int64_t rows, int64_t columns) n
         top += height
 
 
-def map(str name, TensorBase out not None, tuple operands not None, DType dtype not None):
+cdef bint map_directly(Map entry, TensorBase out, tuple operands) except -1:
+    """Skip the planner if the work is small and already lies as the loop wants it. Says if so."""
+    cdef char stages[MAX_OPERANDS * STAGE_BYTES]
+    cdef char* data[MAX_OPERANDS]
+    cdef int itemsize = entry.dtype.itemsize, k = 0
+    cdef Number number
+    if entry.can_fail or out.count == 0 or out.count * entry.cycles >= GRAIN:
+        return False
+    if out.dtype is not entry.result or not is_row_major(out):
+        return False
+    data[0] = address_of(out)
+    for operand in operands:
+        k += 1
+        if isinstance(operand, TensorBase):
+            if not lies_flat(<TensorBase>operand, entry, out.count):
+                return False
+            data[k] = address_of(<TensorBase>operand)
+        elif out.count * itemsize <= STAGE_BYTES:
+            data[k] = stages + (k - 1) * STAGE_BYTES + (-<size_t>stages & 63)
+            cast = find_cast(entry.dtype.code, hold_number(operand, &number).code)
+            cast(Grid(data[k], itemsize, 0), Grid(<char*>&number, 0, 0), 1, out.count)
+        else:
+            return False
+    entry.loop(data, out.count)
+    return True
+
+
+cdef inline bint lies_flat(TensorBase tensor, Map entry, int64_t count) noexcept:
+    return tensor.dtype is entry.dtype and tensor.count == count and is_row_major(tensor)
+
+
+cpdef map(str name, TensorBase out, tuple operands, DType dtype):
+    if out is None or operands is None or dtype is None:
+        raise TypeError(f"{name}: needs a tensor to write to, operands and a dtype")
     cdef Map entry = find_map(name, dtype)
-    cdef TensorBase result = allocate_like(out) if entry.can_fail else out  # a failure loses nothing
+    if len(operands) != entry.inputs:
+        raise TypeError(f"{name}: takes {entry.inputs} operands, got {len(operands)}")
+    if entry.dtype is not dtype or not map_directly(entry, out, operands):
+        map_by_plan(name, entry, out, operands, dtype)
+
+
+cdef map_by_plan(str name, Map entry, TensorBase out, tuple operands, DType dtype):
+    cdef TensorBase result = allocate_like(out) if entry.can_fail else out  # so as to lose nothing
     cdef bint is_half = dtype.code == dtypes.FLOAT16 or dtype.code == dtypes.BFLOAT16
     cdef bint borrows = entry.dtype is not dtype and not is_half
     cdef Number numbers[MAX_OPERANDS]
@@ -197,8 +242,6 @@ def map(str name, TensorBase out not None, tuple operands not None, DType dtype 
     cdef MapJob job
     cdef DType given
     cdef int k
-    if len(operands) != entry.inputs:
-        raise TypeError(f"{name}: takes {entry.inputs} operands, got {len(operands)}")
 
     start_plan(&plan, out.rank, out.sizes)
     add_tensor(&plan, result)

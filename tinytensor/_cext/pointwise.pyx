@@ -7,13 +7,15 @@ from tinytensor._cext.dtypes cimport (
     BOOL, COMPLEX, FLOATING, INT64, INTEGER, UINT8, from_code, get_default_dtype, number_dtype,
     promote_types,
 )
+from tinytensor._cext.elementwise cimport map as map_on_host
 from tinytensor._cext.layout cimport (
     allocate_like, follow_strides, may_overlap, may_overlap_itself, same_elements
 )
-from tinytensor._cext.tensor cimport MAX_RANK, host, new_tensor, same_shape
+from tinytensor._cext.tensor cimport MAX_RANK, host, is_row_major, new_tensor, same_shape
 
 
 @cython.final
+@cython.no_gc
 @cython.freelist(8)
 cdef class KernelCall:
     """What the body of a pointwise operator asks for. The call path decides where it is stored."""
@@ -131,16 +133,72 @@ cdef bint can_write(TensorBase destination, tuple operands):
     return not may_overlap_itself(destination)
 
 
+cdef inline bint can_take(
+    TensorBase destination, tuple operands, object backend, DType dtype, int rank, int64_t* sizes
+):
+    return (
+        destination is not None
+        and destination.dtype is dtype
+        and destination._backend is backend
+        and same_shape(destination, rank, sizes)
+        and can_write(destination, operands)
+    )
+
+
+cdef TensorBase shared_form(tuple operands):
+    """The first tensor, if there is nothing to promote, broadcast or reorder. Otherwise None.
+
+    That is so when all are row-major floating-point tensors of one form, or real numbers.
+    """
+    cdef TensorBase first = None, tensor
+    for operand in operands:
+        if type(operand) is float or type(operand) is int:
+            continue
+        if not isinstance(operand, TensorBase):
+            return None
+        tensor = <TensorBase>operand
+        if first is None:
+            first = tensor
+        elif tensor.dtype is not first.dtype or tensor._backend is not first._backend:
+            return None
+        elif not same_shape(tensor, first.rank, first.sizes):
+            return None
+        if not is_row_major(tensor):
+            return None
+    return first if first is not None and first.dtype.category == FLOATING else None
+
+
+cdef inline TensorBase run(KernelCall call, TensorBase result, tuple operands, DType dtype):
+    if result._backend is host:  # the same as below, without the cost of a Python call
+        map_on_host(call.name, result, operands, dtype)
+    else:
+        result._backend.map(call.name, result, operands, dtype)
+    return result
+
+
 cdef TensorBase evaluate(
     str operator, KernelCall call, Promotion promotion, int accepts, TensorBase destination
 ):
     """Run `call`, straight into `destination` if that is safe and otherwise into a new tensor."""
+    cdef TensorBase model = None
+    if (promotion == COMMON or promotion == TO_FLOAT) and accepts >> FLOATING & 1:
+        model = shared_form(call.operands) if call.dtype is None else None
+    if model is None:
+        return evaluate_mixed(operator, call, promotion, accepts, destination)
+    backend, dtype = model._backend, model.dtype
+    if not can_take(destination, call.operands, backend, dtype, model.rank, model.sizes):
+        destination = new_tensor(backend, dtype, model.rank, model.sizes, NULL)
+    return run(call, destination, call.operands, dtype)
+
+
+cdef TensorBase evaluate_mixed(
+    str operator, KernelCall call, Promotion promotion, int accepts, TensorBase destination
+):
     cdef int64_t sizes[MAX_RANK]
     cdef int64_t strides[MAX_RANK]
     cdef tuple operands = call.operands
     cdef int rank = broadcast(operator, operands, sizes)
     cdef DType dtype = call.dtype, result_dtype
-    cdef TensorBase result
     cdef bint mixed = False
 
     backend = None
@@ -169,16 +227,7 @@ cdef TensorBase evaluate(
     if promotion == COMPARE or promotion == TO_REAL:
         result_dtype = from_code(BOOL) if promotion == COMPARE else dtype.to_real()
 
-    if (
-        destination is not None
-        and destination.dtype is result_dtype
-        and destination._backend is backend
-        and same_shape(destination, rank, sizes)
-        and can_write(destination, operands)
-    ):
-        result = destination
-    else:
+    if not can_take(destination, operands, backend, result_dtype, rank, sizes):
         follow_strides(() if call.row_major else operands, rank, sizes, strides)
-        result = new_tensor(backend, result_dtype, rank, sizes, strides)
-    backend.map(call.name, result, operands, dtype)
-    return result
+        destination = new_tensor(backend, result_dtype, rank, sizes, strides)
+    return run(call, destination, operands, dtype)

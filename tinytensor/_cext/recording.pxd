@@ -11,11 +11,18 @@ cdef class Saved:
     cdef str label
 
 
+cdef class Read:
+    cdef int source
+    cdef int place
+    cdef str name
+
+
 cdef class Rule:
     cdef readonly object function
-    cdef readonly tuple inputs
+    cdef tuple inputs
     cdef readonly bint joint
     cdef tuple reads
+    cdef tuple bare_step  # the step on the tape, if the rule reads nothing
 
 
 cdef class Derivative:
@@ -24,8 +31,10 @@ cdef class Derivative:
     cdef tuple results
     cdef int outputs
     cdef list rules
-    cdef set covered
+    cdef tuple uncovered  # the places of the parameters that have no rule and are not constants
 
+    cdef bint will_read(self, tuple args, int place) except -1
     cdef tuple snapshot(self, tuple args, TensorBase target)
-    cdef object record(self, tuple args, object result, bint in_place)
-    cdef tuple capture(self, Rule rule, tuple args, tuple results, int outputs)
+    cdef int record(self, tuple args, object result, bint in_place) except -1
+    cdef object make_node(self, tuple args, object result, int outputs)
+    cdef tuple capture(self, Rule rule, tuple args, object result, int outputs)

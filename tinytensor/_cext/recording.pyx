@@ -14,6 +14,8 @@ The node, and everything that happens to it afterwards, is in `autograd/tape.py`
 cimport cython
 from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
 from tinytensor._cext.dtypes cimport FLOATING
 from tinytensor._cext.layout cimport is_dense
@@ -45,20 +47,29 @@ cdef class Saved:
         return restore(self, node)
 
 
-cdef Saved fill(Saved saved, TensorBase value, str label, Edge edge, int output):
+cdef inline int check_savable(TensorBase value, str label) except -1:
     if value.counter.inference:
         raise RuntimeError(
             f"backward would need {label!r}, which was made under inference_mode; clone it first"
         )
+    return 0
+
+
+cdef inline Saved fill(Saved saved, TensorBase value, str label, Edge edge, int output):
+    check_savable(value, label)
     saved.value, saved.version, saved.label = value, value.counter.writes, label
     saved.edge, saved.output = edge, output
     return saved
 
 
+cdef inline Edge edge_for(object value):
+    return edge_of(<TensorBase>value) if wants(value) else None
+
+
 cdef object save_argument(object value, str label):
     # The alias has no history, so a later in-place write cannot close a reference cycle.
     if isinstance(value, TensorBase):
-        return fill(Saved.__new__(Saved), alias(value), label, edge_of(value), -1)
+        return fill(Saved.__new__(Saved), alias(<TensorBase>value), label, edge_for(value), -1)
     if type(value) is tuple:
         for item in <tuple>value:
             if isinstance(item, TensorBase):
@@ -81,7 +92,7 @@ cdef TensorBase restore(Saved saved, object node):
     return value
 
 
-def unpack(tuple values, node):
+def unpack(tuple values not None, node):
     """What a rule asked for, each tensor checked against the version that it was saved at."""
     cdef list unpacked = list(values)
     cdef int place
@@ -100,7 +111,7 @@ cdef bint holds_memory(tuple values):
     return False
 
 
-def release(list steps):
+def release(list steps not None):
     """Drop the steps that hold tensors. The others cost nothing and may run again."""
     cdef int place
     for place in range(len(steps)):
@@ -128,6 +139,14 @@ def is_unshared(list tensors not None, int place):
 
 
 @cython.final
+cdef class Read:
+    """One parameter of a rule: an ARGUMENT, a RESULT or a FACT, and which one."""
+
+    def __init__(self, int source, int place, str name):
+        self.source, self.place, self.name = source, place, name
+
+
+@cython.final
 cdef class Rule:
     """A function that gives the gradient of one input, or if `joint` one for each of several."""
 
@@ -141,13 +160,13 @@ cdef class Derivative:
 
     def __init__(self, str name, tuple parameters, tuple results, int outputs):
         self.name, self.parameters, self.results, self.outputs = name, parameters, results, outputs
-        self.rules, self.covered = [], set()
+        self.rules, self.uncovered = [], tuple(range(len(parameters)))
 
     def add(self, tuple inputs, function, bint joint):
         """Add a rule for the named parameters. With no function, they are constants."""
         cdef Rule rule = Rule.__new__(Rule)
         rule.inputs = tuple([self.parameters.index(name) for name in inputs])
-        self.covered.update(rule.inputs)
+        self.uncovered = tuple([place for place in self.uncovered if place not in rule.inputs])
         if function is None:
             return
         if self.rules and (joint or (<Rule>self.rules[0]).joint):
@@ -156,96 +175,141 @@ cdef class Derivative:
         for name in code.co_varnames[1: code.co_argcount]:
             subject, _, fact = name.rpartition("_")
             if name in self.parameters:
-                reads.append((ARGUMENT, self.parameters.index(name), name))
+                reads.append(Read(ARGUMENT, self.parameters.index(name), name))
             elif name in self.results:
-                reads.append((RESULT, self.results.index(name), name))
+                reads.append(Read(RESULT, self.results.index(name), name))
             elif subject in self.parameters and fact in FACTS:
-                reads.append((FACT, self.parameters.index(subject), FACTS[fact]))
+                reads.append(Read(FACT, self.parameters.index(subject), FACTS[fact]))
             else:
                 raise TypeError(f"{self.name}: its gradient rule asks for unknown {name!r}")
         rule.function, rule.joint, rule.reads = function, joint, tuple(reads)
+        rule.bare_step = None if reads else (function, ())
         self.rules.append(rule)
 
-    cdef tuple snapshot(self, tuple args, TensorBase target):
-        """The arguments as they are before a write to `target`, copied if a rule will read them."""
-        cdef list before = list(args)
+    cdef bint will_read(self, tuple args, int place) except -1:
+        """Whether a rule that this call needs asks for one of its arguments."""
         cdef Rule rule
+        cdef Read read
+        for rule in self.rules:
+            if rule.joint or any_wants(args[<int>rule.inputs[0]]):
+                for read in rule.reads:
+                    if read.source == ARGUMENT and read.place == place:
+                        return True
+        return False
+
+    cdef tuple snapshot(self, tuple args, TensorBase target):
+        """The arguments as they are before a write to `target`, copied if a rule will read them.
+
+        Whatever could make `record` fail is tried here, while nothing has been written yet.
+        """
+        cdef list before = list(args)
         cdef int place
         for place, value in enumerate(args):
+            for item in <tuple>value if type(value) is tuple else (value,):
+                if isinstance(item, TensorBase):
+                    edge_for(item)
+                    if (<TensorBase>item).counter.inference and self.will_read(args, place):
+                        check_savable(item, self.parameters[place])
             if isinstance(value, TensorBase) and (<TensorBase>value).counter is target.counter:
-                is_read = False
-                for rule in self.rules:
-                    if rule.joint or wants(args[rule.inputs[0]]):
-                        is_read |= (ARGUMENT, place, self.parameters[place]) in rule.reads
-                before[place] = duplicate(value) if is_read else alias(value)
-                if needs_grad(value):
+                before[place] = duplicate(value) if self.will_read(args, place) else alias(value)
+                if wants(value):
                     set_history(before[place], edge_of(value))
         return tuple(before)
 
-    cdef object record(self, tuple args, object result, bint in_place):
+    cdef int record(self, tuple args, object result, bint in_place) except -1:
         """Put one call on the tape."""
-        cdef tuple results = tuple(result) if isinstance(result, tuple) else (result,)
-        cdef int outputs = len(results) if self.outputs < 0 else self.outputs, place
+        cdef bint several = isinstance(result, tuple)
+        cdef int outputs = self.outputs if self.outputs >= 0 else len(result), place
+        if outputs == 0 or not is_differentiable((<tuple>result)[0] if several else result):
+            return 0
+        node = self.make_node(args, result, outputs)
+        if node is None and in_place and wants(args[0]):
+            node = tape.ErasedNode(self.name, (edge_of(args[0]),))
+        if node is None:
+            return 0
+        if in_place:
+            tape.rebase(result, new_edge(node, 0, result))
+            return 0
+        for place in range(outputs):
+            output = (<tuple>result)[place] if several else result
+            if is_differentiable(output):
+                set_history(<TensorBase>output, new_edge(node, place, <TensorBase>output))
+        return 0
+
+    cdef object make_node(self, tuple args, object result, int outputs):
+        """The node for one call, or None if only constants among its arguments require grad."""
         cdef list edges = [], steps = []
-        cdef bint any_edge = False
+        cdef bint any_edge = False, active
+        cdef int place, listed = outputs if self.outputs != 1 else 0
         cdef Rule rule = None
-        if not results or not is_differentiable(results[0]):
-            return
-        if len(self.covered) < len(args):
-            for place, value in enumerate(args):
-                if wants(value) and place not in self.covered:
-                    raise RuntimeError(
-                        f"{self.name}: has no derivative for {self.parameters[place]!r}; "
-                        "detach that argument"
-                    )
+        for place in self.uncovered:
+            if any_wants(args[place]):
+                for value in args:
+                    add_edges(edges, value)
+                return tape.RulelessNode(self.name, edges, self.parameters[place], listed)
         for rule in self.rules:
             active = False
             for place in rule.inputs:
-                value = args[place]
-                for item in <tuple>value if type(value) is tuple else (value,):
-                    edge = edge_of(item) if isinstance(item, TensorBase) else None
-                    edges.append(edge)
-                    active |= edge is not None
-            step = (rule.function, self.capture(rule, args, results, outputs)) if active else None
-            steps.append(step)
+                active |= add_edges(edges, args[place])
+            steps.append(self.capture(rule, args, result, outputs) if active else None)
             any_edge |= active
         if not any_edge:
-            return
-        node_class = tape.JointNode if rule.joint else tape.OperatorNode
-        node = node_class(self.name, edges, steps, outputs if self.outputs != 1 else 0)
-        if in_place:
-            tape.rebase(result, new_edge(node, 0, result))
-            return
-        for place in range(outputs):
-            if is_differentiable(results[place]):
-                set_history(results[place], new_edge(node, place, results[place]))
+            return None
+        return (tape.JointNode if rule.joint else tape.OperatorNode)(self.name, edges, steps, listed)
 
-    cdef tuple capture(self, Rule rule, tuple args, tuple results, int outputs):
-        cdef list values = []
-        cdef int source, place
-        cdef str name
-        for source, place, name in rule.reads:
-            value = results[place] if source == RESULT else args[place]
-            if source == ARGUMENT:
-                value = save_argument(value, name)
-            elif source == FACT and type(value) is tuple:
-                value = tuple([getattr(item, name, None) for item in <tuple>value])
-            elif source == FACT:
-                value = getattr(value, name, None)
-            elif value is not None:
-                own = place if place < outputs else -1
-                value = fill(Saved.__new__(Saved), alias(value), name, None, own)
-            values.append(value)
-        return tuple(values)
+    cdef tuple capture(self, Rule rule, tuple args, object result, int outputs):
+        """A step for the tape: the rule's function, and the values that it reads."""
+        if rule.bare_step is not None:
+            return rule.bare_step
+        cdef tuple values = PyTuple_New(len(rule.reads))
+        cdef Read read
+        cdef int slot, own
+        for slot in range(len(values)):
+            read = <Read>rule.reads[slot]
+            if read.source == ARGUMENT:
+                value = save_argument(args[read.place], read.name)
+            elif read.source == FACT:
+                value = fact_about(args[read.place], read.name)
+            else:
+                value = (<tuple>result)[read.place] if isinstance(result, tuple) else result
+                if isinstance(value, TensorBase):
+                    own = read.place if read.place < outputs and is_differentiable(value) else -1
+                    value = fill(Saved.__new__(Saved), alias(value), read.name, None, own)
+            Py_INCREF(value)
+            PyTuple_SET_ITEM(values, slot, value)
+        return rule.function, values
 
 
-cdef inline bint is_differentiable(object value):
+cdef object fact_about(object value, str name):
+    if type(value) is tuple:
+        return tuple([getattr(item, name, None) for item in <tuple>value])
+    return getattr(value, name, None)
+
+
+cdef inline bint add_edges(list edges, object value) except -1:
+    """Append an edge or None for an argument, or for each item of one. True if any is an edge."""
+    cdef bint found = False
+    if type(value) is not tuple:
+        edge = edge_for(value)
+        edges.append(edge)
+        return edge is not None
+    for item in <tuple>value:
+        edges.append(edge_for(item))
+        found |= wants(item)
+    return found
+
+
+cdef inline bint is_differentiable(object value) noexcept:
     return isinstance(value, TensorBase) and (<TensorBase>value).dtype.category >= FLOATING
 
 
-cdef bint wants(object value):
+cdef inline bint wants(object value) noexcept:
+    return isinstance(value, TensorBase) and needs_grad(<TensorBase>value)
+
+
+cdef bint any_wants(object value) noexcept:
     if type(value) is tuple:
         for item in <tuple>value:
             if wants(item):
                 return True
-    return isinstance(value, TensorBase) and needs_grad(<TensorBase>value)
+    return wants(value)

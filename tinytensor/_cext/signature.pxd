@@ -10,6 +10,8 @@ cdef class Signature:
     cdef bint star  # whether that parameter is a real `*args`
 
     cdef tuple bind(self, tuple args, dict kwargs)
+    cdef tuple line_up(self, tuple args, dict kwargs)
+    cdef bint is_left_out(self, str name, tuple args, dict kwargs) except -1
     cdef object convert(self, object value, int place)
 
 

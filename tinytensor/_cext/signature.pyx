@@ -4,6 +4,7 @@ An operator's body gets every argument by position and in one normal form, so th
 types itself. `KINDS` lists the annotations that have a meaning; each may end in `| None`.
 """
 
+cimport cython
 from cpython.number cimport PyNumber_Index
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
@@ -20,7 +21,7 @@ from tinytensor._cext import dtypes
 
 
 cdef enum:
-    ANYTHING, TENSOR, OPERAND, NUMBER, FLOAT, INT, INTS, TENSORS, DTYPE
+    ANYTHING, TENSOR, OPERAND, NUMBER, FLOAT, INT, INTS, FLAG, TENSORS, DTYPE
     OPTIONAL = 16
 
 KINDS = {
@@ -30,13 +31,14 @@ KINDS = {
     "float": FLOAT,  # the same, but not complex
     "int": INT,
     "Ints": INTS,  # a tuple of ints, from one int, a sequence, or loose arguments: view(2, 3)
+    "bool": FLAG,  # True or False, also from an int
     "Sequence[Tensor]": TENSORS,  # a tuple of tensors
     "DType": DTYPE,  # Python's bool, int, float and complex stand for the widest of their kind
 }
 cdef dict EXPECTED = {
     TENSOR: "a tensor", OPERAND: "a tensor or a number", NUMBER: "a number", INT: "an int",
     FLOAT: "a real number", INTS: "a sequence of ints", TENSORS: "a sequence of tensors",
-    DTYPE: "a dtype",
+    DTYPE: "a dtype", FLAG: "True or False",
 }
 cdef dict NUMPY_SPELLINGS = {
     "axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "x1": "input", "x2": "other"
@@ -66,7 +68,7 @@ cdef object as_int(object value):
     if isinstance(value, TensorBase):
         if (<TensorBase>value).count != 1 or (<TensorBase>value).dtype.category >= FLOATING:
             return None
-    elif not hasattr(value, "__index__"):
+    elif type(value) is bool or not hasattr(value, "__index__"):
         return None
     return PyNumber_Index(value)
 
@@ -75,11 +77,12 @@ cdef object as_ints(object value):
     if not isinstance(value, (tuple, list)):
         single = as_int(value)
         return None if single is None else (single,)
-    for item in value:
+    cdef tuple items = tuple(value)
+    for item in items:
         if type(item) is not int:
-            items = tuple([as_int(item) for item in value])
+            items = tuple([int(item) if type(item) is bool else as_int(item) for item in items])
             return None if None in items else items
-    return tuple(value)
+    return items
 
 
 cdef object as_scalar(object value, bint real):
@@ -100,6 +103,19 @@ cdef object as_tensors(object value):
     return tuple(value)
 
 
+cdef inline bint is_normal(object value, int kind) noexcept:
+    """A quick test for the commonest arguments that need no converting."""
+    kind %= OPTIONAL
+    if type(value) is int:
+        return OPERAND <= kind <= INT
+    if type(value) is float:
+        return OPERAND <= kind <= FLOAT
+    if type(value) is bool:
+        return kind == FLAG
+    return kind <= OPERAND and isinstance(value, TensorBase)
+
+
+@cython.final
 cdef class Signature:
     def __init__(self, str name, function):
         code = function.__code__
@@ -112,10 +128,6 @@ cdef class Signature:
             if parameter in named:
                 self.places.setdefault(spelling, self.places[parameter])
 
-        defaults = dict(function.__kwdefaults__ or {})
-        defaults.update(zip(reversed(named[: self.positional]), (function.__defaults__ or ())[::-1]))
-        self.defaults = tuple([defaults.get(parameter, MISSING) for parameter in self.names])
-
         annotations = [function.__annotations__.get(parameter, "") for parameter in named]
         self.kinds = bytes(
             [KINDS.get(text.removesuffix(" | None"), ANYTHING) + OPTIONAL * text.endswith("| None")
@@ -125,6 +137,13 @@ cdef class Signature:
         if not self.star and annotations[: self.positional] in (["Ints"], ["Tensor", "Ints"]):
             self.rest = self.positional - 1
 
+        defaults = dict(function.__kwdefaults__ or {})
+        defaults.update(zip(named[: self.positional][::-1], (function.__defaults__ or ())[::-1]))
+        for parameter, text in zip(named, annotations):
+            if text.startswith("Ints") and type(defaults.get(parameter)) is int:
+                defaults[parameter] = (defaults[parameter],)
+        self.defaults = tuple([defaults.get(parameter, MISSING) for parameter in self.names])
+
         # The locals of a function are laid out in the order of `names`, so only its header changes.
         flat = code.replace(
             co_argcount=len(self.names), co_posonlyargcount=0, co_kwonlyargcount=0,
@@ -133,41 +152,56 @@ cdef class Signature:
         self.body = types.FunctionType(flat, function.__globals__, closure=function.__closure__)
 
     cdef tuple bind(self, tuple args, dict kwargs):
-        cdef int count = len(self.names), given = len(args), place
-        cdef list values = None  # made only when arguments do not simply line up
-        if kwargs or given > self.positional or self.star:
-            values = list(self.defaults)
-            for place in range(min(given, self.positional)):
-                values[place] = args[place]
-            if self.star:
-                values[self.rest] = args[self.positional:]
-            elif given > self.positional and self.rest >= 0:
-                values[self.rest] = args[self.rest:]
-            elif given > self.positional:
-                raise TypeError(
-                    f"{self.name}: takes {self.positional} positional arguments, got {given}"
-                )
-            for keyword, value in kwargs.items() if kwargs else ():
-                place = self.places.get(keyword, -1)
-                if place < 0:
-                    raise TypeError(f"{self.name}: has no argument {keyword!r}")
-                if place < min(given, self.positional):
-                    raise TypeError(f"{self.name}: got argument {keyword!r} twice")
-                values[place] = value
+        cdef int count = len(self.names), place, ready = 0
+        if kwargs or len(args) > self.positional or self.star:
+            args = self.line_up(args, kwargs)
+        cdef const char* kinds = self.kinds
+        cdef int given = len(args)
+        while ready < given and is_normal(args[ready], kinds[ready]):
+            ready += 1
+        if ready == count:  # as in most calls, so the tuple can serve as it is
+            return args
 
         cdef tuple bound = PyTuple_New(count)
         for place in range(count):
-            if values is not None:
-                value = values[place]
-            else:
-                value = args[place] if place < given else self.defaults[place]
+            value = args[place] if place < given else self.defaults[place]
             if value is MISSING:
                 raise TypeError(f"{self.name}: needs the argument {self.names[place]!r}")
-            if value is not self.defaults[place]:
+            if ready <= place < given and value is not self.defaults[place]:
                 value = self.convert(value, place)
             Py_INCREF(value)
             PyTuple_SET_ITEM(bound, place, value)
         return bound
+
+    cdef tuple line_up(self, tuple args, dict kwargs):
+        """One value for each parameter, when keywords or loose arguments are among them."""
+        cdef list values = list(self.defaults)
+        cdef int given = len(args), place
+        for place in range(min(given, self.positional)):
+            values[place] = args[place]
+        if self.star or (given > self.positional and self.rest >= 0):
+            values[self.rest] = args[min(self.rest, self.positional):]
+        elif given > self.positional:
+            raise TypeError(
+                f"{self.name}: takes {self.positional} positional arguments, got {given}"
+            )
+        if kwargs:
+            for keyword, value in kwargs.items():
+                place = self.places.get(keyword, -1)
+                if place < 0:
+                    raise TypeError(f"{self.name}: has no argument {keyword!r}")
+                is_respelled = keyword in NUMPY_SPELLINGS and keyword != self.names[place]
+                if place < min(given, self.positional) or (
+                    is_respelled and self.names[place] in kwargs
+                ):
+                    raise TypeError(f"{self.name}: got argument {self.names[place]!r} twice")
+                values[place] = value
+        return tuple(values)
+
+    cdef bint is_left_out(self, str name, tuple args, dict kwargs) except -1:
+        """Whether there is a parameter `name`, and the call gives it no value."""
+        cdef int place = self.places.get(name, -1)
+        return place >= min(len(args), self.positional) and kwargs.get(name) is None
 
     cdef object convert(self, object value, int place):
         cdef int kind = (<const char*>self.kinds)[place]
@@ -185,6 +219,9 @@ cdef class Signature:
             result = as_int(value)
         elif kind == INTS:
             result = as_ints(value)
+        elif kind == FLAG:
+            result = as_number(value)
+            result = bool(result) if isinstance(result, int) else None
         elif kind == TENSORS:
             result = as_tensors(value)
         elif kind == DTYPE:

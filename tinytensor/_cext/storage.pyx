@@ -60,13 +60,23 @@ cdef class Storage:
         self._owner, larger._owner = larger._owner, self._owner
 
 
+cdef object host = None
+
+
+def install_host(backend):
+    """Name the back end whose `allocate` is `allocate_host`, which is then called directly."""
+    global host
+    host = backend
+
+
 cdef Storage new_storage(object backend, int64_t nbytes):
-    cdef Storage storage = <Storage?>backend.allocate(nbytes)
+    cdef Storage storage
+    storage = allocate_host(nbytes) if backend is host else <Storage?>backend.allocate(nbytes)
     storage._backend = backend
     return storage
 
 
-def allocate_host(int64_t nbytes):
+cpdef Storage allocate_host(int64_t nbytes):
     """Uninitialised host memory from the caching allocator."""
     cdef Storage storage = Storage.__new__(Storage)
     storage.address = acquire(nbytes)

@@ -15,6 +15,7 @@ from tinytensor._cext.state cimport thread_state
 from tinytensor._cext.storage cimport new_storage
 
 from tinytensor import _types
+from tinytensor._cext import storage
 
 
 cdef extern from "Python.h":
@@ -42,6 +43,7 @@ def install_tape(module):
 def install_host(backend):
     global host
     host = backend
+    storage.install_host(backend)
 
 
 @cython.final
@@ -342,7 +344,9 @@ cpdef Edge edge_of(TensorBase tensor):
     if not tensor.wants_grad:
         return None
     if tensor.edge is None:
-        tensor.edge = new_edge(tape.LeafNode(tensor), 0, tensor)
+        node = tape.LeafNode(tensor)
+        if tensor.edge is None:  # unless another thread got here meanwhile
+            tensor.edge = new_edge(node, 0, tensor)
     return tensor.edge
 
 
@@ -427,8 +431,10 @@ cdef bint is_packed(TensorBase tensor, const int* order) noexcept:
 
 
 cdef bint is_row_major(TensorBase tensor) noexcept:
-    cdef int order[MAX_RANK]
-    cdef int place
-    for place in range(tensor.rank):
-        order[place] = tensor.rank - 1 - place
-    return tensor.count == 0 or is_packed(tensor, order)
+    cdef int64_t step = 1
+    cdef int dim
+    for dim in reversed(range(tensor.rank)):
+        if tensor.sizes[dim] != 1 and tensor.strides[dim] != step:
+            return tensor.count == 0
+        step *= tensor.sizes[dim]
+    return True

@@ -9,12 +9,14 @@ from tinytensor._cext.tensor import Edge, describe, edge_of
 from tinytensor._tensor import Tensor
 from tinytensor.autograd.tape import BackwardPass
 
-Tensors = Tensor | Iterable[Tensor]
+Tensors = Tensor | Iterable[Tensor] | dict[str, Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
 
 
 def _as_tuple(tensors: Any) -> tuple[Any, ...]:
-    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+    if isinstance(tensors, Tensor):
+        return (tensors,)
+    return tuple(tensors.values() if isinstance(tensors, dict) else tensors)
 
 
 def _edges(caller: str, role: str, tensors: Sequence[Tensor]) -> list[Edge]:
@@ -59,7 +61,7 @@ def backward(
     grad_tensors: Seeds = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    grad_variables: Seeds = None,
     inputs: Tensors | None = None,
 ) -> None:
     """Add the gradient of `tensors` to the `.grad` of every leaf, or only of `inputs`.
@@ -67,6 +69,8 @@ def backward(
     `grad_tensors` weighs the outputs, and may be left out for scalars. `retain_graph` keeps the
     saved values for another pass. `create_graph` records the pass, for higher derivatives.
     """
+    if grad_variables is not None:
+        raise RuntimeError("backward: 'grad_variables' is now called 'grad_tensors'")
     outputs, wanted = _as_tuple(tensors), () if inputs is None else _as_tuple(inputs)
     if inputs is not None and not wanted:
         raise RuntimeError("backward: 'inputs' is empty; pass None to reach every leaf")
@@ -88,11 +92,12 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
-) -> tuple[Any, ...]:
-    """The gradient of `outputs` for each of `inputs`. No `.grad` changes.
+) -> Any:
+    """The gradient of `outputs` for each of `inputs`, by name if those are a dict.
 
-    An input that the outputs do not depend on is an error, unless `allow_unused` asks for None in
-    its place or `materialize_grads` for zeros. The other arguments are as for `backward`.
+    No `.grad` changes. An input that the outputs do not depend on is an error, unless
+    `allow_unused` asks for None in its place or `materialize_grads` for zeros. The other arguments
+    are as for `backward`.
     """
     if is_grads_batched or not only_inputs:
         raise NotImplementedError("grad: is_grads_batched and only_inputs=False are not supported")
@@ -119,4 +124,4 @@ def grad(
                 "None for it"
             )
         grads.append(gradient)
-    return tuple(grads)
+    return dict(zip(inputs, grads, strict=True)) if isinstance(inputs, dict) else tuple(grads)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import traceback
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -58,7 +59,8 @@ def _replacements(old: Sequence[Tensor | None], new: Sequence[object] | None) ->
 class Hooks:
     """Everything that hangs on one node, in the order in which it runs."""
 
-    def __init__(self) -> None:
+    def __init__(self, trace: list[traceback.FrameSummary] | None = None) -> None:
+        self.trace = trace  # where the node was made, if anomaly detection was on
         self.on_tensors: dict[int, tuple[int, Hook]] = {}  # with the output that each watches
         self.retained: dict[int, weakref.ref[Tensor]] = {}  # by output
         self.before: dict[int, Hook] = {}
@@ -69,7 +71,7 @@ class Hooks:
         for index, hook in list(self.on_tensors.values()):
             if grads[index] is not None and (new := hook(grads[index])) is not None:
                 grads[index] = _replacement(grads[index], new)
-        for index, reference in self.retained.items():
+        for index, reference in list(self.retained.items()):
             tensor, grad = reference(), grads[index]
             if tensor is None or grad is None:
                 continue

@@ -55,6 +55,15 @@ class _Memory:
         places = self.values.new_ones(len(self.values), dtype=int64).cumsum(0) - 1
         self.values.scatter_add_(0, self.seen_as(geometry, places).flatten(), grad.flatten())
 
+    def shared_out(self, geometry: Geometry) -> Tensor:
+        """The gradient of a tensor that lies here. Elements that coincide take equal shares."""
+        region = self.seen_as(geometry)
+        if not may_overlap_itself(region):
+            return region
+        sharers = _Memory(region, geometry, geometry)
+        sharers.add(geometry, region.new_ones(geometry.shape))
+        return region / sharers.seen_as(geometry)
+
 
 def move_gradient(grad: Tensor, view: Geometry, base: Geometry) -> Tensor:
     """The gradient of `base`, given that of another `view` of its memory."""
@@ -64,12 +73,7 @@ def move_gradient(grad: Tensor, view: Geometry, base: Geometry) -> Tensor:
         return _from_pairs(move_gradient(grad, view, as_pairs(base)))
     memory = _Memory(grad, view, base)
     memory.add(view, grad)
-    result = memory.seen_as(base)
-    if may_overlap_itself(result):  # elements of the base that coincide share their gradient
-        sharers = _Memory(grad, view, base)
-        sharers.add(base, grad.new_ones(base.shape))
-        result = result / sharers.seen_as(base)
-    return result
+    return memory.shared_out(base)
 
 
 def split_gradient(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor, Tensor]:
@@ -84,4 +88,4 @@ def split_gradient(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor
     memory.add(base, grad)
     inside = memory.seen_as(view).clone()
     memory.seen_as(view).zero_()
-    return memory.seen_as(base), inside
+    return memory.shared_out(base), inside

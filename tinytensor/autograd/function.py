@@ -17,7 +17,7 @@ from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import Edge, alias, describe, edge_of, set_history
 from tinytensor._tensor import Tensor
 from tinytensor.autograd.grad_mode import no_grad
-from tinytensor.autograd.tape import Gradients, Node, check_write, rebase
+from tinytensor.autograd.tape import ErasedNode, Gradients, Node, check_write, rebase
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
@@ -111,23 +111,21 @@ class FunctionNode(Node):
         self.saved: list[tuple[Saved | None, int | None]] | None = []
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.ctx, name)
+        return getattr(object.__getattribute__(self, "ctx"), name)
 
     def name(self) -> str:
         return self.operator + "Backward"
 
-    def save(self, tensors: Sequence[Tensor | None]) -> None:
+    def save(self, tensors: Sequence[Tensor | None], outputs: dict[int, int]) -> None:
+        """`outputs` gives the place of each tensor, by id, that has this node for its history."""
         self.saved = []
         for place, tensor in enumerate(tensors):
-            if tensor is None:
-                self.saved.append((None, None))
-                continue
-            edge = edge_of(tensor)
-            output = edge.index if edge is not None and edge.node is self else None
-            # An output holds this node, and so does the base of a view that was written to.
-            if output is not None or _among(tensor, self.ctx.dirty_tensors):
-                tensor = alias(tensor)
-            self.saved.append((Saved(tensor, f"tensor {place}"), output))
+            output = outputs.get(id(tensor))
+            if tensor is not None and output is not None:
+                tensor = alias(tensor)  # the output itself holds this node
+            self.saved.append(
+                (None if tensor is None else Saved(tensor, f"tensor {place}"), output)
+            )
 
     def unpack(self) -> tuple[Tensor | None, ...]:
         if self.saved is None:
@@ -239,7 +237,9 @@ class Function:
                 cls.setup_context(ctx, args, returned)
             outputs = returned if isinstance(returned, tuple) else (returned,)
             _count_writes(cls.__name__, ctx.dirty_tensors, outputs)
-            results = [_own(output, args, ctx.dirty_tensors) for output in outputs]
+            results: list[Any] = []
+            for output in outputs:
+                results.append(_own(output, (*args, *results), ctx.dirty_tensors))
         finally:
             state.grad_enabled = before
 
@@ -273,18 +273,18 @@ def _count_writes(name: str, dirty: Sequence[Tensor], outputs: tuple[Any, ...]) 
             raise RuntimeError(f"{name}: forward must return each tensor that it marks as dirty")
 
 
-def _own(output: Any, args: tuple[Any, ...], dirty: Sequence[Tensor]) -> Any:
+def _own(output: Any, taken: tuple[Any, ...], dirty: Sequence[Tensor]) -> Any:
     """A tensor that can take a new history without changing that of anything the caller holds."""
     if not isinstance(output, Tensor) or _among(output, dirty):
         return output
-    if _among(output, args):
+    if _among(output, taken):
         return output.view_as(output)
     return output.detach() if output.requires_grad else output
 
 
 def _record(node: FunctionNode, outputs: tuple[Any, ...], results: list[Any]) -> None:
     """Make `node` the history of `results`, which stand for what forward gave as `outputs`."""
-    ctx, written_views = node.ctx, []
+    ctx, places = node.ctx, {}
     for place, (output, result) in enumerate(zip(outputs, results, strict=True)):
         if not _can_have_gradient(result):
             continue
@@ -292,20 +292,18 @@ def _record(node: FunctionNode, outputs: tuple[Any, ...], results: list[Any]) ->
         if is_dirty:
             check_write(node.operator, result)
         if _among(output, ctx.non_differentiable):
-            if is_dirty and result._base is None:
-                result._forget_history()
-        elif is_dirty and result._base is not None:
-            written_views.append((result, Edge(node, place, result)))
-            set_history(*written_views[-1])  # for `save` to find; `rebase` below has the last word
-        elif is_dirty:
+            if is_dirty and result.requires_grad:
+                erased = ErasedNode(node.operator, (edge_of(result),))
+                rebase(result, Edge(erased, 0, result))
+            continue
+        places[id(result)] = place
+        if is_dirty:
             rebase(result, Edge(node, place, result))
         else:
             set_history(result, Edge(node, place, result))
             if result._base is not None:
                 result._view_limit = _FROM_FUNCTION
-    node.save(ctx.to_save)
-    for view, edge in written_views:
-        rebase(view, edge)
+    node.save(ctx.to_save, places)
     ctx._attach(node)
 
 

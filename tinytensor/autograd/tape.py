@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import itertools
 import sys
+import threading
 import traceback
 import warnings
 import weakref
@@ -25,14 +26,13 @@ from typing import Any
 from tinytensor._cext.layout import is_dense
 from tinytensor._cext.recording import is_unshared, release, unpack
 from tinytensor._cext.state import thread_state
-from tinytensor._cext.tensor import Edge, alias, current_edge, edge_of, install_tape, set_history
+from tinytensor._cext.tensor import Edge, current_edge, edge_of, install_tape, set_history
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 from tinytensor.autograd._hooks import Hooks, RemovableHandle
 from tinytensor.autograd._regions import move_gradient, split_gradient
 
 Gradients = list[Any]  # a Tensor or None for each output of a node
-Step = tuple[Callable[..., Any], Any]  # a rule, and the values that it reads until they are freed
 
 _countdown = itertools.count(0, -1)  # negated, since Python's heap gives the smallest first
 
@@ -47,18 +47,17 @@ class Anomalies:
 class Node:
     """One recorded step: turns the gradients of its outputs into those of its inputs."""
 
-    __slots__ = ("__weakref__", "edges", "hooks", "operator", "order", "outputs", "steps", "trace")
+    __slots__ = ("__weakref__", "edges", "hooks", "operator", "order", "outputs", "steps")
 
     def __init__(
         self, operator: str, edges: Sequence[Edge | None], steps: Any = None, outputs: int = 0
     ) -> None:
         self.operator = operator
         self.edges = edges  # None for an input that needs no gradient
-        self.steps = steps
+        self.steps = steps  # pairs: a rule, and the values that it reads (None once they are freed)
         self.outputs = outputs  # the length of the list of gradients that a rule takes; 0: no list
         self.order = next(_countdown)
-        self.hooks: Hooks | None = None
-        self.trace = traceback.extract_stack()[:-1] if Anomalies.enabled else None
+        self.hooks = Hooks(traceback.extract_stack()[:-1]) if Anomalies.enabled else None
 
     def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
         """One gradient, or None, for each edge. Only edges to `needed` nodes must get one."""
@@ -66,8 +65,12 @@ class Node:
 
     def release(self) -> None:
         """Let go of the saved tensors."""
-        if self.steps is not None:
+        if type(self.steps) is list:
             release(self.steps)
+
+    def is_idle(self, grads: Gradients) -> bool:
+        """Whether no gradient at all has arrived, so that there is nothing to compute."""
+        return all(grad is None for grad in grads)
 
     def wanted(self, needed: set[Node] | None) -> list[bool]:
         return [e is not None and (needed is None or e.node in needed) for e in self.edges]
@@ -136,14 +139,35 @@ class JointNode(Node):
         return rule(grad, *unpack(saved, self), needs=self.wanted(needed))
 
 
+class ErasedNode(Node):
+    """A write whose new values do not depend on the old, such as a fill."""
+
+    __slots__ = ()
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        return (grads[0].new_zeros(grads[0].shape),)
+
+
+class RulelessNode(Node):
+    """A call with no rule for a parameter, which `steps` names. Only backward minds that."""
+
+    __slots__ = ()
+
+    def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
+        raise NotImplementedError(
+            f"{self.operator}: has no derivative for {self.steps!r}; detach that argument"
+        )
+
+
 class LeafNode(Node):
     """The end of a path: adds the gradient to a leaf's `.grad`. The leaf owns this node."""
 
-    __slots__ = ("leaf",)
+    __slots__ = ("leaf", "lock")
 
     def __init__(self, leaf: Tensor) -> None:
         super().__init__("accumulate_grad", ())
         self.leaf = weakref.ref(leaf)
+        self.lock = threading.Lock()  # passes on several threads may meet here
 
     @property
     def variable(self) -> Tensor | None:
@@ -156,7 +180,8 @@ class LeafNode(Node):
     def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
         leaf = self.leaf()
         if leaf is not None and leaf.requires_grad:
-            accumulate(leaf, grads)
+            with self.lock:
+                accumulate(leaf, grads)
             if self.hooks is not None:
                 self.hooks.run_accumulated(leaf)
         return ()
@@ -171,16 +196,14 @@ def accumulate(leaf: Tensor, grads: Gradients) -> None:
             leaf.grad.add_(grads[0])
     elif not is_dense(leaf):
         leaf.grad = grads[0].clone(memory_format=contiguous_format)
-    elif (
-        is_unshared(grads, 0)
-        and not grads[0].requires_grad
-        and (
-            grads[0].is_contiguous() if leaf.is_contiguous() else grads[0].stride() == leaf.stride()
-        )
-    ):
-        leaf.grad = alias(grads[0])  # nobody else can see it, so it need not be copied
+    elif is_unshared(grads, 0) and not grads[0].requires_grad and same_order(grads[0], leaf):
+        leaf.grad = grads[0].detach()  # nobody else can see it, so it need not be copied
     else:
         leaf.grad = grads[0].new_empty_strided(leaf.shape, leaf.stride()).copy_(grads[0])
+
+
+def same_order(grad: Tensor, leaf: Tensor) -> bool:
+    return grad.is_contiguous() if leaf.is_contiguous() else grad.stride() == leaf.stride()
 
 
 # In-place writes and views.
@@ -271,10 +294,8 @@ def replace_history(tensor: Tensor, edge: Edge) -> None:
 # The backward pass.
 
 
-def nodes_between(roots: Sequence[Edge], targets: Sequence[Edge]) -> tuple[set[Node], set[Node]]:
-    """The nodes whose gradient the targets depend on, and those of them that must also run."""
-    needed = {edge.node for edge in targets}
-    oldest = max(node.order for node in needed)
+def reachable(roots: Sequence[Edge], oldest: int = 0) -> list[Node]:
+    """The nodes behind `roots`, no further back than number `oldest`. Inputs come first."""
     reached = {edge.node.order: edge.node for edge in roots}
     unvisited = list(reached.values())
     while unvisited:
@@ -282,9 +303,13 @@ def nodes_between(roots: Sequence[Edge], targets: Sequence[Edge]) -> tuple[set[N
             if edge is not None and (order := edge.node.order) <= oldest and order not in reached:
                 reached[order] = edge.node
                 unvisited.append(edge.node)
-    to_run = set()
-    for order in sorted(reached, reverse=True):  # inputs before their consumers
-        node = reached[order]
+    return [reached[order] for order in sorted(reached, reverse=True)]
+
+
+def nodes_between(roots: Sequence[Edge], targets: Sequence[Edge]) -> tuple[set[Node], set[Node]]:
+    """The nodes whose gradient the targets depend on, and those of them that must also run."""
+    needed, to_run = {edge.node for edge in targets}, set()
+    for node in reachable(roots, max(node.order for node in needed)):
         for edge in node.edges:
             if edge is not None and edge.node in needed:
                 needed.add(node)
@@ -312,8 +337,9 @@ class BackwardPass:
         self, roots: Sequence[Edge], targets: Sequence[Edge], capture: bool, retain_graph: bool
     ) -> None:
         self.roots, self.retain_graph = roots, retain_graph
-        self.heap: list[int] = []
-        self.waiting: dict[int, tuple[Node, Gradients]] = {}
+        self.heap: list[tuple[int, int, Node]] = []  # turn, then number to break a tie
+        self.waiting: dict[Node, Gradients] = {}
+        self.last_uses: dict[Node, int] | None = None
         self.needed: set[Node] | None = None
         self.to_run: set[Node] | None = None
         self.captured: dict[Node, Gradients | None] = {}
@@ -330,31 +356,34 @@ class BackwardPass:
         try:
             self.send(self.roots, seeds)
             while self.heap:
-                self.step(*self.waiting.pop(heappop(self.heap)))
+                self.step(heappop(self.heap)[2])
         finally:
             state.grad_enabled = before
 
-    def step(self, node: Node, grads: Gradients) -> None:
+    def step(self, node: Node) -> None:
         """Run one node, whose gradients are complete, and pass the results on."""
-        hooks = node.hooks
+        grads, hooks = self.waiting.pop(node), node.hooks
         if hooks is not None:
             hooks.run_on_tensors(grads)
-        if node in self.captured:
-            self.captured[node] = grads
-        if self.to_run is not None and node not in self.to_run:
-            return
-        if hooks is None and not Anomalies.enabled:
+        if self.to_run is not None:
+            if node in self.captured:
+                self.captured[node] = grads
+            if node not in self.to_run:
+                return
+        if hooks is None and grads[0] is not None and not Anomalies.enabled:
             results = node.apply(grads, self.needed)
         else:
-            results = self.apply_watched(node, grads)
+            results = self.apply_with_care(node, hooks or Hooks(), grads)
         if not self.retain_graph:
             node.release()
         self.send(node.edges, results)
 
-    def apply_watched(self, node: Node, grads: Gradients) -> Sequence[Tensor | None]:
+    def apply_with_care(self, node: Node, hooks: Hooks, grads: Gradients) -> Sequence[Any]:
         """`node.apply`, with its hooks and anomaly detection around it."""
-        if node.hooks is not None:
-            grads = node.hooks.run_before(grads)
+        if hooks.before:
+            grads = hooks.run_before(grads)
+        if node.is_idle(grads):
+            return [None] * len(node.edges)
         try:
             results = node.apply(grads, self.needed)
             check_nan = Anomalies.enabled and Anomalies.check_nan
@@ -362,40 +391,55 @@ class BackwardPass:
                 if grad is not None and grad.isnan().any():
                     raise RuntimeError(f"backward: {node.name()} gave nan for its input {place}")
         except Exception:
-            if node.trace is not None:
-                where = "".join(traceback.format_list(node.trace))
+            if hooks.trace is not None:
+                where = "".join(traceback.format_list(hooks.trace))
                 message = f"backward failed in {node.name()}, which was recorded at:\n{where}"
                 warnings.warn(message, stacklevel=2)
             raise
-        if node.hooks is not None and node.hooks.after:
-            # A hook sees each gradient as its input will get it.
+        if hooks.after:  # such a hook sees each gradient as its input will get it
             pairs = zip(results, node.edges, strict=True)
             fitted = [None if g is None or e is None else conform(g, e) for g, e in pairs]
-            return node.hooks.run_after(fitted, grads)
+            return hooks.run_after(fitted, grads)
         return results
 
     def send(self, edges: Sequence[Edge | None], grads: Sequence[Tensor | None]) -> None:
         """Add each gradient to what is waiting at the end of its edge."""
         needed, waiting = self.needed, self.waiting
         for edge, grad in zip(edges, grads):  # noqa: B905
-            if grad is None or edge is None:
+            if edge is None:
                 continue
             node, index = edge.node, edge.index
             if needed is not None and node not in needed:
                 continue
+            totals = waiting.get(node)
+            if totals is None:
+                totals = waiting[node] = [None] * (node.outputs or 1)
+                turn = self.turn_of_leaf(node) if type(node) is LeafNode else node.order
+                heappush(self.heap, (turn, node.order, node))
+            if grad is None:
+                continue
             if not edge.fits(grad):
                 grad = conform(grad, edge)
-            entry = waiting.get(node.order)
-            if entry is None:
-                entry = waiting[node.order] = (node, [None] * (node.outputs or 1))
-                heappush(self.heap, node.order)
-            totals = entry[1]
             if totals[index] is None:
                 totals[index] = grad
             elif is_unshared(totals, index) and not thread_state().grad_enabled:
                 totals[index].add_(grad)
             else:
                 totals[index] = totals[index] + grad
+
+    def turn_of_leaf(self, node: LeafNode) -> int:
+        """A leaf's node outlives many graphs, so by its own number it would run at the very end.
+
+        A hook would notice that, and so would memory while a new gradient waits beside the old.
+        Such a leaf takes its turn straight after its last consumer, which costs one search.
+        """
+        leaf = node.leaf()
+        if node.hooks is None and (self.captured or leaf is None or leaf.grad is None):
+            return node.order
+        if self.last_uses is None:
+            users = reversed(reachable(self.roots))
+            self.last_uses = {e.node: user.order for user in users for e in user.edges if e}
+        return self.last_uses.get(node, node.order)
 
 
 install_tape(sys.modules[__name__])
