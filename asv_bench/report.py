@@ -117,10 +117,10 @@ def chart(rows: Rows, setting: str) -> str:
         text(12, 24, f"PyTorch's {rows[0].quantity} over tinytensor's; higher is better", size=15),
         text(12, 43, setting),
     ]
-    for power in range(lowest, highest + 1):
-        colour = "#ddd" if power else "#333"
-        parts.append(f'<path d="M{x(power)} {top - 4}V{bottom}" stroke="{colour}"/>')
-        parts.append(text(x(power), top - 9, f"{2.0**power:g}", "middle"))
+    for tick in range(lowest, highest + 1):
+        colour = "#ddd" if tick else "#333"
+        parts.append(f'<path d="M{x(tick)} {top - 4}V{bottom}" stroke="{colour}"/>')
+        parts.append(text(x(tick), top - 9, f"{2.0**tick:g}", "middle"))
     for place, (row, power) in enumerate(zip(rows, powers, strict=True)):
         y, colour = top + place * pitch, "#2b6cb0" if power >= 0 else "#dd6b20"
         parts.append(f'<path d="M{x(0)} {y + 8}H{x(power)}" stroke="{colour}" stroke-width="12"/>')
