@@ -85,12 +85,17 @@ cdef inline double erfinv(double y) noexcept nogil:
     return copysign(x, y)
 
 
+cdef inline double gated(double x, double gate) noexcept nogil:
+    """`x * gate`, for a gate that closes faster than x grows: 0 even if x is infinite."""
+    return 0.0 if gate == 0 else x * gate
+
+
 cdef inline double normal_cdf(double x) noexcept nogil:
     return 0.5 * erfc(-M_SQRT1_2 * x)
 
 
 cdef inline double gelu_slope(double x) noexcept nogil:
-    return normal_cdf(x) + x * exp(-0.5 * x * x) * (0.5 * M_2_SQRTPI * M_SQRT1_2)
+    return normal_cdf(x) + gated(x, exp(-0.5 * x * x)) * (0.5 * M_2_SQRTPI * M_SQRT1_2)
 
 
 cdef inline double gelu_logit(double x) noexcept nogil:
@@ -101,12 +106,12 @@ cdef inline double gelu_logit(double x) noexcept nogil:
 cdef inline double gelu_tanh_slope(double x) noexcept nogil:
     cdef double gate = sigmoid(gelu_logit(x))
     cdef double rise = 2 * M_2_SQRTPI * M_SQRT1_2 * (1 + 3 * 0.044715 * x * x)
-    return gate + x * gate * (1 - gate) * rise
+    return gate + gated(x * rise, gate * (1 - gate))
 
 
 cdef inline double silu_slope(double x) noexcept nogil:
     cdef double gate = sigmoid(x)
-    return gate + x * gate * (1 - gate)
+    return gate + gated(x, gate * (1 - gate))
 
 
 # Complex numbers.

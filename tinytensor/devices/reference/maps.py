@@ -74,6 +74,11 @@ def _sigmoid(a: Array) -> Any:
     return np.exp(np.minimum(a, 0)) / (1 + np.exp(-abs(a)))
 
 
+def _gated(a: Array, gate: Array) -> Any:
+    """`a * gate`, where a closed gate stops even an infinity."""
+    return np.where(gate == 0, 0, a * gate)
+
+
 def _normal_cdf(a: Array) -> Any:
     return _erfc(-a.astype(float) / math.sqrt(2)) / 2
 
@@ -84,7 +89,7 @@ def _gelu_logit(a: Array) -> Any:
 
 def _gated_slope(a: Array, logit: Array, rise: Any) -> Any:
     """The slope of `a * sigmoid(logit)`, where `rise` is that of `logit`."""
-    return _sigmoid(logit) * (1 + a * _sigmoid(-logit) * rise)
+    return _sigmoid(logit) + _gated(a * rise, _sigmoid(logit) * _sigmoid(-logit))
 
 
 MAPS: dict[str, Callable[..., Any]] = {
@@ -143,18 +148,22 @@ MAPS: dict[str, Callable[..., Any]] = {
     "window": lambda a, low, high, kept: np.where((a <= low) | (a >= high), 0, kept),
     "leak": lambda a, slope, kept: np.where(a > 0, kept, kept * slope),
     "elu": lambda a, gain, depth, rate: np.where(a > 0, gain * a, depth * np.expm1(rate * a)),
+    "hardswish": lambda a: a * np.clip(a + 3, 0, 6) / 6,
     "softplus": lambda a, beta, limit: np.where(
         beta * a > limit, a, np.logaddexp(beta * a, 0) / beta
     ),
     "sigmoid": _sigmoid,
-    "silu": lambda a: a * _sigmoid(a),
-    "gelu": lambda a: a * _normal_cdf(a),
-    "gelu_tanh": lambda a: a * _sigmoid(_gelu_logit(a)),
+    "silu": lambda a: _gated(a, _sigmoid(a)),
+    "gelu": lambda a: _gated(a, _normal_cdf(a)),
+    "gelu_tanh": lambda a: _gated(a, _sigmoid(_gelu_logit(a))),
     "sigmoid_backward": lambda y, grad: grad * np.conj((1 - y) * y),
     "tanh_backward": lambda y, grad: grad * np.conj(1 - y * y),
+    "hardswish_backward": lambda a, grad: np.where(
+        a <= -3, 0, np.where(a < 3, grad * (a / 3 + 0.5), grad)
+    ),
     "silu_backward": lambda a, grad: grad * _gated_slope(a, a, 1),
     "gelu_backward": lambda a, grad: (
-        grad * (_normal_cdf(a) + a * np.exp(-a * a / 2) / math.sqrt(2 * math.pi))
+        grad * (_normal_cdf(a) + _gated(a, np.exp(-a * a / 2)) / math.sqrt(2 * math.pi))
     ),
     "gelu_tanh_backward": lambda a, grad: (
         grad * _gated_slope(a, _gelu_logit(a), _GELU_RATE * (1 + 3 * _GELU_CUBIC * a * a))
