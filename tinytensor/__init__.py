@@ -9,6 +9,7 @@ from tinytensor._cext import dtypes as _dtypes
 from tinytensor._cext.dtypes import DType as dtype
 from tinytensor._cext.dtypes import can_cast, get_default_dtype, promote_types, set_default_dtype
 from tinytensor._cext.storage import Storage as UntypedStorage
+from tinytensor._limits import finfo, iinfo
 from tinytensor._tensor import Tensor, is_tensor
 from tinytensor._types import (
     Size,
@@ -34,7 +35,9 @@ from tinytensor.autograd import (
     set_grad_enabled,
 )
 from tinytensor.devices.cpu.threads import get_num_threads, set_num_threads
+from tinytensor.devices.generator import Generator, default_generator
 from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
+from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if _TYPE_CHECKING:
     from tinytensor._stubs.functions import *  # noqa: F403

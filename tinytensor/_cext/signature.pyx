@@ -41,7 +41,8 @@ cdef dict EXPECTED = {
     DTYPE: "a dtype", FLAG: "True or False",
 }
 cdef dict NUMPY_SPELLINGS = {
-    "axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "x1": "input", "x2": "other"
+    "axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "x1": "input", "x2": "other",
+    "from": "from_",  # PyTorch's own spelling, which Python reserves
 }
 cdef dict PYTHON_DTYPES = {
     bool: dtypes.bool_, int: dtypes.int64, float: dtypes.float64, complex: dtypes.complex128
