@@ -17,17 +17,26 @@ cdef inline vec power_of_two(ivec n) noexcept nogil:
     return from_bits((n + splat_int(127)) << 23)
 
 
-cdef inline vec expm1_reduced(vec x, ivec* n) noexcept nogil:
-    """Write x as n ln 2 + r with |r| <= ln 2 / 2, and return e^r - 1."""
+cdef inline vec reduce_by_ln2(vec x, ivec* n) noexcept nogil:
+    """Write x as n ln 2 + r with |r| <= ln 2 / 2, and return r."""
     cdef vec rounder = splat(12582912.0)  # 1.5 * 2^23: a sum this large has no bits for a fraction
     cdef vec shifted = x * splat(1.4426950408889634) + rounder
     cdef vec whole = shifted - rounder
     n[0] = bits(shifted) - bits(rounder)
     # ln 2 in two parts. The first is short enough for its product with n to be exact.
-    cdef vec r = x - whole * splat(0.693145751953125) - whole * splat(1.428606820309417e-6)
+    return x - whole * splat(0.693145751953125) - whole * splat(1.428606820309417e-6)
+
+
+cdef inline vec expm1_small(vec r) noexcept nogil:
+    """e^r - 1 for |r| < 0.4, by Taylor's series: the first term left out is below 2^-25."""
     cdef vec series = splat(1.0 / 720) + r * splat(1.0 / 5040)
     series = splat(1.0 / 24) + r * (splat(1.0 / 120) + r * series)
     return r + r * r * (splat(0.5) + r * (splat(1.0 / 6) + r * series))
+
+
+cdef inline vec expm1_reduced(vec x, ivec* n) noexcept nogil:
+    """Write e^x as 2^n (1 + fraction), and return the fraction."""
+    return expm1_small(reduce_by_ln2(x, n))
 
 
 cdef inline vec vexp(vec x) noexcept nogil:
