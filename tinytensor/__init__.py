@@ -4,11 +4,13 @@ from importlib import import_module as _import_module
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from tinytensor import _numpy, _overrides, autograd, operators
+from tinytensor import _legacy, _numpy, _overrides, _pickling, autograd, operators
 from tinytensor._cext import dtypes as _dtypes
 from tinytensor._cext.dtypes import DType as dtype
 from tinytensor._cext.dtypes import can_cast, get_default_dtype, promote_types, set_default_dtype
 from tinytensor._cext.storage import Storage as UntypedStorage
+from tinytensor._display import set_printoptions
+from tinytensor._dlpack import from_dlpack, to_dlpack
 from tinytensor._limits import finfo, iinfo
 from tinytensor._tensor import Tensor, is_tensor
 from tinytensor._types import (
@@ -50,6 +52,7 @@ short, int, long = _dtypes.int16, _dtypes.int32, _dtypes.int64
 half, float, double = _dtypes.float16, _dtypes.float32, _dtypes.float64
 cfloat, cdouble = _dtypes.complex64, _dtypes.complex128
 
+globals().update(_legacy.TENSOR_TYPES)
 globals().update(_FUNCTIONS)
 
 _LAZY_MODULES = ("nn", "optim", "return_types", "utils")

@@ -23,9 +23,6 @@ def _is_on(device_type: str) -> property:
 class Tensor(_Base):
     """A strided view of typed elements on one device, which can record how it was computed."""
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Tensor:
-        raise TypeError("Tensor: make one with tinytensor.tensor or a factory such as zeros")
-
     __hash__ = object.__hash__
 
     layout = _types.strided

@@ -89,9 +89,13 @@ class device:
         return f"device(type={self.type!r}{index})"
 
 
+CONSTANTS: dict[str, _Constant] = {}
+
+
 class _Constant:
     def __init__(self, name: str) -> None:
         self._name = name
+        CONSTANTS.setdefault(name, self)
 
     def __repr__(self) -> str:
         return f"torch.{self._name}"

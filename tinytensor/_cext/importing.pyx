@@ -1,6 +1,7 @@
-"""Makes cpu tensors from Python's nested sequences and from NumPy's arrays."""
+"""Between cpu tensors and Python's own data: nested sequences, NumPy arrays and bytes."""
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.sequence cimport PySequence_Check
 from libc.stdint cimport int64_t
 
@@ -9,11 +10,11 @@ from tinytensor._cext.casts cimport find_cast
 from tinytensor._cext.dtypes cimport Code, DType, from_code, number_dtype, promote_types
 from tinytensor._cext.planner cimport Grid
 from tinytensor._cext.signature cimport as_number
-from tinytensor._cext.tensor cimport MAX_RANK, TensorBase, address_of, host, new_tensor
+from tinytensor._cext.tensor cimport MAX_RANK, TensorBase, address_of, host, is_row_major, new_tensor
 
 import numpy
 
-from tinytensor._cext import storage, views
+from tinytensor._cext import storage, transfer, views
 
 
 cdef object ndarray = numpy.ndarray, numpy_scalar = numpy.generic
@@ -61,6 +62,14 @@ def share_array(array, str name):
     return views.from_storage(memory, dtype, array.shape, strides, 0)
 
 
+def to_bytes(TensorBase tensor not None):
+    """A copy of the memory of a contiguous tensor on any device."""
+    if not is_row_major(tensor):
+        raise ValueError("to_bytes: the tensor must be contiguous")
+    tensor = transfer.to_host(tensor)
+    return PyBytes_FromStringAndSize(address_of(tensor), tensor.count * tensor.dtype.itemsize)
+
+
 cdef inline bint is_plain_number(object item):
     return type(item) is float or type(item) is int or type(item) is bool
 
@@ -70,7 +79,7 @@ cdef bint is_nested(object item):
         return True
     if isinstance(item, ndarray):
         return item.ndim > 0
-    return PySequence_Check(item) and not isinstance(item, (str, TensorBase, numpy_scalar))
+    return PySequence_Check(item) and not isinstance(item, (str, bytes, TensorBase, numpy_scalar))
 
 
 cdef int measure(object data, int64_t* sizes, str name) except -1:
@@ -123,9 +132,9 @@ cdef object read_leaf(object item, str name):
         raise TypeError(f"{name}: the data is ragged: it has a sequence among numbers")
     if hasattr(item, "__index__"):
         return int(item)
-    if hasattr(item, "__float__") and not isinstance(item, str):
+    if hasattr(item, "__float__") and not isinstance(item, (str, bytes)):
         return float(item)
-    error = TypeError if isinstance(item, str) else RuntimeError
+    error = TypeError if isinstance(item, (str, bytes)) else RuntimeError
     raise error(f"{name}: expected numbers or sequences of them, got {type(item).__name__}")
 
 

@@ -7,7 +7,7 @@ import os
 import struct
 
 from tinytensor import _types
-from tinytensor._cext import dtypes, elementwise, importing, transfer
+from tinytensor._cext import dtypes, importing, transfer
 from tinytensor._cext.distributions import Stream
 from tinytensor._tensor import Tensor
 
@@ -62,9 +62,9 @@ class Generator(Stream):
             raise RuntimeError(
                 f"set_state: a state has {_STATE.size} bytes, got shape {tuple(new_state.shape)}"
             )
-        packed = bytes(elementwise.to_list(transfer.to_host(new_state)))
+        packed = importing.to_bytes(transfer.duplicate(new_state))
         seed, left, _, _, *words, spare, has_spare = _STATE.unpack(packed)
-        self._set_words([word % 2**32 for word in words], max(_WORDS + 1 - max(left, 0), -1))
+        self._set_words([word % 2**32 for word in words], _WORDS + 1 - max(left, 0))
         self._seed, self._spare_normal = seed, spare if has_spare else None
         return self
 

@@ -9,7 +9,7 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import Geometry, contiguous_format, memory_format, preserve_format
 from tinytensor.autograd._regions import move_gradient
 from tinytensor.devices.interface import Operand
-from tinytensor.operators.declare import HIDDEN, METHOD, Ints, composite, mutating, primitive, view
+from tinytensor.operators.declare import METHOD, Ints, composite, mutating, primitive, view
 
 
 @primitive()
@@ -71,26 +71,3 @@ def _(grad: Tensor, input_geometry: Geometry, size: Ints, stride: Ints, offset: 
     return move_gradient(
         grad, Geometry(tuple(size), tuple(stride), offset, grad.dtype), input_geometry
     )
-
-
-@primitive(HIDDEN)
-def data(input: Tensor) -> Tensor:
-    """The same memory, cut off from the tape and from the version counter.
-
-    Assigning to it replaces the tensor's storage, shape, dtype and device.
-    """
-    return input._alias_as(Tensor, own_counter=True)
-
-
-data.gradient(input=None)
-
-
-def _set_data(input: Tensor, value: Tensor) -> None:
-    if not isinstance(value, Tensor):
-        raise TypeError(f"data: expected a tensor, got {type(value).__name__}")
-    if input.requires_grad and not (value.dtype.is_floating_point or value.dtype.is_complex):
-        raise RuntimeError(f"data: a tensor that requires grad cannot become {value.dtype._name}")
-    input._become(value)
-
-
-Tensor.data = property(data, _set_data, doc=data.__doc__)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tinytensor._cext import importing, transfer
-from tinytensor._cext.dtypes import DType
+from tinytensor._cext import dlpack, importing, transfer, views
+from tinytensor._cext.dtypes import DType, get_default_dtype
 from tinytensor._cext.layout import allocate_like
 from tinytensor._tensor import Tensor
 from tinytensor.devices import Backend, get_backend
@@ -89,3 +89,67 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> T
     if isinstance(data, Tensor):
         return data.to(device, dtype)
     return tensor(data, dtype=dtype, device=device)
+
+
+@primitive(FUNCTION)
+def frombuffer(
+    buffer: Any, *, dtype: DType, count: int = -1, offset: int = 0, requires_grad: bool = False
+) -> Tensor:
+    """A vector over the memory of a Python buffer: `count` items from byte `offset`, or all."""
+    try:
+        raw = np.frombuffer(buffer, np.uint8)
+    except (TypeError, BufferError, ValueError) as error:
+        raise ValueError(f"frombuffer: expected a contiguous buffer; {error}") from None
+    available, size = len(raw) - offset, dtype.itemsize
+    if offset < 0 or available <= 0 or count == 0:
+        raise ValueError(f"frombuffer: no item lies at byte {offset} of {len(raw)}, count {count}")
+    if count < 0 and available % size:
+        raise ValueError(f"frombuffer: {available} bytes are not whole {dtype._name} items")
+    count = available // size if count < 0 else count
+    if count * size > available:
+        raise ValueError(f"frombuffer: {count} {dtype._name} items exceed {available} bytes")
+    part = importing.share_array(raw[offset : offset + count * size], "frombuffer")
+    if part.data_ptr() % dtype.to_real().itemsize:
+        raise ValueError(f"frombuffer: byte {offset} is not aligned for {dtype._name}; copy from it")
+    return as_leaf(views.restride(part, (count,), (1,), 0, dtype), requires_grad)
+
+
+def _share(obj: Any, dtype: DType | None) -> Tensor | None:
+    """A tensor over the memory of `obj`, if it has any that a tensor can view."""
+    if isinstance(obj, Tensor):
+        return obj
+    if isinstance(obj, np.ndarray):
+        return None if importing.obstacle_to_sharing(obj) else from_numpy(obj)
+    if isinstance(obj, np.generic):
+        return None
+    if hasattr(obj, "__dlpack__"):
+        return dlpack.borrow(obj.__dlpack__())
+    if type(obj).__name__ == "PyCapsule":
+        return dlpack.borrow(obj)
+    try:
+        memoryview(obj)
+    except TypeError:
+        return None
+    return frombuffer(obj, dtype=dtype or get_default_dtype())
+
+
+@composite(FUNCTION)
+def asarray(
+    obj: Any,
+    *,
+    dtype: DType | None = None,
+    device: Device = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """`as_tensor`, for buffers and DLPack objects too. `copy` demands or forbids a copy."""
+    shared = _share(obj, dtype)
+    if shared is None:
+        result = tensor(obj, dtype=dtype, device=device)
+    else:
+        result = shared.to(device, dtype, copy=bool(copy))
+    if copy is False and result is not shared:
+        raise ValueError(f"asarray: this {type(obj).__name__} cannot be converted without a copy")
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()

@@ -1,0 +1,97 @@
+"""The old ways to make and convert tensors: `Tensor(2, 3)`, `LongTensor([1])`, `new` and `type`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tinytensor._cext import dtypes
+from tinytensor._cext.dtypes import DType
+from tinytensor._tensor import Tensor
+from tinytensor._types import Size
+from tinytensor.operators._allocation import Device
+from tinytensor.operators.factories import empty
+from tinytensor.operators.importing import as_tensor
+
+_WORDS = {
+    dtypes.bool_: "Bool",
+    dtypes.uint8: "Byte",
+    dtypes.int8: "Char",
+    dtypes.int16: "Short",
+    dtypes.int32: "Int",
+    dtypes.int64: "Long",
+    dtypes.float16: "Half",
+    dtypes.bfloat16: "BFloat16",
+    dtypes.float32: "Float",
+    dtypes.float64: "Double",
+    dtypes.complex64: "ComplexFloat",
+    dtypes.complex128: "ComplexDouble",
+}
+
+
+def _construct(name: str, args: tuple[Any, ...], dtype: DType, device: Device) -> Tensor:
+    """Loose ints, or a Size, are a shape. A tensor is viewed, and anything else is data."""
+    if len(args) != 1 or isinstance(args[0], (int, np.integer, Size)):
+        return empty(*args or (0,), dtype=dtype, device=device)
+    (data,) = args
+    if isinstance(data, Tensor):
+        if data.dtype is not dtype:
+            raise TypeError(f"{name}: expected a {dtype._name} tensor, got {data.dtype._name}")
+        return data.to(device).as_subclass(Tensor)
+    if not hasattr(data, "__len__"):
+        raise TypeError(f"{name}: expected sizes or a sequence, got {data!r}; use tinytensor.tensor")
+    return as_tensor(data, dtype, device)
+
+
+def __new__(cls: type[Tensor], *args: Any, device: Device = None) -> Tensor:
+    if len(args) == 1 and isinstance(args[0], Tensor):
+        return args[0].to(device).as_subclass(cls)
+    return _construct("Tensor", args, dtypes.get_default_dtype(), device)._alias_as(cls)
+
+
+def new(self: Tensor, *args: Any, device: Device = None) -> Tensor:
+    """A tensor of this dtype and on this device, from sizes or from data."""
+    return _construct("new", args, self.dtype, self.device if device is None else device)
+
+
+class _TensorType(type):
+    """The class of `FloatTensor` and its kin, which make and recognise cpu tensors of one dtype."""
+
+    dtype: DType
+
+    def __call__(cls, *args: Any, device: Device = None) -> Tensor:
+        return _construct(cls.__name__, args, cls.dtype, device)
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu
+
+
+TENSOR_TYPES = {
+    f"{word}Tensor": _TensorType(f"{word}Tensor", (), {"dtype": dtype, "__module__": "tinytensor"})
+    for dtype, word in _WORDS.items()
+    if not dtype.is_complex
+}
+
+
+def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """The tensor converted to `dtype`; with none, the name of its type: "torch.FloatTensor"."""
+    if dtype is None:
+        place = "" if self.is_cpu else f"{self.device.type}."
+        return f"torch.{place}{_WORDS[self.dtype]}Tensor"
+    if dtype is Tensor:
+        return self.to("cpu", dtypes.get_default_dtype(), non_blocking)
+    if isinstance(dtype, _TensorType):
+        return self.to("cpu", dtype.dtype, non_blocking)
+    if not isinstance(dtype, str):
+        return self.to(dtype=dtype, non_blocking=non_blocking)
+    package, _, name = dtype.rpartition(".")
+    for candidate, word in _WORDS.items():
+        if name == f"{word}Tensor" and package.partition(".")[0] == "torch":
+            return self.to(package.partition(".")[2] or "cpu", candidate, non_blocking)
+    raise ValueError(f"type: {dtype!r} is not a name such as 'torch.FloatTensor'")
+
+
+Tensor.__new__ = staticmethod(__new__)
+Tensor.new = new
+Tensor.type = _type

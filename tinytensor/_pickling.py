@@ -1,0 +1,107 @@
+"""Teaches `pickle` and `copy` about tensors and the values that describe them.
+
+A storage is an object of its own in a pickle, so views that shared one still share it afterwards.
+`_utils.py` has the functions that read what is written here.
+"""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+import pickle
+import sys
+from types import MemberDescriptorType
+from typing import Any
+
+from tinytensor import _types
+from tinytensor._cext import dispatch, dtypes, importing, transfer, views
+from tinytensor._cext.storage import Storage
+from tinytensor._tensor import Tensor
+from tinytensor._utils import NAMED, VERSION, restore_storage, restore_tensor, restore_value
+from tinytensor.devices.generator import Generator
+
+Recipe = tuple[Any, ...]
+
+
+def _value(kind: str, *fields: Any) -> Recipe:
+    return restore_value, (VERSION, kind, *fields)
+
+
+def _reduce_operator(operator: dispatch.Operator) -> Recipe:
+    for kind, table in NAMED.items():
+        if table.get(operator.name) is operator:
+            return _value(kind, operator.name)
+    raise pickle.PicklingError(f"pickle: {operator.name} is private, so it has no lasting name")
+
+
+def _reduce_generator(generator: Generator) -> Recipe:
+    return _value("generator", str(generator.device), importing.to_bytes(generator.get_state()))
+
+
+def _all_bytes(storage: Storage) -> Tensor:
+    return views.from_storage(storage, dtypes.uint8, (len(storage),), (1,), 0)
+
+
+def _reduce_storage(storage: Storage) -> Recipe:
+    whole = _all_bytes(storage)
+    content = len(storage) if whole.is_meta else importing.to_bytes(whole)
+    return restore_storage, (VERSION, str(storage.device), content, sys.byteorder)
+
+
+def _attributes(tensor: Tensor) -> Any:
+    """What Python code has stored on the tensor, in the form that pickle restores."""
+    own = getattr(type(tensor), "__getstate__", None)
+    if own is not getattr(object, "__getstate__", None):
+        return tensor.__getstate__()
+    slots = {
+        name: getattr(tensor, name)
+        for cls in type(tensor).__mro__
+        if "__slots__" in vars(cls)
+        for name, member in vars(cls).items()
+        if isinstance(member, MemberDescriptorType) and hasattr(tensor, name)
+    }
+    return (vars(tensor), slots) if slots else vars(tensor) or None
+
+
+def __reduce__(self: Tensor) -> Recipe:
+    """The values, the class, the attributes and `requires_grad`; neither `grad` nor history."""
+    shape, strides, offset, dtype = self._geometry
+    subclass = None if type(self) is Tensor else type(self)
+    fields = (self.untyped_storage(), dtype._name, shape, strides, offset, self.requires_grad)
+    return restore_tensor, (VERSION, *fields, subclass), _attributes(self)
+
+
+def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
+    """As a pickle would copy it, but with `grad` too."""
+    if not self.is_leaf:
+        raise RuntimeError("deepcopy: the tensor has a history on the tape; detach() it first")
+    restore, (version, storage, *fields), attributes = __reduce__(self)
+    if id(storage) not in memo:
+        memo[id(storage)] = transfer.duplicate(_all_bytes(storage)).untyped_storage()
+        memo.setdefault(id(memo), []).append(storage)  # so that nothing else gets its id
+    twin = memo[id(self)] = restore(version, memo[id(storage)], *fields)
+    twin.grad = copy.deepcopy(self.grad, memo)
+    attributes = copy.deepcopy(attributes, memo)
+    if attributes is not None and hasattr(twin, "__setstate__"):
+        twin.__setstate__(attributes)
+    elif attributes is not None:
+        plain, slots = attributes if isinstance(attributes, tuple) else (attributes, {})
+        vars(twin).update(plain or {})
+        for name, value in slots.items():
+            setattr(twin, name, value)
+    return twin
+
+
+Tensor.__reduce__ = __reduce__
+Tensor.__deepcopy__ = __deepcopy__
+
+copyreg.pickle(Storage, _reduce_storage)
+copyreg.pickle(Generator, _reduce_generator)
+copyreg.pickle(dtypes.DType, lambda dtype: _value("dtype", dtype._name))
+copyreg.pickle(_types.Size, lambda size: _value("size", *size))
+copyreg.pickle(_types.device, lambda device: _value("device", str(device)))
+copyreg.pickle(_types.layout, lambda layout: _value("constant", layout._name))
+copyreg.pickle(_types.memory_format, lambda order: _value("constant", order._name))
+for _kind in vars(dispatch).values():
+    if isinstance(_kind, type) and issubclass(_kind, dispatch.Operator):
+        copyreg.pickle(_kind, _reduce_operator)
