@@ -1,0 +1,113 @@
+"""Batch normalisation, which keeps running statistics to use in evaluation."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import tinytensor
+from tinytensor._tensor import Tensor
+from tinytensor.nn import functional as F
+from tinytensor.nn.modules.module import Module
+from tinytensor.nn.modules.utils import _new_parameter, _reset_scale_and_shift
+
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+
+
+class _NormBase(Module):
+    _version = 2  # version 1 had no `num_batches_tracked`
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        shape = (num_features,)
+        self.register_parameter("weight", _new_parameter(shape, device, dtype, affine))
+        self.register_parameter("bias", _new_parameter(shape, device, dtype, affine and bias))
+        statistics = {
+            "running_mean": tinytensor.zeros(shape, device=device, dtype=dtype),
+            "running_var": tinytensor.ones(shape, device=device, dtype=dtype),
+            "num_batches_tracked": tinytensor.zeros((), device=device, dtype=tinytensor.int64),
+        }
+        for name, tensor in statistics.items():
+            self.register_buffer(name, tensor if track_running_stats else None)
+        self.reset_parameters()
+
+    def reset_running_stats(self) -> None:
+        if self.track_running_stats:
+            _reset_scale_and_shift(self.running_var, self.running_mean)
+            self.num_batches_tracked.zero_()
+
+    def reset_parameters(self) -> None:
+        self.reset_running_stats()
+        _reset_scale_and_shift(self.weight, self.bias)
+
+    def _load_from_state_dict(
+        self, state_dict: Any, prefix: str, local_metadata: Any, *rest: Any, **options: Any
+    ) -> None:
+        count = self.num_batches_tracked
+        if count is not None and local_metadata.get("version", 1) < 2:
+            count = tinytensor.zeros_like(count, device="cpu") if count.is_meta else count
+            state_dict.setdefault(prefix + "num_batches_tracked", count)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest, **options)
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.num_features}, {self._settings('eps', 'momentum', 'affine')}, "
+            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
+        )
+
+
+class _BatchNorm(_NormBase):
+    _ranks: ClassVar[tuple[int, ...]]
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.dim() not in self._ranks:
+            raise ValueError(
+                f"{self._get_name()}: needs {' or '.join(map(str, self._ranks))} dimensions, got "
+                f"shape {tuple(input.shape)}"
+            )
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        mean, variance, momentum = self.running_mean, self.running_var, self.momentum
+        count = self.num_batches_tracked if self.training and self.track_running_stats else None
+        if self.training and not self.track_running_stats:
+            mean = variance = None
+        if momentum is None:  # a plain average over all the batches so far
+            momentum = 0.0 if count is None else 1 / (count.item() + 1)
+        from_batch = self.training or (mean is None and variance is None)
+        result = F.batch_norm(
+            input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps
+        )
+        if count is not None:
+            count.add_(1)
+        return result
+
+
+class BatchNorm1d(_BatchNorm):
+    """Normalises each channel of (batch, channels[, length]) over everything else."""
+
+    _ranks = (2, 3)
+
+
+class BatchNorm2d(_BatchNorm):
+    """Normalises each channel of (batch, channels, height, width) over everything else."""
+
+    _ranks = (4,)
+
+
+class BatchNorm3d(_BatchNorm):
+    """Normalises each channel of (batch, channels, depth, height, width) over everything else."""
+
+    _ranks = (5,)
