@@ -256,11 +256,11 @@ cdef class TensorBase:
         self.wants_grad = self.has_history = False
         self.edge = self.base_edge = self._base = self._view_limit = None
 
-    def _alias_as(self, type cls not None, *, bint own_counter=False):
+    def _alias_as(self, cls, *, bint own_counter=False):
         """A leaf of class `cls` over the same elements."""
         if not issubclass(cls, TensorBase):
             raise TypeError(f"expected a subclass of Tensor, got {cls.__name__}")
-        cdef TensorBase twin = blank(cls)
+        cdef TensorBase twin = blank(<type>cls)  # a checked cast would refuse a metaclass
         twin._become(self)
         twin.counter = self.counter
         if own_counter:
