@@ -52,11 +52,11 @@ cdef object call(object module, object args, PyObject* kwargs):
     return call_object(module.forward, args, kwargs)
 
 
-def shorten_attribute_access(type cls not None):
+def shorten_attribute_access(cls):
     """For a class whose `__getattr__` is Module's and whose `__getattribute__` is object's."""
     (<TypeSlots*>cls).tp_getattro = get_attribute
 
 
-def shorten_calls(type cls not None):
+def shorten_calls(cls):
     """For a class whose `__call__` is Module's."""
     (<TypeSlots*>cls).tp_call = call
