@@ -56,6 +56,7 @@ def extensions(source: Path) -> list[Extension]:
             [str(source)],
             include_dirs=[str(SIMD)],
             depends=[str(SIMD / "vector.h")],
+            define_macros=[("REAL_IS_DOUBLE", None)] if source.stem.endswith("_double") else [],
             extra_compile_args=[*FLAGS, *SIMD_FLAGS, *flags],
         )
         for build, flags in INSTRUCTION_SETS.items()

@@ -1,0 +1,29 @@
+"""How a convolution's or a pooling's window slides, as fused kernels are told it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tinytensor._types import memory_format
+
+
+class Window(NamedTuple):
+    """Along each spatial dimension, tap `t` of output `o` reads input `o * stride + t * dilation -
+    padding`. Whatever lies outside the input is padding, at either end.
+    """
+
+    kernel: tuple[int, ...]
+    stride: tuple[int, ...]
+    padding: tuple[int, ...]
+    dilation: tuple[int, ...]
+    input_size: tuple[int, ...]
+    output_size: tuple[int, ...]
+    format: memory_format  # of the results
+    groups: int = 1
+
+    def padding_after(self) -> list[int]:
+        """How far the last window reaches past the input; negative if it stops short."""
+        return [
+            (outputs - 1) * stride + (kernel - 1) * dilation + 1 - before - inputs
+            for kernel, stride, before, dilation, inputs, outputs in zip(*self[:6], strict=True)
+        ]

@@ -1,0 +1,253 @@
+"""Convolution and transposed convolution, over 1 to 3 spatial dimensions.
+
+A convolution ties three tensors together: input, weight and output. Given any two, one fused
+operator finds the third, and the gradient of each of them is made of the other two.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+
+from tinytensor._cext.dtypes import bool_
+from tinytensor._cext.layout import likely_format
+from tinytensor._tensor import Tensor
+from tinytensor._types import contiguous_format, memory_format
+from tinytensor.devices.windows import Window
+from tinytensor.operators._windows import (
+    check_rank,
+    interior,
+    padded_room,
+    per_dimension,
+    unfold_windows,
+    windows_of,
+)
+from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused
+
+
+def _input_matrices(input: Tensor, window: Window) -> Tensor:
+    """(batch, groups, a group's channels and taps, positions): "im2col"."""
+    depth = input.size(1) // window.groups * math.prod(window.kernel)
+    positions = math.prod(window.output_size)
+    return unfold_windows(input, window).reshape(len(input), window.groups, depth, positions)
+
+
+def _weight_matrices(weight: Tensor, window: Window) -> Tensor:
+    """(groups, a group's filters, a group's channels and taps)."""
+    return weight.reshape(window.groups, len(weight) // window.groups, weight.shape[1:].numel())
+
+
+def _output_matrices(output: Tensor, window: Window) -> Tensor:
+    """(batch, groups, a group's filters, positions)."""
+    filters, positions = output.size(1) // window.groups, math.prod(window.output_size)
+    return output.reshape(len(output), window.groups, filters, positions)
+
+
+def _per_channel(bias: Tensor, window: Window) -> Tensor:
+    return bias.view(len(bias), *[1] * len(window.kernel))
+
+
+@fused()
+def _convolution(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window) -> Tensor:
+    product = _weight_matrices(weight, window) @ _input_matrices(input, window)
+    output = product.view(len(input), len(weight), *window.output_size)
+    if bias is not None:
+        output += _per_channel(bias, window)
+    return output.contiguous(memory_format=window.format)
+
+
+@fused()
+def _convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor:
+    """Each output hands its value back to the inputs under its window."""
+    leading = (len(output), weight.size(1) * window.groups)
+    shares = _weight_matrices(weight, window).mT @ _output_matrices(output, window)
+    shares = shares.view(*leading, *window.kernel, *window.output_size)
+    padded = padded_room(output, leading, window)
+    targets = windows_of(padded, window)
+    for tap in itertools.product(*map(range, window.kernel)):  # one tap's windows never overlap
+        targets[(slice(None), slice(None), *tap)].add_(shares[(slice(None), slice(None), *tap)])
+    return interior(padded, window).clone(memory_format=window.format)
+
+
+@fused()
+def _convolution_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
+    """How much each tap's inputs and the outputs have in common."""
+    products = _output_matrices(output, window) @ _input_matrices(input, window).mT
+    shape = (output.size(1), input.size(1) // window.groups, *window.kernel)
+    return products.sum(0, dtype=input.dtype).view(shape).contiguous(memory_format=window.format)
+
+
+_convolution.gradient(
+    input=lambda grad, weight, window: _convolution_input(grad, weight.conj(), window),
+    weight=lambda grad, input, window: _convolution_weight(input.conj(), grad, window),
+    bias=lambda grad: grad.sum([0, *range(2, grad.ndim)]),
+)
+_convolution_input.gradient(
+    output=lambda grad, weight, window: _convolution(grad, weight.conj(), None, window),
+    weight=lambda grad, output, window: _convolution_weight(grad, output.conj(), window),
+)
+_convolution_weight.gradient(
+    input=lambda grad, output, window: _convolution_input(output.conj(), grad, window),
+    output=lambda grad, input, window: _convolution(input.conj(), grad, None, window),
+)
+
+
+def _check_tensors(
+    name: str, input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, transposed: bool
+) -> None:
+    """`input` has its batch dimension by now."""
+    if weight.ndim != input.ndim or 0 in (len(weight), *weight.shape[2:]):
+        raise RuntimeError(
+            f"{name}: the weight must have {input.ndim} dimensions and not be empty, got shape "
+            f"{tuple(weight.shape)}"
+        )
+    if groups < 1 or len(weight) % groups:
+        raise RuntimeError(f"{name}: a weight of {len(weight)} rows does not make {groups} groups")
+    channels, filters = weight.size(1) * groups, len(weight)
+    if transposed:
+        channels, filters = filters, channels
+    if input.size(1) != channels:
+        raise RuntimeError(
+            f"{name}: a weight of shape {tuple(weight.shape)} with groups={groups} needs "
+            f"{channels} input channels, got {input.size(1)}"
+        )
+    if 0 in input.shape[2:] and len(input):
+        raise RuntimeError(f"{name}: an input of shape {tuple(input.shape)} has no positions")
+    if bias is not None and bias.shape != (filters,):
+        raise RuntimeError(f"{name}: the bias must have shape ({filters},), got {tuple(bias.shape)}")
+    for tensor in (weight, bias):
+        if tensor is not None and tensor.dtype is not input.dtype:
+            raise RuntimeError(f"{name}: got {input.dtype} and {tensor.dtype}; convert one")
+    if input.dtype is bool_:
+        raise NotImplementedError(f"{name}: is not defined for bool tensors")
+
+
+def _result_format(input: Tensor, weight: Tensor) -> memory_format:
+    chosen = likely_format(input)
+    return likely_format(weight) if chosen is contiguous_format else chosen
+
+
+def _total_padding(name: str, padding: int | Ints | str, reach: Ints, stride: Ints) -> Ints:
+    """The padding at both ends together. If it is odd, the far end gets more."""
+    if not isinstance(padding, str):
+        given = [*map(operator.index, padding if isinstance(padding, Sequence) else [padding])]
+        return [2 * each for each in per_dimension(name, "padding", given, len(reach), 0)]
+    if padding not in ("same", "valid") or (padding == "same" and max(stride) > 1):
+        raise RuntimeError(
+            f"{name}: padding may be integers, 'valid', or 'same' if the stride is 1; got "
+            f"{padding!r} with stride {stride}"
+        )
+    return [each - 1 if padding == "same" else 0 for each in reach]
+
+
+def _convolve(
+    rank: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Ints,
+    padding: int | Ints | str,
+    dilation: Ints,
+    groups: int,
+) -> Tensor:
+    name = f"conv{rank}d"
+    check_rank(name, input, rank)
+    batch = input if input.ndim == rank + 2 else input.unsqueeze(0)
+    _check_tensors(name, batch, weight, bias, groups, False)
+    stride = per_dimension(name, "stride", stride, rank, 1)
+    dilation = per_dimension(name, "dilation", dilation, rank, 1)
+    kernel, size = tuple(weight.shape)[2:], tuple(batch.shape)[2:]
+    reach = [(taps - 1) * step + 1 for taps, step in zip(kernel, dilation, strict=True)]
+    total = _total_padding(name, padding, reach, stride)
+    outputs = tuple([(size[d] + total[d] - reach[d]) // stride[d] + 1 for d in range(rank)])
+    if min(outputs) < 1:
+        raise RuntimeError(
+            f"{name}: a kernel that spans {tuple(reach)} does not fit an input of size {size} with "
+            f"padding {padding}"
+        )
+    before = tuple([both // 2 for both in total])
+    layout = _result_format(batch, weight)
+    window = Window(kernel, stride, before, dilation, size, outputs, layout, groups)
+    output = _convolution(batch, weight, bias, window)
+    return output if batch is input else output.squeeze(0)
+
+
+def _convolve_transposed(
+    rank: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Ints,
+    padding: Ints,
+    output_padding: Ints,
+    groups: int,
+    dilation: Ints,
+) -> Tensor:
+    name = f"conv_transpose{rank}d"
+    check_rank(name, input, rank)
+    batch = input if input.ndim == rank + 2 else input.unsqueeze(0)
+    _check_tensors(name, batch, weight, bias, groups, True)
+    stride = per_dimension(name, "stride", stride, rank, 1)
+    padding = per_dimension(name, "padding", padding, rank, 0)
+    extra = per_dimension(name, "output_padding", output_padding, rank, 0)
+    dilation = per_dimension(name, "dilation", dilation, rank, 1)
+    if any(extra[d] >= max(stride[d], dilation[d]) for d in range(rank)):
+        raise RuntimeError(f"{name}: output_padding {extra} must be below the stride or dilation")
+    kernel, size = tuple(weight.shape)[2:], tuple(batch.shape)[2:]
+    grown = tuple(
+        (size[d] - 1) * stride[d] + (kernel[d] - 1) * dilation[d] + 1 + extra[d] - 2 * padding[d]
+        for d in range(rank)
+    )
+    if min(grown) < 1:
+        raise RuntimeError(f"{name}: padding {padding} leaves an output of size {grown}")
+    # This is the convolution that would take our result back to our input, run backwards.
+    layout = _result_format(batch, weight)
+    window = Window(kernel, stride, padding, dilation, grown, size, layout, groups)
+    output = _convolution_input(batch, weight, window)
+    if bias is not None:
+        output += _per_channel(bias, window)
+    return output if batch is input else output.squeeze(0)
+
+
+def _declare(rank: int) -> None:
+    @composite(FUNCTION | NN, name=f"conv{rank}d")
+    def conv(
+        input: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: Ints = (1,),
+        padding: int | Ints | str = 0,
+        dilation: Ints = (1,),
+        groups: int = 1,
+    ) -> Tensor:
+        """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input.
+
+        The input is (batch, channels, *size), or lacks the batch. `padding` adds zeros at both
+        ends, or is "valid" for none or "same" to keep the size. `dilation` spaces the taps out.
+        """
+        return _convolve(rank, input, weight, bias, stride, padding, dilation, groups)
+
+    @composite(FUNCTION | NN, name=f"conv_transpose{rank}d")
+    def conv_transpose(
+        input: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: Ints = (1,),
+        padding: Ints = (0,),
+        output_padding: Ints = (0,),
+        groups: int = 1,
+        dilation: Ints = (1,),
+    ) -> Tensor:
+        """The gradient of a convolution for its input, which spreads values out by `stride`.
+
+        `weight` is (channels, filters / groups, *kernel). `output_padding` lengthens the far end.
+        """
+        return _convolve_transposed(
+            rank, input, weight, bias, stride, padding, output_padding, groups, dilation
+        )
+
+
+for _rank in (1, 2, 3):
+    _declare(_rank)
