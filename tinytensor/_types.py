@@ -9,7 +9,7 @@ import math
 import operator
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple, SupportsIndex
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 
 class Size(tuple[int, ...]):
@@ -24,9 +24,9 @@ class Size(tuple[int, ...]):
         """The number of elements in a tensor of this shape."""
         return math.prod(self)
 
-    def __getitem__(self, index: Any) -> Any:
-        item = tuple.__getitem__(self, index)
-        return tuple.__new__(Size, item) if type(index) is slice else item
+    if TYPE_CHECKING:  # `_cext/tensor.pyx` supplies this, since shapes are indexed all the time
+
+        def __getitem__(self, index: Any) -> Any: ...
 
     def __add__(self, other: Any) -> Size:
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented

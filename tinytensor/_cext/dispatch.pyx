@@ -190,7 +190,8 @@ cdef class Operator:
         for option in ("dtype", "device"):  # unless the call says, they are those of `out`
             if outs and self.signature.is_left_out(option, args, kwargs):
                 kwargs[option] = getattr(outs[0], option)
-        result = self.compute(self.signature.bind(args, kwargs), outs[0] if outs else None)
+        destination = outs[0] if len(outs) == 1 else None
+        result = self.compute(self.signature.bind(args, kwargs), destination)
         store_outs(self.name, outs, result, self.casts_out)
         if isinstance(result, tuple):
             return tuple.__new__(type(result), outs)

@@ -74,7 +74,7 @@ cdef object save_argument(object value, str label):
         for item in <tuple>value:
             if isinstance(item, TensorBase):
                 return [save_argument(item, label) for item in <tuple>value]
-    return list(value) if type(value) is list else value
+    return tuple(value) if type(value) is list else value
 
 
 cdef TensorBase restore(Saved saved, object node):
@@ -92,16 +92,26 @@ cdef TensorBase restore(Saved saved, object node):
     return value
 
 
-def unpack(tuple values not None, node):
-    """What a rule asked for, each tensor checked against the version that it was saved at."""
-    cdef list unpacked = list(values)
-    cdef int place
-    for place, value in enumerate(values):
-        if type(value) is Saved:
-            unpacked[place] = restore(<Saved>value, node)
-        elif type(value) is list:
-            unpacked[place] = tuple(unpack(tuple(value), node))
-    return unpacked
+cdef object unpack(object value, object node):
+    if type(value) is Saved:
+        return restore(<Saved>value, node)
+    if type(value) is list:
+        return tuple([unpack(item, node) for item in <list>value])
+    return value
+
+
+def call_rule(node, tuple step not None, grad, needs=None):
+    """`rule(grad, *values)`, each tensor checked against the version that it was saved at."""
+    rule, values = step
+    if values is None:
+        raise node.freed()
+    cdef tuple args = PyTuple_New(1 + len(<tuple>values))
+    cdef int slot
+    for slot in range(len(args)):
+        value = unpack((<tuple>values)[slot - 1], node) if slot else grad
+        Py_INCREF(value)
+        PyTuple_SET_ITEM(args, slot, value)
+    return rule(*args) if needs is None else rule(*args, needs=needs)
 
 
 cdef bint holds_memory(tuple values):

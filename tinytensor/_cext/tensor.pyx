@@ -19,7 +19,13 @@ from tinytensor._cext import storage
 
 
 cdef extern from "Python.h":
+    long PyLong_AsLongAndOverflow(object number, int* overflow) except? -1
+
+    ctypedef struct PyMappingMethods:
+        object (*mp_subscript)(object, object)
+
     ctypedef struct TypeSlots "PyTypeObject":
+        PyMappingMethods* tp_as_mapping
         object (*tp_new)(TypeSlots*, object, PyObject*)
         object (*tp_alloc)(TypeSlots*, Py_ssize_t)
 
@@ -27,6 +33,25 @@ cdef extern from *:
     bint multiply_overflows "__builtin_mul_overflow" (int64_t, int64_t, int64_t*)
 
 cdef object Size = _types.Size
+
+
+@cython.binding(True)
+def _size_item(size, index):
+    """`Size.__getitem__`: as a tuple's, but a slice of a Size is a Size."""
+    if not isinstance(size, tuple):
+        raise TypeError(f"Size: cannot index a {type(size).__name__}")
+    items = (<TypeSlots*>tuple).tp_as_mapping.mp_subscript(size, index)
+    if type(index) is not slice:
+        return items
+    part = (<TypeSlots*>Size).tp_alloc(<TypeSlots*>Size, len(<tuple>items))
+    for place in range(len(<tuple>items)):
+        item = (<tuple>items)[place]
+        Py_INCREF(item)
+        PyTuple_SET_ITEM(part, place, item)
+    return part
+
+
+Size.__getitem__ = _size_item
 
 
 # The layers above hand these down at import, since this module may not import them.
@@ -386,14 +411,15 @@ cdef int read_ints(object values, int64_t* into) except -1:
 
 cpdef int wrap_dim(object dim, int rank, str name) except -1:
     """A dimension counted from the front. A 0-d tensor answers to 0 and -1, as a vector does."""
-    cdef int limit = max(rank, 1)
+    cdef int limit = max(rank, 1), overflow
     if type(dim) is not int:
         if isinstance(dim, bool) or not hasattr(dim, "__index__"):
             raise TypeError(f"{name}: a dimension must be an int, got {type(dim).__name__}")
         dim = PyNumber_Index(dim)
-    if not -limit <= dim < limit:
+    cdef long number = PyLong_AsLongAndOverflow(dim, &overflow)
+    if overflow or not -limit <= number < limit:
         raise IndexError(f"{name}: dimension {dim} is outside [{-limit}, {limit - 1}]")
-    return <int>dim + limit if <int>dim < 0 else <int>dim
+    return number + limit if number < 0 else number
 
 
 cdef int existing_dim(TensorBase tensor, object dim, str name) except -1:

@@ -45,6 +45,16 @@ cdef check_fits(str operator, TensorBase target, TensorBase result):
         )
 
 
+cdef check_room(str operator, TensorBase target, TensorBase result):
+    cdef bint resized = result.count != 0 and not same_shape(target, result.rank, result.sizes)
+    if resized and target.memory.shared:
+        if (target.offset + result.count) * target.dtype.itemsize > target.memory.length:
+            raise RuntimeError(
+                f"{operator}: 'out' is too small for shape {tuple(result.shape)}, and cannot grow "
+                "as another library shares its memory"
+            )
+
+
 cdef tuple out_tensors(str operator, object out):
     cdef tuple outs = tuple(out) if isinstance(out, (tuple, list)) else (out,)
     for target in outs:
@@ -64,6 +74,7 @@ cdef store_outs(str operator, tuple outs, object result, bint casts):
         if not isinstance(value, TensorBase):
             raise TypeError(f"{operator}: has no argument 'out'")
         check_place(operator, target, value, casts)
+        check_room(operator, target, value)
     for target, source in zip(outs, results):
         if not same_shape(target, source.rank, source.sizes):
             if target.count != 0:

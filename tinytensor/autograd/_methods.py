@@ -13,6 +13,8 @@ from tinytensor.autograd._hooks import RemovableHandle
 
 
 def _edge(caller: str, tensor: Tensor) -> Edge:
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"{caller}: expected a tensor, got {type(tensor).__name__}")
     edge = edge_of(tensor)
     if edge is None:
         raise RuntimeError(f"{caller}: this tensor does not require grad")

@@ -170,7 +170,7 @@ class FunctionNode(Node):
         if not self.is_tensor[place]:
             raise RuntimeError(f"{start} must be None, since that argument was not a tensor")
         if not isinstance(grad, Tensor):
-            raise TypeError(f"{start} must be a tensor or None, got {type(grad).__name__}")
+            raise RuntimeError(f"{start} must be a tensor or None, got {type(grad).__name__}")
         if edge is None or edge.fits(grad):
             return
         sizes = zip(reversed(edge.shape), reversed(grad.shape), strict=False)

@@ -23,8 +23,9 @@ from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from typing import Any
 
+from tinytensor._cext.graphs import last_uses, nodes_between
 from tinytensor._cext.layout import is_dense
-from tinytensor._cext.recording import is_unshared, release, unpack
+from tinytensor._cext.recording import call_rule, is_unshared, release
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import Edge, current_edge, edge_of, install_tape, set_history
 from tinytensor._tensor import Tensor
@@ -72,9 +73,6 @@ class Node:
         """Whether no gradient at all has arrived, so that there is nothing to compute."""
         return all(grad is None for grad in grads)
 
-    def wanted(self, needed: set[Node] | None) -> list[bool]:
-        return [e is not None and (needed is None or e.node in needed) for e in self.edges]
-
     def freed(self) -> RuntimeError:
         return RuntimeError(
             f"backward: cannot go through the graph a second time, because the first pass freed "
@@ -115,14 +113,9 @@ class OperatorNode(Node):
     def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
         grad = grads if self.outputs else grads[0]
         results: Gradients = []
-        for edge, step in zip(self.edges, self.steps):  # noqa: B905 (strict= is slow to parse)
-            if edge is None or (needed is not None and edge.node not in needed):
-                results.append(None)
-                continue
-            rule, saved = step
-            if saved is None:
-                raise self.freed()
-            results.append(rule(grad, *unpack(saved, self)) if saved else rule(grad))
+        for place, edge in enumerate(self.edges):
+            wanted = edge is not None and (needed is None or edge.node in needed)
+            results.append(call_rule(self, self.steps[place], grad) if wanted else None)
         return results
 
 
@@ -132,11 +125,9 @@ class JointNode(Node):
     __slots__ = ()
 
     def apply(self, grads: Gradients, needed: set[Node] | None) -> Sequence[Tensor | None]:
-        ((rule, saved),) = self.steps
-        if saved is None:
-            raise self.freed()
         grad = grads if self.outputs else grads[0]
-        return rule(grad, *unpack(saved, self), needs=self.wanted(needed))
+        needs = [e is not None and (needed is None or e.node in needed) for e in self.edges]
+        return call_rule(self, self.steps[0], grad, needs)
 
 
 class ErasedNode(Node):
@@ -294,30 +285,6 @@ def replace_history(tensor: Tensor, edge: Edge) -> None:
 # The backward pass.
 
 
-def reachable(roots: Sequence[Edge], oldest: int = 0) -> list[Node]:
-    """The nodes behind `roots`, no further back than number `oldest`. Inputs come first."""
-    reached = {edge.node.order: edge.node for edge in roots}
-    unvisited = list(reached.values())
-    while unvisited:
-        for edge in unvisited.pop().edges:
-            if edge is not None and (order := edge.node.order) <= oldest and order not in reached:
-                reached[order] = edge.node
-                unvisited.append(edge.node)
-    return [reached[order] for order in sorted(reached, reverse=True)]
-
-
-def nodes_between(roots: Sequence[Edge], targets: Sequence[Edge]) -> tuple[set[Node], set[Node]]:
-    """The nodes whose gradient the targets depend on, and those of them that must also run."""
-    needed, to_run = {edge.node for edge in targets}, set()
-    for node in reachable(roots, max(node.order for node in needed)):
-        for edge in node.edges:
-            if edge is not None and edge.node in needed:
-                needed.add(node)
-                to_run.add(node)
-                break
-    return needed, to_run
-
-
 def conform(grad: Tensor, edge: Edge) -> Tensor:
     """Undo what the forward call did to an input by itself: broadcasting, promotion, moving."""
     if grad.shape != edge.shape:
@@ -405,10 +372,10 @@ class BackwardPass:
     def send(self, edges: Sequence[Edge | None], grads: Sequence[Tensor | None]) -> None:
         """Add each gradient to what is waiting at the end of its edge."""
         needed, waiting = self.needed, self.waiting
-        for edge, grad in zip(edges, grads):  # noqa: B905
+        for place, edge in enumerate(edges):
             if edge is None:
                 continue
-            node, index = edge.node, edge.index
+            node, index, grad = edge.node, edge.index, grads[place]
             if needed is not None and node not in needed:
                 continue
             totals = waiting.get(node)
@@ -437,8 +404,7 @@ class BackwardPass:
         if node.hooks is None and (self.captured or leaf is None or leaf.grad is None):
             return node.order
         if self.last_uses is None:
-            users = reversed(reachable(self.roots))
-            self.last_uses = {e.node: user.order for user in users for e in user.edges if e}
+            self.last_uses = last_uses(self.roots)
         return self.last_uses.get(node, node.order)
 
 
