@@ -1,4 +1,4 @@
-"""What the pointwise families share for handling operands that may be tensors or numbers."""
+"""What the pointwise families share, mostly for operands that may be tensors or numbers."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
+from tinytensor.operators.declare import FUNCTION, IN_PLACE, IN_PLACE_FUNCTION, METHOD
+
+ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION  # abs(x), x.abs(), x.abs_(), abs_(x)
 
 _LARGEST = {
     dtypes.float16: 65504.0,
@@ -23,6 +26,11 @@ def conjugate(operand: Operand) -> Any:
     if isinstance(operand, Tensor):
         return operand.conj() if operand.dtype.is_complex else operand
     return operand.conjugate()
+
+
+def flat(grad: Tensor) -> Tensor:
+    """The gradient rule for an argument on which the result depends only in steps."""
+    return grad.new_zeros(grad.shape)
 
 
 def is_inexact(dtype: DType) -> bool:

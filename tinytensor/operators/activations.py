@@ -12,25 +12,20 @@ from tinytensor._cext.dispatch import InPlace
 from tinytensor._cext.pointwise import kernel
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators._operands import conjugate
+from tinytensor.operators._operands import ALL_FORMS, conjugate
+from tinytensor.operators.arithmetic import product
 from tinytensor.operators.declare import (
     COMPLEXES,
     FLOATS,
-    FUNCTION,
     HIDDEN,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
-    METHOD,
     NN,
     TO_FLOAT,
     composite,
     pointwise,
 )
 
-_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
 
-
-@pointwise(TO_FLOAT, _ALL_FORMS | NN)
+@pointwise(TO_FLOAT, ALL_FORMS | NN)
 def sigmoid(input: Tensor) -> Tensor:
     """`1 / (1 + exp(-input))`."""
     return kernel("sigmoid", input)
@@ -48,7 +43,7 @@ _sigmoid_backward.gradient(
 )
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS | NN)
+@pointwise(TO_FLOAT, ALL_FORMS | NN)
 def tanh(input: Tensor) -> Tensor:
     """The hyperbolic tangent of each element."""
     return kernel("tanh", input)
@@ -61,7 +56,7 @@ def _tanh_backward(output: Tensor, incoming: Tensor) -> Tensor:
 
 tanh.gradient(lambda grad, result: _tanh_backward(result, grad))
 _tanh_backward.gradient(
-    output=lambda grad, output, incoming: incoming * conjugate(grad * output * -2),
+    output=lambda grad, output, incoming: incoming * conjugate(product(grad, output, -2)),
     incoming=lambda grad, output: _tanh_backward(conjugate(output), grad),
 )
 
@@ -155,7 +150,7 @@ def _(grad: Tensor, input: Tensor, beta: float, threshold: float) -> Tensor:
 @pointwise(forms=NN, accepts=FLOATS)
 def logsigmoid(input: Tensor) -> Tensor:
     """`log(sigmoid(input))`, which stays finite where `sigmoid` underflows."""
-    return kernel("softplus", input, -1, math.inf, dtype=input.dtype)
+    return kernel("softplus", input, -1, math.inf, dtype=input.dtype, row_major=True)
 
 
 logsigmoid.gradient(lambda grad, input: grad * sigmoid(-input))

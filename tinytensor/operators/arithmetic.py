@@ -8,9 +8,11 @@ from tinytensor._cext.pointwise import common_dtype, kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._operands import (
+    ALL_FORMS,
     check_holds,
     check_same_dtype,
     conjugate,
+    flat,
     is_bool,
     is_inexact,
 )
@@ -18,9 +20,6 @@ from tinytensor.operators.declare import (
     COMPLEXES,
     FLOATS,
     FUNCTION,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
-    METHOD,
     NUMBERS,
     REALS,
     TO_FLOAT,
@@ -29,9 +28,6 @@ from tinytensor.operators.declare import (
     infix,
     pointwise,
 )
-from tinytensor.operators.rounding import floor_divide, trunc_divide
-
-_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
 
 
 @composite(FUNCTION)
@@ -113,15 +109,31 @@ mul.gradient(
 infix("mul", mul)
 
 
+@pointwise(name="_product")
+def product(first: Tensor, second: Tensor, factor: Number) -> Tensor:
+    """`factor * first * second` in one pass, which many gradient rules have a use for."""
+    return kernel("add_product", -0.0, first, second, factor)  # -0.0 changes no sum, nor its sign
+
+
+product.gradient(
+    first=lambda grad, second, factor: product(grad, conjugate(second), factor.conjugate()),
+    second=lambda grad, first, factor: product(grad, conjugate(first), factor.conjugate()),
+)
+
+
 @pointwise(TO_FLOAT)
 def true_divide(input: Operand, other: Operand) -> Tensor:
     """The quotient of each pair of elements. Integers give the default float dtype."""
     return kernel("div", input, other)
 
 
+def _divisor_gradient(grad: Tensor, input: Operand, other: Tensor) -> Tensor:
+    return product(grad, conjugate(input / other / other), -1)  # `other ** 2` could overflow
+
+
 true_divide.gradient(
     input=lambda grad, other: grad / conjugate(other),
-    other=lambda grad, input, other: -grad * conjugate(input / other / other),
+    other=lambda grad, input, other: _divisor_gradient(grad, input, other),
 )
 infix("truediv", true_divide)
 infix("div", true_divide)
@@ -130,34 +142,38 @@ infix("div", true_divide)
 @pointwise(aliases=["divide"])
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     """The quotient: exact, or rounded towards zero ("trunc") or downwards ("floor")."""
+    dtype = common_dtype((input, other))
     if rounding_mode is None:
-        dtype = common_dtype((input, other))
         dtype = dtype if is_inexact(dtype) else dtypes.get_default_dtype()
         return kernel("div", input, other, dtype=dtype)
     if rounding_mode not in ("floor", "trunc"):
         raise RuntimeError(
             f"div: 'rounding_mode' must be None, 'trunc' or 'floor', got {rounding_mode!r}"
         )
-    return (floor_divide if rounding_mode == "floor" else trunc_divide)(input, other)
+    if dtype is dtypes.bool_ or dtype.is_complex:
+        raise NotImplementedError(f"div: cannot round the quotient of {dtype._name} tensors")
+    if rounding_mode == "trunc" and dtype.is_floating_point:
+        return kernel("trunc", true_divide(input, other))
+    return kernel(f"{rounding_mode}_divide", input, other)
 
 
 div.gradient(
     input=lambda grad, other, rounding_mode: (
-        grad.new_zeros(grad.shape) if rounding_mode else grad / conjugate(other)
+        flat(grad) if rounding_mode else grad / conjugate(other)
     ),
     other=lambda grad, input, other, rounding_mode: (
-        grad.new_zeros(grad.shape) if rounding_mode else -grad * conjugate(input / other / other)
+        flat(grad) if rounding_mode else _divisor_gradient(grad, input, other)
     ),
 )
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def reciprocal(input: Tensor) -> Tensor:
     """One over each element."""
     return kernel("div", True, input)
 
 
-reciprocal.gradient(lambda grad, result: -grad * conjugate(result * result))
+reciprocal.gradient(lambda grad, result: product(grad, conjugate(result * result), -1))
 
 
 def _fused_dtype(operator: str, value: Number, *tensors: Tensor) -> DType:
@@ -176,8 +192,8 @@ def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 
 
 addcmul.gradient(
     input=lambda grad: grad,
-    tensor1=lambda grad, tensor2, value: grad * conjugate(tensor2) * conjugate(value),
-    tensor2=lambda grad, tensor1, value: grad * conjugate(tensor1) * conjugate(value),
+    tensor1=lambda grad, tensor2, value: product(grad, conjugate(tensor2), conjugate(value)),
+    tensor2=lambda grad, tensor1, value: product(grad, conjugate(tensor1), conjugate(value)),
 )
 
 
@@ -219,7 +235,7 @@ lerp.gradient(
 )
 
 
-@pointwise(forms=_ALL_FORMS, aliases=["negative"])
+@pointwise(forms=ALL_FORMS, aliases=["negative"])
 def neg(input: Tensor) -> Tensor:
     """Each element with its sign turned."""
     if input.dtype is dtypes.bool_:
@@ -238,7 +254,7 @@ def positive(input: Tensor) -> Tensor:
     return input
 
 
-@pointwise(TO_REAL, _ALL_FORMS, accepts=NUMBERS, aliases=["absolute"])
+@pointwise(TO_REAL, ALL_FORMS, accepts=NUMBERS, aliases=["absolute"])
 def abs(input: Tensor) -> Tensor:
     """The distance of each element from zero."""
     return kernel("abs", input)
@@ -256,7 +272,7 @@ def sign(input: Tensor) -> Tensor:
     return kernel("sign", input)
 
 
-sign.gradient(lambda grad: grad.new_zeros(grad.shape))
+sign.gradient(flat)
 
 
 @pointwise()
@@ -268,7 +284,7 @@ def sgn(input: Tensor) -> Tensor:
 @sgn.gradient
 def _(grad: Tensor, input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
-        return grad.new_zeros(grad.shape)
+        return flat(grad)
     # Only the part of `grad` that is tangent to the unit circle can move the result.
     direction, size = sgn(input), abs(input)
     tangent = (grad - direction * direction * grad.conj()) / 2
@@ -283,5 +299,5 @@ def copysign(input: Tensor, other: Operand) -> Tensor:
 
 copysign.gradient(
     input=lambda grad, input, result: grad * sign(input) * sign(result),
-    other=lambda grad: grad.new_zeros(grad.shape),
+    other=flat,
 )

@@ -6,7 +6,16 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators.declare import BOOLS, INTEGERS, LOGICAL, infix, pointwise
+from tinytensor.operators._operands import flat, is_inexact
+from tinytensor.operators.declare import (
+    BOOLS,
+    INTEGERS,
+    LOGICAL,
+    METHOD,
+    composite,
+    infix,
+    pointwise,
+)
 
 
 @pointwise(LOGICAL)
@@ -69,9 +78,21 @@ def bitwise_right_shift(input: Operand, other: Operand) -> Tensor:
     return kernel("right_shift", input, other)
 
 
+# Written in place over floats, a logical result is flat.
+for _logical in (logical_and, logical_or, logical_xor):
+    _logical.gradient(input=flat, other=flat)
+logical_not.gradient(flat)
+
 infix("and", bitwise_and)
 infix("or", bitwise_or)
 infix("xor", bitwise_xor)
 infix("lshift", bitwise_left_shift)
 infix("rshift", bitwise_right_shift)
-Tensor.__invert__ = bitwise_not
+
+
+@composite(METHOD, name="__invert__")
+def invert(input: Tensor) -> Tensor:
+    """`bitwise_not`, with the error that Python gives for an operand that `~` does not take."""
+    if is_inexact(input.dtype):
+        raise TypeError(f"~: takes a bool or integer tensor, got {input.dtype._name}")
+    return bitwise_not(input)

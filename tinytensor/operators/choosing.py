@@ -10,12 +10,11 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import common_dtype, kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import check_holds, finite_range, is_inexact
+from tinytensor.operators._operands import ALL_FORMS, check_holds, finite_range, is_inexact
 from tinytensor.operators.complex_numbers import make_complex
 from tinytensor.operators.declare import (
     FUNCTION,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
+    HIDDEN,
     MASKED,
     METHOD,
     REALS,
@@ -23,10 +22,8 @@ from tinytensor.operators.declare import (
     pointwise,
 )
 
-_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
 
-
-@pointwise(MASKED)
+@pointwise(MASKED, HIDDEN, name="where")
 def _where(condition: Tensor, input: Operand, other: Operand) -> Tensor:
     """`where` with three arguments, once they have been checked."""
     return kernel("where", condition, input, other)
@@ -147,7 +144,7 @@ def _clamp(operator: str, input: Tensor, min: Operand | None, max: Operand | Non
     return kernel(name, input, *bounds)
 
 
-@pointwise(forms=_ALL_FORMS, accepts=REALS, aliases=["clip"])
+@pointwise(forms=ALL_FORMS, accepts=REALS, aliases=["clip"])
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """Each element raised to at least `min`, and then lowered to at most `max`."""
     return _clamp("clamp", input, min, max)
@@ -172,7 +169,7 @@ clamp.gradient(
 )
 
 
-@pointwise(forms=_ALL_FORMS, accepts=REALS)
+@pointwise(forms=ALL_FORMS, accepts=REALS)
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
     """Each element raised to at least `min`."""
     return _clamp("clamp_min", input, min, None)
@@ -184,7 +181,7 @@ clamp_min.gradient(
 )
 
 
-@pointwise(forms=_ALL_FORMS, accepts=REALS)
+@pointwise(forms=ALL_FORMS, accepts=REALS)
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
     """Each element lowered to at most `max`."""
     return _clamp("clamp_max", input, None, max)
@@ -196,7 +193,7 @@ clamp_max.gradient(
 )
 
 
-@composite(_ALL_FORMS)
+@composite(ALL_FORMS)
 def nan_to_num(
     input: Tensor,
     nan: float | None = None,

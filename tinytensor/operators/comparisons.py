@@ -8,7 +8,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import check_same_dtype, is_inexact
+from tinytensor.operators._operands import check_same_dtype, flat, is_inexact
 from tinytensor.operators.declare import (
     COMPARE,
     FUNCTION,
@@ -60,9 +60,7 @@ def ge(input: Tensor, other: Operand) -> Tensor:
 for _comparison in (eq, ne, lt, le, gt, ge):
     infix(_comparison.name, _comparison, reflects=False)  # Python turns `1 < x` round itself
     # Only `x.eq_(y)` on floats gets here: it overwrites x with a result that is flat.
-    _comparison.gradient(
-        input=lambda grad: grad.new_zeros(grad.shape), other=lambda grad: grad.new_zeros(grad.shape)
-    )
+    _comparison.gradient(input=flat, other=flat)
 
 
 @pointwise(COMPARE, FUNCTION | METHOD)

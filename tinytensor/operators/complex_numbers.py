@@ -10,12 +10,9 @@ import math
 from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
-from tinytensor.operators._operands import check_same_dtype
+from tinytensor.operators._operands import ALL_FORMS, check_same_dtype, flat
 from tinytensor.operators.declare import (
     FUNCTION,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
-    METHOD,
     composite,
     pointwise,
     primitive,
@@ -37,7 +34,7 @@ def conj(input: Tensor) -> Tensor:
     return _conjugate(input) if input.dtype.is_complex else input
 
 
-@composite(FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION)
+@composite(ALL_FORMS)
 def conj_physical(input: Tensor) -> Tensor:
     """The same as `conj`."""
     return conj(input)
@@ -90,5 +87,5 @@ def angle(input: Tensor) -> Tensor:
 @angle.gradient
 def _(grad: Tensor, input: Tensor) -> Tensor:
     if not input.dtype.is_complex:
-        return grad.new_zeros(grad.shape)
+        return flat(grad)
     return (grad * 1j / input.conj()).masked_fill(input == 0, 0)

@@ -8,13 +8,12 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import common_dtype, kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import check_holds, conjugate, is_inexact, like
+from tinytensor.operators._operands import ALL_FORMS, check_holds, conjugate, flat, is_inexact, like
+from tinytensor.operators.arithmetic import product
 from tinytensor.operators.declare import (
     COMPLEXES,
     FLOATS,
     FUNCTION,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
     METHOD,
     REALS,
     TO_FLOAT,
@@ -22,7 +21,6 @@ from tinytensor.operators.declare import (
     pointwise,
 )
 
-_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
 _ERF_SLOPE = 2 / math.sqrt(math.pi)  # at 0
 
 
@@ -40,7 +38,7 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
         raise RuntimeError(f"pow: an integer tensor has no power {exponent}; convert it to float")
     if exponent == 2:
         return kernel("mul", input, input, dtype=dtype)
-    if exponent == 3:  # adding -0.0 changes no number, not even a zero's sign
+    if exponent == 3:
         return kernel("add_product", -0.0, input, input, input, dtype=dtype)
     if exponent == 1:
         return kernel("add", input, -0.0, dtype=dtype)
@@ -62,9 +60,9 @@ def _pow_base_gradient(grad: Tensor, input: Tensor, exponent: Operand) -> Tensor
         slope = (exponent * pow(input, exponent - 1)).masked_fill(exponent == 0, 0)
         return grad * conjugate(slope)
     if exponent == 0:
-        return grad.new_zeros(grad.shape)
+        return flat(grad)
     lowered = input if exponent == 2 else pow(input, exponent - 1)
-    return grad * conjugate(lowered * exponent)
+    return product(grad, conjugate(lowered), exponent.conjugate())
 
 
 def _pow_exponent_gradient(
@@ -79,16 +77,16 @@ pow.gradient(input=_pow_base_gradient, exponent=_pow_exponent_gradient)
 infix("pow", pow)
 
 
-@pointwise(forms=_ALL_FORMS)
+@pointwise(forms=ALL_FORMS)
 def square(input: Tensor) -> Tensor:
     """Each element times itself."""
     return kernel("mul", input, input, dtype=common_dtype((input, 2)))
 
 
-square.gradient(lambda grad, input: grad * conjugate(input * 2))
+square.gradient(lambda grad, input: product(grad, conjugate(input), 2))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def sqrt(input: Tensor) -> Tensor:
     """The square root of each element."""
     return kernel("sqrt", input)
@@ -97,16 +95,16 @@ def sqrt(input: Tensor) -> Tensor:
 sqrt.gradient(lambda grad, result: grad / conjugate(result * 2))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def rsqrt(input: Tensor) -> Tensor:
     """One over the square root of each element."""
     return kernel("rsqrt", input)
 
 
-rsqrt.gradient(lambda grad, result: grad * -0.5 * conjugate(pow(result, 3)))
+rsqrt.gradient(lambda grad, result: product(grad, conjugate(pow(result, 3)), -0.5))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def exp(input: Tensor) -> Tensor:
     """e to the power of each element."""
     return kernel("exp", input)
@@ -115,16 +113,16 @@ def exp(input: Tensor) -> Tensor:
 exp.gradient(lambda grad, result: grad * conjugate(result))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def exp2(input: Tensor) -> Tensor:
     """2 to the power of each element."""
     return kernel("pow", 2, input)
 
 
-exp2.gradient(lambda grad, result: grad * conjugate(result) * math.log(2))
+exp2.gradient(lambda grad, result: product(grad, conjugate(result), math.log(2)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def expm1(input: Tensor) -> Tensor:
     """`exp(input) - 1`, with all its digits near 0."""
     return kernel("expm1", input)
@@ -133,7 +131,7 @@ def expm1(input: Tensor) -> Tensor:
 expm1.gradient(lambda grad, result: grad * conjugate(result + 1))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def log(input: Tensor) -> Tensor:
     """The natural logarithm of each element."""
     return kernel("log", input)
@@ -142,7 +140,7 @@ def log(input: Tensor) -> Tensor:
 log.gradient(lambda grad, input: grad / conjugate(input))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def log2(input: Tensor) -> Tensor:
     """The logarithm of each element to base 2."""
     return kernel("log2", input)
@@ -151,7 +149,7 @@ def log2(input: Tensor) -> Tensor:
 log2.gradient(lambda grad, input: grad / conjugate(input * math.log(2)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def log10(input: Tensor) -> Tensor:
     """The logarithm of each element to base 10."""
     return kernel("log10", input)
@@ -160,7 +158,7 @@ def log10(input: Tensor) -> Tensor:
 log10.gradient(lambda grad, input: grad / conjugate(input * math.log(10)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def log1p(input: Tensor) -> Tensor:
     """`log(1 + input)`, with all its digits near 0."""
     return kernel("log1p", input)
@@ -181,7 +179,7 @@ logaddexp.gradient(
 )
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, accepts=REALS)
+@pointwise(TO_FLOAT, ALL_FORMS, accepts=REALS)
 def xlogy(input: Operand, other: Operand) -> Tensor:
     """`input * log(other)`, but 0 where `input` is 0 and `other` is not NaN."""
     if not isinstance(input, Tensor) and not isinstance(other, Tensor):
@@ -197,13 +195,13 @@ def _xlogy_input_gradient(grad: Tensor, input: Tensor, other: Operand) -> Tensor
 xlogy.gradient(input=_xlogy_input_gradient, other=lambda grad, input, other: grad * input / other)
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, accepts=REALS)
+@pointwise(TO_FLOAT, ALL_FORMS, accepts=REALS)
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
     """The inverse of `sigmoid`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
     dtype = common_dtype((input, 1.0))
     chance = input.to(dtypes.promote_types(dtype, dtypes.float32))
     if eps is not None and eps >= 0:
-        chance = chance.clamp(max=1 - eps).masked_fill(chance < eps, eps)
+        chance = chance.clamp(max=1 - eps).where(~(chance < eps), eps)
     return kernel("log", chance / (1 - chance), dtype=dtype)
 
 
@@ -215,22 +213,22 @@ def _(grad: Tensor, input: Tensor, eps: float | None) -> Tensor:
     return (grad / spread).masked_fill(is_outside, outside)
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, accepts=REALS)
+@pointwise(TO_FLOAT, ALL_FORMS, accepts=REALS)
 def erf(input: Tensor) -> Tensor:
     """The error function of each element."""
     return kernel("erf", input)
 
 
-erf.gradient(lambda grad, input: grad * _ERF_SLOPE * exp(-square(input)))
+erf.gradient(lambda grad, input: product(grad, exp(-square(input)), _ERF_SLOPE))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, accepts=REALS)
+@pointwise(TO_FLOAT, ALL_FORMS, accepts=REALS)
 def erfc(input: Tensor) -> Tensor:
     """`1 - erf(input)`, with all its digits for large elements."""
     return kernel("erfc", input)
 
 
-erfc.gradient(lambda grad, input: grad * -_ERF_SLOPE * exp(-square(input)))
+erfc.gradient(lambda grad, input: product(grad, exp(-square(input)), -_ERF_SLOPE))
 
 
 @pointwise(TO_FLOAT, accepts=REALS)

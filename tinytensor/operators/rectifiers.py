@@ -11,16 +11,14 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.dispatch import InPlace
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
-from tinytensor.operators._operands import check_holds
+from tinytensor.operators._operands import ALL_FORMS, check_holds, flat
 from tinytensor.operators.declare import (
     FLOATS,
     FUNCTION,
     FUNCTIONS,
     HIDDEN,
-    IN_PLACE,
     IN_PLACE_FUNCTION,
     INTEGERS,
-    METHOD,
     NN,
     NN_FUNCTIONS,
     composite,
@@ -34,10 +32,6 @@ def _nn_in_place(operator: Any) -> Any:
     """The in-place form of `operator`, which `nn.functional` then offers too."""
     name = f"{operator.name}_"
     return NN_FUNCTIONS.setdefault(name, FUNCTIONS.get(name) or InPlace(name, operator))
-
-
-def _flat(grad: Tensor) -> Tensor:
-    return grad.new_zeros(grad.shape)
 
 
 # The backward maps. `input` only says which piece applies, so nothing changes smoothly with it.
@@ -59,15 +53,15 @@ def _leak(input: Tensor, slope: float, incoming: Tensor) -> Tensor:
 
 
 _pass_above.gradient(
-    input=_flat, incoming=lambda grad, input, limit: _pass_above(input, limit, grad)
+    input=flat, incoming=lambda grad, input, limit: _pass_above(input, limit, grad)
 )
 _pass_between.gradient(
-    input=_flat, incoming=lambda grad, input, low, high: _pass_between(input, low, high, grad)
+    input=flat, incoming=lambda grad, input, low, high: _pass_between(input, low, high, grad)
 )
-_leak.gradient(input=_flat, incoming=lambda grad, input, slope: _leak(input, slope, grad))
+_leak.gradient(input=flat, incoming=lambda grad, input, slope: _leak(input, slope, grad))
 
 
-@pointwise(forms=FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION, accepts=INTEGERS | FLOATS)
+@pointwise(forms=ALL_FORMS, accepts=INTEGERS | FLOATS)
 def relu(input: Tensor) -> Tensor:
     """Each element if it is positive or NaN, and otherwise 0."""
     return kernel("maximum", input, False)

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from tinytensor._cext import dtypes
-from tinytensor._cext.pointwise import common_dtype, kernel
+from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
+from tinytensor.operators._operands import ALL_FORMS, flat
 from tinytensor.operators.declare import (
     FLOATS,
-    FUNCTION,
-    HIDDEN,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
     INTEGERS,
-    METHOD,
     infix,
     pointwise,
 )
 
-_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
 _ORDERED = INTEGERS | FLOATS
 
 
@@ -27,30 +22,25 @@ def _whole(name: str, input: Tensor) -> Tensor:
     return kernel(name, input) if input.dtype.is_floating_point else kernel("add", input, False)
 
 
-def _flat(grad: Tensor) -> Tensor:
-    """The gradient of a staircase."""
-    return grad.new_zeros(grad.shape)
-
-
-@pointwise(forms=_ALL_FORMS, accepts=_ORDERED)
+@pointwise(forms=ALL_FORMS, accepts=_ORDERED)
 def floor(input: Tensor) -> Tensor:
     """Each element rounded downwards."""
     return _whole("floor", input)
 
 
-@pointwise(forms=_ALL_FORMS, accepts=_ORDERED)
+@pointwise(forms=ALL_FORMS, accepts=_ORDERED)
 def ceil(input: Tensor) -> Tensor:
     """Each element rounded upwards."""
     return _whole("ceil", input)
 
 
-@pointwise(forms=_ALL_FORMS, accepts=_ORDERED, aliases=["fix"])
+@pointwise(forms=ALL_FORMS, accepts=_ORDERED, aliases=["fix"])
 def trunc(input: Tensor) -> Tensor:
     """Each element rounded towards zero."""
     return _whole("trunc", input)
 
 
-@pointwise(forms=_ALL_FORMS, accepts=_ORDERED)
+@pointwise(forms=ALL_FORMS, accepts=_ORDERED)
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
     """Each element rounded to `decimals` places, with ties going to the even digit."""
     if decimals == 0:
@@ -65,10 +55,10 @@ def round(input: Tensor, *, decimals: int = 0) -> Tensor:
 
 
 for _staircase in (floor, ceil, trunc, round):
-    _staircase.gradient(_flat)
+    _staircase.gradient(flat)
 
 
-@pointwise(forms=_ALL_FORMS, accepts=FLOATS)
+@pointwise(forms=ALL_FORMS, accepts=FLOATS)
 def frac(input: Tensor) -> Tensor:
     """What `trunc` drops from each element, with its sign."""
     return kernel("sub", input, trunc(input) if input.dtype.is_floating_point else input)
@@ -83,19 +73,8 @@ def floor_divide(input: Operand, other: Operand) -> Tensor:
     return kernel("floor_divide", input, other)
 
 
-floor_divide.gradient(input=_flat, other=_flat)
+floor_divide.gradient(input=flat, other=flat)
 infix("floordiv", floor_divide)
-
-
-@pointwise(forms=HIDDEN, accepts=_ORDERED)
-def trunc_divide(input: Operand, other: Operand) -> Tensor:
-    """The quotient rounded towards zero, as by C's `/` on integers."""
-    if common_dtype((input, other)).is_floating_point:
-        return kernel("trunc", Tensor.true_divide(input, other))
-    return kernel("trunc_divide", input, other)
-
-
-trunc_divide.gradient(input=_flat, other=_flat)
 
 
 @pointwise(accepts=_ORDERED)
@@ -117,5 +96,6 @@ def fmod(input: Tensor, other: Operand) -> Tensor:
 
 
 fmod.gradient(
-    input=lambda grad: grad, other=lambda grad, input, other: -grad * trunc_divide(input, other)
+    input=lambda grad: grad,
+    other=lambda grad, input, other: -grad * input.div(other, rounding_mode="trunc"),
 )

@@ -6,22 +6,16 @@ import math
 
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
-from tinytensor.operators._operands import conjugate, like
+from tinytensor.operators._operands import ALL_FORMS, conjugate, like
 from tinytensor.operators.declare import (
     FLOATS,
-    FUNCTION,
-    IN_PLACE,
-    IN_PLACE_FUNCTION,
-    METHOD,
     REALS,
     TO_FLOAT,
     pointwise,
 )
 
-_ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION
 
-
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def sin(input: Tensor) -> Tensor:
     """The sine of each element, an angle in radians."""
     return kernel("sin", input)
@@ -30,7 +24,7 @@ def sin(input: Tensor) -> Tensor:
 sin.gradient(lambda grad, input: grad * conjugate(cos(input)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def cos(input: Tensor) -> Tensor:
     """The cosine of each element, an angle in radians."""
     return kernel("cos", input)
@@ -39,7 +33,7 @@ def cos(input: Tensor) -> Tensor:
 cos.gradient(lambda grad, input: -grad * conjugate(sin(input)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def tan(input: Tensor) -> Tensor:
     """The tangent of each element, an angle in radians."""
     return kernel("tan", input)
@@ -48,7 +42,7 @@ def tan(input: Tensor) -> Tensor:
 tan.gradient(lambda grad, result: grad * conjugate(1 + result * result))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, aliases=["arcsin"])
+@pointwise(TO_FLOAT, ALL_FORMS, aliases=["arcsin"])
 def asin(input: Tensor) -> Tensor:
     """The angle, from -pi/2 to pi/2, whose sine is each element."""
     return kernel("asin", input)
@@ -57,7 +51,7 @@ def asin(input: Tensor) -> Tensor:
 asin.gradient(lambda grad, input: grad * conjugate((1 - input * input).rsqrt()))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, aliases=["arccos"])
+@pointwise(TO_FLOAT, ALL_FORMS, aliases=["arccos"])
 def acos(input: Tensor) -> Tensor:
     """The angle, from 0 to pi, whose cosine is each element."""
     return kernel("acos", input)
@@ -66,7 +60,7 @@ def acos(input: Tensor) -> Tensor:
 acos.gradient(lambda grad, input: -grad * conjugate((1 - input * input).rsqrt()))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, aliases=["arctan"])
+@pointwise(TO_FLOAT, ALL_FORMS, aliases=["arctan"])
 def atan(input: Tensor) -> Tensor:
     """The angle, from -pi/2 to pi/2, whose tangent is each element."""
     return kernel("atan", input)
@@ -75,7 +69,7 @@ def atan(input: Tensor) -> Tensor:
 atan.gradient(lambda grad, input: grad / conjugate(1 + input * input))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def sinh(input: Tensor) -> Tensor:
     """The hyperbolic sine of each element."""
     return kernel("sinh", input)
@@ -84,7 +78,7 @@ def sinh(input: Tensor) -> Tensor:
 sinh.gradient(lambda grad, input: grad * conjugate(cosh(input)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS)
+@pointwise(TO_FLOAT, ALL_FORMS)
 def cosh(input: Tensor) -> Tensor:
     """The hyperbolic cosine of each element."""
     return kernel("cosh", input)
@@ -93,7 +87,7 @@ def cosh(input: Tensor) -> Tensor:
 cosh.gradient(lambda grad, input: grad * conjugate(sinh(input)))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, aliases=["arcsinh"])
+@pointwise(TO_FLOAT, ALL_FORMS, aliases=["arcsinh"])
 def asinh(input: Tensor) -> Tensor:
     """The inverse of `sinh`."""
     return kernel("asinh", input)
@@ -102,7 +96,7 @@ def asinh(input: Tensor) -> Tensor:
 asinh.gradient(lambda grad, input: grad * conjugate((1 + input * input).rsqrt()))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, aliases=["arccosh"])
+@pointwise(TO_FLOAT, ALL_FORMS, aliases=["arccosh"])
 def acosh(input: Tensor) -> Tensor:
     """The inverse of `cosh` that is not negative."""
     return kernel("acosh", input)
@@ -111,7 +105,7 @@ def acosh(input: Tensor) -> Tensor:
 acosh.gradient(lambda grad, input: grad * conjugate((input + 1).rsqrt() * (input - 1).rsqrt()))
 
 
-@pointwise(TO_FLOAT, _ALL_FORMS, aliases=["arctanh"])
+@pointwise(TO_FLOAT, ALL_FORMS, aliases=["arctanh"])
 def atanh(input: Tensor) -> Tensor:
     """The inverse of `tanh`."""
     return kernel("atanh", input)

@@ -118,14 +118,14 @@ cdef inline vec bell_reduced(vec t, ivec* n) noexcept nogil:
 cdef inline vec bell_over_tail(vec t) noexcept nogil:
     """exp(-t^2 / 2) / P(X > t) for a standard normal X, and t from 0 to 15.
 
-    That approaches sqrt(2 pi) t. The difference is fitted with a rational function: five rounds of
-    linear least squares on the relative error, in mpmath, at t = 15 (i / 200)^2 for i up to 200.
+    That is 2 at 0 and approaches sqrt(2 pi) t. What lies between is a rational function, fitted by
+    five rounds of linear least squares on the relative error, in mpmath, at t = 15 (i / 200)^2.
     """
-    cdef vec top = splat(0.416284403) + t * (splat(0.0747660811) + t * splat(0.00625061285))
-    top = splat(2) + t * (splat(1.26031623) + t * top)
+    cdef vec top = splat(0.266812013) + t * (splat(0.0534289457) + t * splat(0.00498677082))
+    top = splat(0.91085925) + t * (splat(0.715576689) + t * top)
     cdef vec bottom = splat(0.170789047) + t * (splat(0.0298397793) + t * splat(0.00249338541))
     bottom = splat(1) + t * (splat(1.08558774) + t * (splat(0.565930546) + t * bottom))
-    return splat(2.5066282746310002) * t + top / bottom
+    return splat(2) + t * (splat(2.5066282746310002) - top / bottom)
 
 
 cdef inline vec times_normal_tail(vec factor, vec t) noexcept nogil:
