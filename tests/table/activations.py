@@ -9,7 +9,7 @@ CORNERS = Values([-6.0, -3.0, -1.0, 0.0, 1.0, 3.0, 6.0, -30.0, 30.0])
 # The further arguments to try, for each function that has an `inplace` argument and each other one.
 WRITING = {
     **dict.fromkeys(("relu", "relu6", "selu", "silu", "mish", "hardsigmoid", "hardswish"), ((),)),
-    **dict.fromkeys(("leaky_relu", "elu", "celu"), ((), (0.3,), (-2,))),
+    **dict.fromkeys(("leaky_relu", "elu", "celu"), ((), (0.25,), (-2,))),
     "hardtanh": ((), (0, 2.5)),
     "threshold": ((1, 5), (0.5, -0.25)),
 }
@@ -17,6 +17,7 @@ PURE = {
     **dict.fromkeys(("gelu", "logsigmoid", "softsign", "tanhshrink"), ((),)),
     "softplus": ((), (2, 5), (-0.5,)),
 }
+TOLERANCES = {"hardsigmoid": 1000}  # PyTorch's slope is 1/6 rounded to float32, even in float64
 BAD = {
     "celu": [call(T(3), 0)],
     "hardtanh": [call(T(3), 1, -1)],
@@ -31,7 +32,13 @@ def in_place(name, more):
         written = x.clone()
         return getattr(lib.nn.functional, name)(written, *more, inplace=True), written
 
-    return Row(function, call(WIDE), name=f"{name}_inplace", dtypes=FLOATS[2:])
+    return Row(
+        function,
+        call(WIDE),
+        name=f"{name}_inplace",
+        dtypes=FLOATS[2:],
+        tolerance=TOLERANCES.get(name, 1),
+    )
 
 
 ROWS = [
@@ -40,6 +47,7 @@ ROWS = [
             f"nn.functional.{name}",
             *(call(x, *more) for more in options for x in (WIDE, CORNERS)),
             bad=BAD.get(name, ()),
+            tolerance=TOLERANCES.get(name, 1),
             kernel=True,
         )
         for name, options in (WRITING | PURE).items()

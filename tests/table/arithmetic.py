@@ -81,10 +81,17 @@ ROWS = [
     ),
     Row("copysign", PAIR, call(T(3), -0.0)),
     Row("result_type", PAIR, call(T(3), 0.5), call(T(3), T(dtype=torch.float64)), grad=False),
-    *(Row(f"logical_{name}", PAIR, call(T(3), Mask(3))) for name in ("and", "or", "xor")),
-    Row("logical_not", call(Values([0.0, 2.0, 1.0]))),
-    *(Row(f"bitwise_{name}", PAIR, call(T(3), 6), call(6, T(3))) for name in ("and", "or", "xor")),
-    Row("bitwise_not", call(T(3, 4))),
+    # PyTorch lets gradients through a logical operator that writes over floats; here they stop.
+    *(
+        Row(f"logical_{name}", PAIR, call(T(3), Mask(3)), grad=False)
+        for name in ("and", "or", "xor")
+    ),
+    Row("logical_not", call(Values([0.0, 2.0, 1.0])), grad=False),
+    *(
+        Row(f"bitwise_{name}", PAIR, call(T(3), 6), call(6, T(3)), grad=False)
+        for name in ("and", "or", "xor")
+    ),
+    Row("bitwise_not", call(T(3, 4)), grad=False),
     *(
         Row(
             f"bitwise_{side}_shift",
@@ -92,6 +99,7 @@ ROWS = [
             call(T(8), Values([0, 1, 7, 31, 63, 64, 200, -1], dtype=torch.int64)),
             call(T(3), 2),
             dtypes=INTEGERS,
+            grad=False,
             bad=[call(T(3, dtype=torch.float32), 1)],
         )
         for side in ("left", "right")
@@ -116,9 +124,14 @@ ROWS = [
         row
         for name in ("and", "or", "xor", "lshift", "rshift")
         for row in symbol(
-            name, call(T(4), Index(4, high=4)), call(T(3), 2), call(5, T(3, low=0)), dtypes=INTEGERS
+            name,
+            call(T(4), Index(4, high=4)),
+            call(T(3), 2),
+            call(5, T(3, low=0)),
+            dtypes=INTEGERS,
+            grad=False,
         )
     ),
     Row(lambda lib, x: (-x, +x, abs(x)), call(T(3, 4)), name="unary_symbols"),
-    Row(lambda lib, x: ~x, call(T(3, 4)), covers=["__invert__"]),
+    Row(lambda lib, x: ~x, call(T(3, 4)), covers=["__invert__"], grad=False),
 ]

@@ -51,7 +51,14 @@ ROWS = [
         skip={"method": "the method takes the condition second"},
     ),
     Row("Tensor.where", call(T(3, 4), Mask(4), T(3, 1)), call(T(3), Mask(3), 2)),
-    Row("where", call(Mask(3, 4)), name="where_indices", dynamic=True, skip={"method": "has none"}),
+    Row(
+        "where",
+        call(Mask(3, 4)),
+        name="where_indices",
+        grad=False,
+        dynamic=True,
+        skip={"method": "has none"},
+    ),
     Row(
         "masked_fill",
         call(T(3, 4), Mask(4), 2),

@@ -56,6 +56,7 @@ ROWS = [
         "pow",
         call(Values([1, -1, -1, 2, 0, 3]), Values([-3, -3, -2, -1, -1, 4])),
         dtypes=INTEGERS[1:],
+        grad=False,
         name="pow_negative_integers",
     ),
     Row("logaddexp", call(ANY, T(4))),

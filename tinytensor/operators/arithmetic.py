@@ -178,7 +178,7 @@ reciprocal.gradient(lambda grad, result: product(grad, conjugate(result * result
 
 def _fused_dtype(operator: str, value: Number, *tensors: Tensor) -> DType:
     dtype = common_dtype(tensors)
-    if type(value) is not float or not dtype.is_floating_point:
+    if type(value) is complex or not dtype.is_floating_point:
         check_holds(operator, dtype, value)
     return dtype
 

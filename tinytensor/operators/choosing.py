@@ -48,8 +48,8 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
         warnings.warn("where: a uint8 condition is deprecated; pass a bool one", stacklevel=2)
         condition = condition != 0
     for choice in (input, other):
-        if not isinstance(choice, Tensor):
-            check_holds("where", common_dtype((input, other)), choice)
+        if type(choice) is int and not is_inexact(dtype := common_dtype((input, other))):
+            check_holds("where", dtype, choice)
     return _where(condition, input, other)
 
 

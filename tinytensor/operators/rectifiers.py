@@ -150,11 +150,9 @@ def _elu(input: Tensor, gain: float, depth: float, rate: float) -> Tensor:
 
 
 def _elu_gradient(grad: Tensor, input: Tensor, gain: float, depth: float, rate: float) -> Tensor:
-    is_linear = (
-        input > 0
-    )  # masked before `exp` too, lest an overflow there spoil second derivatives
-    slope = (input.masked_fill(is_linear, 0) * rate).exp() * (depth * rate)
-    return grad * slope.masked_fill(is_linear, gain)
+    below = input.where(input < 0, 0)  # an overflow in `exp` would spoil second derivatives
+    slope = (below if rate == 1 else below * rate).exp() * (depth * rate)
+    return grad * slope.where(input <= 0, gain)
 
 
 @pointwise(forms=HIDDEN, accepts=FLOATS)
