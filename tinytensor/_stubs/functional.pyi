@@ -1,3 +1,507 @@
 # Written by tools/generate_stubs.py from the declared operators; run `make stubs` to update it.
 # mypy: disable-error-code="override, overload-overlap, misc"
 
+from collections.abc import Sequence
+from typing import Any
+
+from tinytensor._cext.dtypes import DType
+from tinytensor._tensor import Tensor
+from tinytensor.operators.declare import Ints
+
+def adaptive_avg_pool1d(
+    input: Tensor, output_size: int | Sequence[int | None], *, out: Any = None
+) -> Tensor:
+    """Average over windows chosen to give `output_size`, in which None keeps a size."""
+
+def adaptive_avg_pool2d(
+    input: Tensor, output_size: int | Sequence[int | None], *, out: Any = None
+) -> Tensor:
+    """Average over windows chosen to give `output_size`, in which None keeps a size."""
+
+def adaptive_avg_pool3d(
+    input: Tensor, output_size: int | Sequence[int | None], *, out: Any = None
+) -> Tensor:
+    """Average over windows chosen to give `output_size`, in which None keeps a size."""
+
+def avg_pool1d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The mean of each window. Padding is zeros, which count unless told not to."""
+
+def avg_pool2d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The mean of each window. Padding is zeros, which count unless told not to."""
+
+def avg_pool3d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The mean of each window. Padding is zeros, which count unless told not to."""
+
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-05,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Normalise each channel over the batch and all positions."""
+
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`-target * log(input) - (1 - target) * log(1 - input)`, with no logarithm below -100."""
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`binary_cross_entropy` of `sigmoid(input)`. `pos_weight` scales the part for a target of 1."""
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """Each element if it is positive, and otherwise `alpha * expm1(input / alpha)`."""
+
+def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`celu`, stored in place."""
+
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints | str = 0,
+    dilation: int | Ints = ...,
+    groups: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints | str = 0,
+    dilation: int | Ints = ...,
+    groups: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints | str = 0,
+    dilation: int | Ints = ...,
+    groups: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv_transpose1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints = ...,
+    output_padding: int | Ints = ...,
+    groups: int = 1,
+    dilation: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def conv_transpose2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints = ...,
+    output_padding: int | Ints = ...,
+    groups: int = 1,
+    dilation: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def conv_transpose3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints = ...,
+    output_padding: int | Ints = ...,
+    groups: int = 1,
+    dilation: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nll_loss` of the `log_softmax` of logits, whose dimension 1 holds the classes."""
+
+def dropout(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """While `training`, zero each element with probability `p`."""
+
+def dropout1d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """Zero whole channels of a (batch, channel, length) tensor. The batch may be left out."""
+
+def dropout2d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """Zero whole channels of a (batch, channel, height, width) tensor."""
+
+def dropout3d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """Zero whole channels of a (batch, channel, depth, height, width) tensor, or of one item."""
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """Each element if it is positive, and otherwise `alpha * expm1(input)`."""
+
+def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
+    """`elu`, stored in place."""
+
+def gelu(input: Tensor, *, approximate: str = "none", out: Any = None) -> Tensor:
+    """Each element times the normal distribution function of it, or the "tanh" estimate of that."""
+
+def glu(input: Tensor, dim: int = -1, *, out: Any = None) -> Tensor:
+    """The first half of `input` along `dim`, times the sigmoid of the second half."""
+
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Normalise each sample over each of `num_groups` equal groups of its channels."""
+
+def hardsigmoid(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """A line from 0 at -3 to 1 at 3, and flat outside."""
+
+def hardswish(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """`input * hardsigmoid(input)`."""
+
+def hardtanh(
+    input: Tensor,
+    min_val: float = -1.0,
+    max_val: float = 1.0,
+    inplace: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Each element clamped to [min_val, max_val]."""
+
+def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    """`hardtanh`, stored in place."""
+
+def huber_loss(
+    input: Tensor,
+    target: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    weight: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Half the squared error up to an error of `delta`, and its tangent from there on."""
+
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`target * (log(target) - input)`, where `input` holds log-probabilities."""
+
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The absolute error. With `weight`, the mean is a weighted one."""
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: int | Ints,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Normalise over the last dimensions, whose sizes `normalized_shape` gives."""
+
+def leaky_relu(
+    input: Tensor, negative_slope: float = 0.01, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """Each element if it is positive, and otherwise `negative_slope` times it."""
+
+def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """`leaky_relu`, stored in place."""
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Any = None) -> Tensor:
+    """`input @ weight.T + bias`, over the last dimension of `input`."""
+
+def log_softmax(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: DType | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`tinytensor.log_softmax`."""
+
+def logsigmoid(input: Tensor, *, out: Any = None) -> Tensor:
+    """`log(sigmoid(input))`, which stays finite where `sigmoid` underflows."""
+
+def max_pool1d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maximum of each window, and with `return_indices` also its flat position."""
+
+def max_pool2d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maximum of each window, and with `return_indices` also its flat position."""
+
+def max_pool3d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maximum of each window, and with `return_indices` also its flat position."""
+
+def mish(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """`input * tanh(softplus(input))`."""
+
+def mse_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The squared error. With `weight`, the mean is a weighted one."""
+
+def nll_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Minus the log-probability that `input` gives each sample's `target` class."""
+
+def relu(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """Each element if it is positive or NaN, and otherwise 0."""
+
+def relu6(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """Each element clamped to [0, 6]."""
+
+def relu_(input: Tensor) -> Tensor:
+    """`relu`, stored in place."""
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: int | Ints,
+    weight: Tensor | None = None,
+    eps: float | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Divide by the root mean square over the last dimensions. `eps` defaults to one rounding."""
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    out: Any = None,
+) -> Tensor:
+    """`softmax(query @ key.mT * scale + attn_mask) @ value`; `scale` defaults to width ** -0.5."""
+
+def selu(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """`elu`, with the constants under which a layer keeps a mean of 0 and a variance of 1."""
+
+def selu_(input: Tensor) -> Tensor:
+    """`selu`, stored in place."""
+
+def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
+    """`1 / (1 + exp(-input))`."""
+
+def sigmoid_(input: Tensor) -> Tensor:
+    """`sigmoid`, stored in place."""
+
+def silu(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
+    """`input * sigmoid(input)`."""
+
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`huber_loss` with `delta=beta`, divided by `beta`. It becomes `l1_loss` as `beta` nears 0."""
+
+def softmax(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: DType | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`tinytensor.softmax`."""
+
+def softmin(
+    input: Tensor,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: DType | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The softmax of `-input`."""
+
+def softplus(
+    input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Any = None
+) -> Tensor:
+    """`log(1 + exp(beta * input)) / beta`; `input` itself where `beta * input > threshold`."""
+
+def softsign(input: Tensor, *, out: Any = None) -> Tensor:
+    """`input / (1 + abs(input))`."""
+
+def tanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The hyperbolic tangent of each element."""
+
+def tanh_(input: Tensor) -> Tensor:
+    """`tanh`, stored in place."""
+
+def tanhshrink(input: Tensor, *, out: Any = None) -> Tensor:
+    """`input - tanh(input)`."""
+
+def threshold(
+    input: Tensor, threshold: float, value: float, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """`value` in place of each element that is at most `threshold`."""
+
+def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
+    """`threshold`, stored in place."""

@@ -2,6 +2,7 @@
 # mypy: disable-error-code="override, overload-overlap, misc"
 
 from builtins import bool as _bool
+from collections.abc import Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -9,12 +10,88 @@ import numpy as np
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
 from tinytensor._types import memory_format
+from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
 from tinytensor.operators.declare import Ints
 
+BFloat16Tensor: Any
+BoolTensor: Any
+ByteTensor: Any
+CharTensor: Any
+DoubleTensor: Any
+FloatTensor: Any
+HalfTensor: Any
+IntTensor: Any
+LongTensor: Any
+ShortTensor: Any
+
+def abs(input: Tensor, *, out: Any = None) -> Tensor:
+    """The distance of each element from zero."""
+
+def abs_(input: Tensor) -> Tensor:
+    """`abs`, stored in place."""
+
+def absolute(input: Tensor, *, out: Any = None) -> Tensor:
+    """The distance of each element from zero."""
+
+def absolute_(input: Tensor) -> Tensor:
+    """`abs`, stored in place."""
+
+def acos(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from 0 to pi, whose cosine is each element."""
+
+def acos_(input: Tensor) -> Tensor:
+    """`acos`, stored in place."""
+
+def acosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `cosh` that is not negative."""
+
+def acosh_(input: Tensor) -> Tensor:
+    """`acosh`, stored in place."""
+
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
     """`input + alpha * other`."""
+
+def addcdiv(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Any = None
+) -> Tensor:
+    """`input + value * tensor1 / tensor2`, in one pass."""
+
+def addcmul(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Any = None
+) -> Tensor:
+    """`input + value * tensor1 * tensor2`, in one pass."""
+
+def addmm(
+    input: Tensor,
+    mat1: Tensor,
+    mat2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Any = None,
+) -> Tensor:
+    """`beta * input + alpha * mm(mat1, mat2)`."""
+
+def addmv(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Any = None
+) -> Tensor:
+    """`beta * input + alpha * mv(mat, vec)`."""
+
+def allclose(
+    input: Tensor,
+    other: Tensor,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: _bool = False,
+    *,
+    out: Any = None,
+) -> _bool:
+    """Whether `isclose` holds for every pair of elements."""
+
+def angle(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle of each element from the positive real axis, from -pi to pi."""
 
 def arange(
     start: float | None = None,
@@ -30,22 +107,307 @@ def arange(
 ) -> Tensor:
     """The numbers from `start` up to but not including `end`. `arange(end)` starts at 0."""
 
+def arccos(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from 0 to pi, whose cosine is each element."""
+
+def arccos_(input: Tensor) -> Tensor:
+    """`acos`, stored in place."""
+
+def arccosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `cosh` that is not negative."""
+
+def arccosh_(input: Tensor) -> Tensor:
+    """`acosh`, stored in place."""
+
+def arcsin(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from -pi/2 to pi/2, whose sine is each element."""
+
+def arcsin_(input: Tensor) -> Tensor:
+    """`asin`, stored in place."""
+
+def arcsinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `sinh`."""
+
+def arcsinh_(input: Tensor) -> Tensor:
+    """`asinh`, stored in place."""
+
+def arctan(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from -pi/2 to pi/2, whose tangent is each element."""
+
+def arctan2(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from -pi to pi, of the point whose x is `other` and whose y is `input`."""
+
+def arctan_(input: Tensor) -> Tensor:
+    """`atan`, stored in place."""
+
+def arctanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `tanh`."""
+
+def arctanh_(input: Tensor) -> Tensor:
+    """`atanh`, stored in place."""
+
 def as_tensor(
     data: Any, dtype: DType | None = None, device: Device = None, *, out: Any = None
 ) -> Tensor:
     """`data` as a tensor. A tensor keeps its history, and memory is shared where it can be."""
 
+def asarray(
+    obj: Any,
+    *,
+    dtype: DType | None = None,
+    device: Device = None,
+    copy: _bool | None = None,
+    requires_grad: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`as_tensor`, for buffers and DLPack objects too. `copy` demands or forbids a copy."""
+
+def asin(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from -pi/2 to pi/2, whose sine is each element."""
+
+def asin_(input: Tensor) -> Tensor:
+    """`asin`, stored in place."""
+
+def asinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `sinh`."""
+
+def asinh_(input: Tensor) -> Tensor:
+    """`asinh`, stored in place."""
+
+def atan(input: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from -pi/2 to pi/2, whose tangent is each element."""
+
+def atan2(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The angle, from -pi to pi, of the point whose x is `other` and whose y is `input`."""
+
+def atan_(input: Tensor) -> Tensor:
+    """`atan`, stored in place."""
+
+def atanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `tanh`."""
+
+def atanh_(input: Tensor) -> Tensor:
+    """`atanh`, stored in place."""
+
+def baddbmm(
+    input: Tensor,
+    batch1: Tensor,
+    batch2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Any = None,
+) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2)`."""
+
+def bernoulli(
+    input: Tensor, p: float | None = None, *, generator: Generator | None = None, out: Any = None
+) -> Tensor:
+    """Ones with the probabilities in `input`, and zeros. With `p`, `input` gives only the form."""
+
 bfloat16: DType
+
+def bitwise_and(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """The bits that are set in both elements."""
+
+def bitwise_left_shift(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """`input` moved up by `other` bits. A negative or too large count gives 0."""
+
+def bitwise_not(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element with every bit flipped."""
+
+def bitwise_or(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """The bits that are set in either element."""
+
+def bitwise_right_shift(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """`input` moved down by `other` bits. A negative or too large count leaves only the sign."""
+
+def bitwise_xor(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """The bits in which the two elements differ."""
+
+def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """The products of two equally long batches of matrices."""
+
 bool: DType
+
+def ceil(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element rounded upwards."""
+
+def ceil_(input: Tensor) -> Tensor:
+    """`ceil`, stored in place."""
+
+def celu(input: Tensor, alpha: float = 1.0, *, out: Any = None) -> Tensor:
+    """Each element if it is positive, and otherwise `alpha * expm1(input / alpha)`."""
+
+def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`celu`, stored in place."""
+
+def clamp(
+    input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Any = None
+) -> Tensor:
+    """Each element raised to at least `min`, and then lowered to at most `max`."""
+
+def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """`clamp`, stored in place."""
+
+def clamp_max(input: Tensor, max: Operand, *, out: Any = None) -> Tensor:
+    """Each element lowered to at most `max`."""
+
+def clamp_max_(input: Tensor, max: Operand) -> Tensor:
+    """`clamp_max`, stored in place."""
+
+def clamp_min(input: Tensor, min: Operand, *, out: Any = None) -> Tensor:
+    """Each element raised to at least `min`."""
+
+def clamp_min_(input: Tensor, min: Operand) -> Tensor:
+    """`clamp_min`, stored in place."""
+
+def clip(
+    input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Any = None
+) -> Tensor:
+    """Each element raised to at least `min`, and then lowered to at most `max`."""
+
+def clip_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """`clamp`, stored in place."""
 
 def clone(input: Tensor, *, memory_format: memory_format | None = None, out: Any = None) -> Tensor:
     """A copy with memory of its own, through which gradients still flow."""
 
+def complex(real: Tensor, imag: Tensor, *, out: Any = None) -> Tensor:
+    """The complex tensor with these real and imaginary parts."""
+
 complex128: DType
 complex64: DType
 
+def conj(input: Tensor, *, out: Any = None) -> Tensor:
+    """The complex conjugate of each element. A real tensor is returned as it is."""
+
+def conj_physical(input: Tensor, *, out: Any = None) -> Tensor:
+    """The same as `conj`."""
+
+def conj_physical_(input: Tensor) -> Tensor:
+    """`conj_physical`, stored in place."""
+
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints | str = 0,
+    dilation: int | Ints = ...,
+    groups: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints | str = 0,
+    dilation: int | Ints = ...,
+    groups: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints | str = 0,
+    dilation: int | Ints = ...,
+    groups: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv_transpose1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints = ...,
+    output_padding: int | Ints = ...,
+    groups: int = 1,
+    dilation: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def conv_transpose2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints = ...,
+    output_padding: int | Ints = ...,
+    groups: int = 1,
+    dilation: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def conv_transpose3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int | Ints = ...,
+    padding: int | Ints = ...,
+    output_padding: int | Ints = ...,
+    groups: int = 1,
+    dilation: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def copysign(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """The magnitude of `input` with the sign of `other`, which may be that of a zero."""
+
+def cos(input: Tensor, *, out: Any = None) -> Tensor:
+    """The cosine of each element, an angle in radians."""
+
+def cos_(input: Tensor) -> Tensor:
+    """`cos`, stored in place."""
+
+def cosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The hyperbolic cosine of each element."""
+
+def cosh_(input: Tensor) -> Tensor:
+    """`cosh`, stored in place."""
+
 def detach(input: Tensor, *, out: Any = None) -> Tensor:
     """The same memory and version counter, cut off from the tape."""
+
+def detach_(input: Tensor, *, out: Any = None) -> Tensor:
+    """Cut the tensor off from the tape, making it a leaf that needs no gradient."""
+
+def div(
+    input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Any = None
+) -> Tensor:
+    """The quotient: exact, or rounded towards zero ("trunc") or downwards ("floor")."""
+
+def divide(
+    input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Any = None
+) -> Tensor:
+    """The quotient: exact, or rounded towards zero ("trunc") or downwards ("floor")."""
+
+def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
+    """The sum of the products of two vectors' elements."""
+
+def dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor:
+    """If `train`, zero each element with probability `p`."""
+
+def dropout_(input: Tensor, p: float, train: _bool) -> Tensor:
+    """`dropout`, stored in place."""
 
 @overload
 def empty(
@@ -100,18 +462,111 @@ def empty_strided(
 ) -> Tensor:
     """An uninitialised tensor with the given strides."""
 
+def eq(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input == other`."""
+
+def equal(input: Tensor, other: Tensor, *, out: Any = None) -> _bool:
+    """Whether two tensors have the same shape and the same values."""
+
+def erf(input: Tensor, *, out: Any = None) -> Tensor:
+    """The error function of each element."""
+
+def erf_(input: Tensor) -> Tensor:
+    """`erf`, stored in place."""
+
+def erfc(input: Tensor, *, out: Any = None) -> Tensor:
+    """`1 - erf(input)`, with all its digits for large elements."""
+
+def erfc_(input: Tensor) -> Tensor:
+    """`erfc`, stored in place."""
+
+def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of `erf`."""
+
+def exp(input: Tensor, *, out: Any = None) -> Tensor:
+    """e to the power of each element."""
+
+def exp2(input: Tensor, *, out: Any = None) -> Tensor:
+    """2 to the power of each element."""
+
+def exp2_(input: Tensor) -> Tensor:
+    """`exp2`, stored in place."""
+
+def exp_(input: Tensor) -> Tensor:
+    """`exp`, stored in place."""
+
+def expm1(input: Tensor, *, out: Any = None) -> Tensor:
+    """`exp(input) - 1`, with all its digits near 0."""
+
+def expm1_(input: Tensor) -> Tensor:
+    """`expm1`, stored in place."""
+
+def eye(
+    n: int,
+    m: int | None = None,
+    *,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """An `n` by `m` matrix with ones on its diagonal and zeros elsewhere. `m` defaults to `n`."""
+
 def fill(input: Tensor, value: Operand, *, out: Any = None) -> Tensor:
     """`value` in the shape and dtype of `input`."""
 
 def fill_(input: Tensor, value: Operand) -> Tensor:
     """Set every element to `value`, a number or a 0-d tensor."""
 
+def fix(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element rounded towards zero."""
+
+def fix_(input: Tensor) -> Tensor:
+    """`trunc`, stored in place."""
+
 float16: DType
 float32: DType
 float64: DType
 
+def floor(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element rounded downwards."""
+
+def floor_(input: Tensor) -> Tensor:
+    """`floor`, stored in place."""
+
+def floor_divide(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """The quotient rounded downwards, as by Python's `//`."""
+
+def fmax(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The larger of each pair of elements. NaN loses to any number."""
+
+def fmin(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The smaller of each pair of elements. NaN loses to any number."""
+
+def fmod(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """What division towards zero leaves over. It has the sign of `input`."""
+
+def frac(input: Tensor, *, out: Any = None) -> Tensor:
+    """What `trunc` drops from each element, with its sign."""
+
+def frac_(input: Tensor) -> Tensor:
+    """`frac`, stored in place."""
+
 def from_numpy(ndarray: np.ndarray[Any, Any], *, out: Any = None) -> Tensor:
     """A cpu tensor over the memory of an array. It is read-only if the array is."""
+
+def frombuffer(
+    buffer: Any,
+    *,
+    dtype: DType,
+    count: int = -1,
+    offset: int = 0,
+    requires_grad: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """A vector over the memory of a Python buffer: `count` items from byte `offset`, or all."""
 
 def full(
     size: int | Ints,
@@ -140,25 +595,316 @@ def full_like(
 ) -> Tensor:
     """`fill_value` in the shape of `input`."""
 
+def ge(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input >= other`."""
+
+def ger(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
+    """The matrix of all products of an element of `input` and an element of `vec2`."""
+
+def greater(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input > other`."""
+
+def greater_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input >= other`."""
+
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Normalise each sample over each of `num_groups` equal groups of its channels."""
+
+def gru(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    params: Sequence[Tensor],
+    has_biases: _bool,
+    num_layers: int,
+    dropout: float,
+    train: _bool,
+    bidirectional: _bool,
+    batch_first: _bool,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """Run a stack of layers over a padded batch. Returns every output, and the last states."""
+
+def gru_cell(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """One step of one layer: the next state."""
+
+def gt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input > other`."""
+
+def hypot(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """`sqrt(input ** 2 + other ** 2)`, without overflow on the way."""
+
 int16: DType
 int32: DType
 int64: DType
 int8: DType
 
+def is_conj(input: Tensor, *, out: Any = None) -> _bool:
+    """False, since no conjugation or negation is ever left pending."""
+
+def is_neg(input: Tensor, *, out: Any = None) -> _bool:
+    """False, since no conjugation or negation is ever left pending."""
+
 def is_nonzero(input: Tensor, *, out: Any = None) -> _bool:
     """Whether the only element differs from zero."""
+
+def isclose(
+    input: Tensor,
+    other: Tensor,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Where `abs(input - other) <= atol + rtol * abs(other)`. An infinity is close only to itself."""
+
+def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element is neither infinite nor NaN."""
+
+def isinf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element is infinite, or has a part that is."""
+
+def isnan(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element is NaN, or has a part that is."""
+
+def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element is negative infinity."""
+
+def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element is positive infinity."""
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: int | Ints,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-05,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Normalise over the last dimensions, whose sizes `normalized_shape` gives."""
+
+def le(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input <= other`."""
+
+def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Any = None) -> Tensor:
+    """`input + weight * (end - input)`, which is exact at the weights 0 and 1."""
+
+def less(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input < other`."""
+
+def less_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input <= other`."""
+
+def linspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    *,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """`steps` evenly spaced numbers from `start` to `end`, both included."""
+
+def log(input: Tensor, *, out: Any = None) -> Tensor:
+    """The natural logarithm of each element."""
+
+def log10(input: Tensor, *, out: Any = None) -> Tensor:
+    """The logarithm of each element to base 10."""
+
+def log10_(input: Tensor) -> Tensor:
+    """`log10`, stored in place."""
+
+def log1p(input: Tensor, *, out: Any = None) -> Tensor:
+    """`log(1 + input)`, with all its digits near 0."""
+
+def log1p_(input: Tensor) -> Tensor:
+    """`log1p`, stored in place."""
+
+def log2(input: Tensor, *, out: Any = None) -> Tensor:
+    """The logarithm of each element to base 2."""
+
+def log2_(input: Tensor) -> Tensor:
+    """`log2`, stored in place."""
+
+def log_(input: Tensor) -> Tensor:
+    """`log`, stored in place."""
+
+def log_softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Any = None) -> Tensor:
+    """The logarithm of `softmax`, accurate also where that would round to 0."""
+
+def logaddexp(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """`log(exp(input) + exp(other))`, without overflow on the way."""
+
+def logical_and(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """Where both elements are nonzero."""
+
+def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element is zero."""
+
+def logical_or(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """Where at least one of the two elements is nonzero."""
+
+def logical_xor(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """Where exactly one of the two elements is nonzero."""
+
+def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor:
+    """The inverse of `sigmoid`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
+
+def logit_(input: Tensor, eps: float | None = None) -> Tensor:
+    """`logit`, stored in place."""
+
+def logspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    base: float = 10.0,
+    *,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """`base` to the powers that `linspace` gives."""
+
+def lstm(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    params: Sequence[Tensor],
+    has_biases: _bool,
+    num_layers: int,
+    dropout: float,
+    train: _bool,
+    bidirectional: _bool,
+    batch_first: _bool,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """Run a stack of layers over a padded batch. Returns every output, and the last states."""
+
+def lstm_cell(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """One step of one layer: the next state."""
+
+def lt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input < other`."""
+
+def masked_fill(input: Tensor, mask: Tensor, value: Operand, *, out: Any = None) -> Tensor:
+    """`input` with `value`, a number or a 0-d tensor, wherever `mask` holds."""
+
+def matmul(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
+
+def maximum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The larger of each pair of elements, or NaN if either is."""
+
+def minimum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The smaller of each pair of elements, or NaN if either is."""
+
+def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """The product of two matrices."""
 
 def mul(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The product of each pair of elements."""
 
+def multinomial(
+    input: Tensor,
+    num_samples: int,
+    replacement: _bool = False,
+    *,
+    generator: Generator | None = None,
+    out: Any = None,
+) -> Tensor:
+    """Indices into each row of `input`, drawn with probabilities in proportion to its weights."""
+
 def multiply(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The product of each pair of elements."""
+
+def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
+    """The product of a matrix and a vector."""
+
+def nan_to_num(
+    input: Tensor,
+    nan: float | None = None,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """NaN and the infinities replaced: by default with 0 and the dtype's extreme finite values."""
+
+def nan_to_num_(
+    input: Tensor,
+    nan: float | None = None,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Tensor:
+    """`nan_to_num`, stored in place."""
+
+def ne(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input != other`."""
 
 def neg(input: Tensor, *, out: Any = None) -> Tensor:
     """Each element with its sign turned."""
 
+def neg_(input: Tensor) -> Tensor:
+    """`neg`, stored in place."""
+
 def negative(input: Tensor, *, out: Any = None) -> Tensor:
     """Each element with its sign turned."""
+
+def negative_(input: Tensor) -> Tensor:
+    """`neg`, stored in place."""
+
+def normal(
+    mean: Operand,
+    std: Operand = 1,
+    size: int | Ints | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """Numbers from normal distributions. `mean` and `std` broadcast; two numbers need a `size`."""
+
+def not_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
+    """Where `input != other`."""
 
 @overload
 def ones(
@@ -198,6 +944,250 @@ def ones_like(
 ) -> Tensor:
     """Ones in the shape of `input`."""
 
+def outer(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
+    """The matrix of all products of an element of `input` and an element of `vec2`."""
+
+def polar(abs: Tensor, angle: Tensor, *, out: Any = None) -> Tensor:
+    """The complex tensor with these magnitudes, and these angles in radians."""
+
+def positive(input: Tensor, *, out: Any = None) -> Tensor:
+    """The tensor itself."""
+
+def pow(input: Operand, exponent: Operand, *, out: Any = None) -> Tensor:
+    """Each element of `input` raised to the power of `exponent`."""
+
+@overload
+def rand(
+    size: int | Ints,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """Numbers drawn uniformly from [0, 1)."""
+
+@overload
+def rand(
+    *size: int,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """Numbers drawn uniformly from [0, 1)."""
+
+def rand_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    memory_format: Format = None,
+    out: Any = None,
+) -> Tensor:
+    """`rand` in the shape of `input`."""
+
+def randint(
+    low: int | None = None,
+    high: int | Ints | None = None,
+    size: int | Ints | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """Integers drawn uniformly from range(low, high). `randint(high, size)` starts at 0."""
+
+def randint_like(
+    input: Tensor,
+    low: int | Tensor | None = None,
+    high: int | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    memory_format: Format = None,
+    out: Any = None,
+) -> Tensor:
+    """`randint` in the shape of `input`, and by default its dtype."""
+
+@overload
+def randn(
+    size: int | Ints,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """Numbers drawn from the standard normal distribution."""
+
+@overload
+def randn(
+    *size: int,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """Numbers drawn from the standard normal distribution."""
+
+def randn_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    memory_format: Format = None,
+    out: Any = None,
+) -> Tensor:
+    """`randn` in the shape of `input`."""
+
+def randperm(
+    n: int,
+    *,
+    generator: Generator | None = None,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """The integers from 0 to `n - 1` in a random order."""
+
+def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
+    """One over each element."""
+
+def reciprocal_(input: Tensor) -> Tensor:
+    """`reciprocal`, stored in place."""
+
+def relu(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element if it is positive or NaN, and otherwise 0."""
+
+def relu_(input: Tensor) -> Tensor:
+    """`relu`, stored in place."""
+
+def remainder(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
+
+def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: Format = None) -> Tensor:
+    """`resize_` to the shape of another tensor."""
+
+def resolve_conj(input: Tensor, *, out: Any = None) -> Tensor:
+    """The tensor itself, since no conjugation or negation is ever left pending."""
+
+def resolve_neg(input: Tensor, *, out: Any = None) -> Tensor:
+    """The tensor itself, since no conjugation or negation is ever left pending."""
+
+def result_type(tensor: Operand, other: Operand, *, out: Any = None) -> DType:
+    """The dtype in which a pointwise operator would combine two tensors or numbers."""
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: int | Ints,
+    weight: Tensor | None = None,
+    eps: float | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Divide by the root mean square over the last dimensions. `eps` defaults to one rounding."""
+
+def rnn_relu(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    params: Sequence[Tensor],
+    has_biases: _bool,
+    num_layers: int,
+    dropout: float,
+    train: _bool,
+    bidirectional: _bool,
+    batch_first: _bool,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """Run a stack of layers over a padded batch. Returns every output, and the last states."""
+
+def rnn_relu_cell(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """One step of one layer: the next state."""
+
+def rnn_tanh(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    params: Sequence[Tensor],
+    has_biases: _bool,
+    num_layers: int,
+    dropout: float,
+    train: _bool,
+    bidirectional: _bool,
+    batch_first: _bool,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """Run a stack of layers over a padded batch. Returns every output, and the last states."""
+
+def rnn_tanh_cell(
+    input: Tensor,
+    hx: Tensor | Sequence[Tensor],
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Tensor | None = None,
+    b_hh: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """One step of one layer: the next state."""
+
+def round(input: Tensor, *, decimals: int = 0, out: Any = None) -> Tensor:
+    """Each element rounded to `decimals` places, with ties going to the even digit."""
+
+def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
+    """`round`, stored in place."""
+
+def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
+    """One over the square root of each element."""
+
+def rsqrt_(input: Tensor) -> Tensor:
+    """`rsqrt`, stored in place."""
+
+def rsub(input: Tensor, other: Operand, alpha: Number = 1, *, out: Any = None) -> Tensor:
+    """`other - alpha * input`."""
+
 def scalar_tensor(
     s: Number,
     *,
@@ -210,6 +1200,72 @@ def scalar_tensor(
 ) -> Tensor:
     """A 0-d tensor that holds `s`, in the default dtype whatever kind of number that is."""
 
+def selu(input: Tensor, *, out: Any = None) -> Tensor:
+    """`elu`, with the constants under which a layer keeps a mean of 0 and a variance of 1."""
+
+def selu_(input: Tensor) -> Tensor:
+    """`selu`, stored in place."""
+
+def sgn(input: Tensor, *, out: Any = None) -> Tensor:
+    """`sign`, extended to complex numbers: each element over its magnitude, and 0 for 0."""
+
+def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
+    """`1 / (1 + exp(-input))`."""
+
+def sigmoid_(input: Tensor) -> Tensor:
+    """`sigmoid`, stored in place."""
+
+def sign(input: Tensor, *, out: Any = None) -> Tensor:
+    """1 for each positive element, -1 for each negative one, and otherwise 0."""
+
+def signbit(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element has its sign bit set, as -0.0 has."""
+
+def sin(input: Tensor, *, out: Any = None) -> Tensor:
+    """The sine of each element, an angle in radians."""
+
+def sin_(input: Tensor) -> Tensor:
+    """`sin`, stored in place."""
+
+def sinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The hyperbolic sine of each element."""
+
+def sinh_(input: Tensor) -> Tensor:
+    """`sinh`, stored in place."""
+
+def softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Any = None) -> Tensor:
+    """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
+
+def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
+    """The square root of each element."""
+
+def sqrt_(input: Tensor) -> Tensor:
+    """`sqrt`, stored in place."""
+
+def square(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element times itself."""
+
+def square_(input: Tensor) -> Tensor:
+    """`square`, stored in place."""
+
+def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
+    """`input - alpha * other`."""
+
+def subtract(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
+    """`input - alpha * other`."""
+
+def tan(input: Tensor, *, out: Any = None) -> Tensor:
+    """The tangent of each element, an angle in radians."""
+
+def tan_(input: Tensor) -> Tensor:
+    """`tan`, stored in place."""
+
+def tanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """The hyperbolic tangent of each element."""
+
+def tanh_(input: Tensor) -> Tensor:
+    """`tanh`, stored in place."""
+
 def tensor(
     data: Any,
     *,
@@ -221,7 +1277,40 @@ def tensor(
 ) -> Tensor:
     """A new leaf with a copy of `data`: a number, nested sequences of numbers, or an array."""
 
+def threshold(input: Tensor, threshold: float, value: float, *, out: Any = None) -> Tensor:
+    """`value` in place of each element that is at most `threshold`."""
+
+def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
+    """`threshold`, stored in place."""
+
+def true_divide(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """The quotient of each pair of elements. Integers give the default float dtype."""
+
+def trunc(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each element rounded towards zero."""
+
+def trunc_(input: Tensor) -> Tensor:
+    """`trunc`, stored in place."""
+
 uint8: DType
+
+def vdot(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """As `dot`, with the first vector conjugated."""
+
+def where(
+    condition: Tensor,
+    input: Operand | None = None,
+    other: Operand | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """`input` where `condition` holds and `other` elsewhere; alone, the indices where it holds."""
+
+def xlogy(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
+    """`input * log(other)`, but 0 where `input` is 0 and `other` is not NaN."""
+
+def xlogy_(input: Operand, other: Operand) -> Tensor:
+    """`xlogy`, stored in place."""
 
 def zero_(input: Tensor) -> Tensor:
     """Set every element to zero."""

@@ -2,23 +2,31 @@
 # mypy: disable-error-code="override, overload-overlap, misc"
 
 from builtins import bool as _bool
+from builtins import float as _float
 from builtins import int as _int
+from builtins import type as _type
 from collections.abc import Callable
 from typing import Any, overload
 
 from tinytensor._cext.dtypes import DType
+from tinytensor._cext.storage import Storage
 from tinytensor._cext.tensor import TensorBase
 from tinytensor._numpy import Array
+from tinytensor._pickling import Recipe
 from tinytensor._tensor import Tensor
 from tinytensor._types import memory_format
 from tinytensor.autograd import _backward
 from tinytensor.autograd._hooks import RemovableHandle
+from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
 from tinytensor.operators.declare import Ints
 
 class TensorMethods(TensorBase):
+    def __abs__(self) -> Tensor:
+        """The distance of each element from zero."""
     def __add__(self, other: Operand) -> Tensor: ...
+    def __and__(self, other: Operand) -> Tensor: ...
     def __array__(self, dtype: Any = None, copy: _bool | None = None) -> Array: ...
     __array_priority__: Any
     def __array_wrap__(
@@ -28,28 +36,176 @@ class TensorMethods(TensorBase):
     def __bool__(self) -> _bool:
         """Whether the only element differs from zero."""
     def __complex__(self) -> Any: ...
+    def __deepcopy__(self, memo: dict[_int, Any]) -> Tensor:
+        """As a pickle would copy it, but with `grad` too."""
+    def __div__(self, other: Operand) -> Tensor: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: _int | None = None,
+        max_version: tuple[_int, _int] | None = None,
+        dl_device: tuple[_int, _int] | None = None,
+        copy: _bool | None = None,
+    ) -> Any:
+        """A capsule for another library's `from_dlpack`."""
+    def __dlpack_device__(self) -> tuple[_int, _int]: ...
+    def __eq__(self, other: Operand) -> Tensor: ...
     def __float__(self) -> Any: ...
+    def __floordiv__(self, other: Operand) -> Tensor: ...
+    def __format__(self, format_spec: str) -> str:
+        """A 0-d tensor formats as its number. So does any other of one element, given a format."""
+    def __ge__(self, other: Operand) -> Tensor: ...
+    def __gt__(self, other: Operand) -> Tensor: ...
     def __iadd__(self, other: Operand) -> Tensor: ...
+    def __iand__(self, other: Operand) -> Tensor: ...
+    def __idiv__(self, other: Operand) -> Tensor: ...
+    def __ifloordiv__(self, other: Operand) -> Tensor: ...
+    def __ilshift__(self, other: Operand) -> Tensor: ...
+    def __imod__(self, other: Operand) -> Tensor: ...
     def __imul__(self, other: Operand) -> Tensor: ...
     def __index__(self) -> _int: ...
     def __int__(self) -> Any: ...
+    def __invert__(self) -> Tensor:
+        """`bitwise_not`, with the error that Python gives for an operand that `~` does not take."""
+    def __ior__(self, other: Operand) -> Tensor: ...
+    def __ipow__(self, other: Operand) -> Tensor: ...
+    def __irshift__(self, other: Operand) -> Tensor: ...
+    def __isub__(self, other: Operand) -> Tensor: ...
+    def __itruediv__(self, other: Operand) -> Tensor: ...
+    def __ixor__(self, other: Operand) -> Tensor: ...
+    def __le__(self, other: Operand) -> Tensor: ...
+    def __lshift__(self, other: Operand) -> Tensor: ...
+    def __lt__(self, other: Operand) -> Tensor: ...
+    def __matmul__(self, other: Tensor) -> Tensor: ...
+    def __mod__(self, other: Operand) -> Tensor: ...
     def __mul__(self, other: Operand) -> Tensor: ...
+    def __ne__(self, other: Operand) -> Tensor: ...
     def __neg__(self) -> Tensor:
         """Each element with its sign turned."""
+    __new__: Any
+    def __or__(self, other: Operand) -> Tensor: ...
+    def __pos__(self) -> Tensor:
+        """The tensor itself."""
+    def __pow__(self, other: Operand) -> Tensor: ...
     def __radd__(self, other: Operand) -> Tensor: ...
+    def __rand__(self, other: Operand) -> Tensor: ...
+    def __rdiv__(self, other: Operand) -> Tensor: ...
+    def __reduce__(self) -> Recipe:
+        """The values, the class, the attributes and `requires_grad`; neither `grad` nor history."""
+    def __repr__(self, *, tensor_contents: str | None = None) -> str: ...
+    def __rfloordiv__(self, other: Operand) -> Tensor: ...
+    def __rlshift__(self, other: Operand) -> Tensor: ...
+    def __rmatmul__(self, other: Tensor) -> Tensor: ...
+    def __rmod__(self, other: Operand) -> Tensor: ...
     def __rmul__(self, other: Operand) -> Tensor: ...
+    def __ror__(self, other: Operand) -> Tensor: ...
+    def __rpow__(self, other: Operand) -> Tensor: ...
+    def __rrshift__(self, other: Operand) -> Tensor: ...
+    def __rshift__(self, other: Operand) -> Tensor: ...
+    def __rsub__(self, other: Operand) -> Tensor: ...
+    def __rtruediv__(self, other: Operand) -> Tensor: ...
+    def __rxor__(self, other: Operand) -> Tensor: ...
+    def __sub__(self, other: Operand) -> Tensor: ...
     __torch_function__: Any
+    def __truediv__(self, other: Operand) -> Tensor: ...
+    def __xor__(self, other: Operand) -> Tensor: ...
     _make_subclass: Any
     def _restride(
         self, size: _int | Ints, stride: _int | Ints, offset: _int, dtype: DType | None = None
     ) -> Tensor:
         """Any geometry over the storage. `dtype` may only switch between real and complex."""
+    def abs(self) -> Tensor:
+        """The distance of each element from zero."""
+    def abs_(self) -> Tensor:
+        """`abs`, stored in place."""
+    def absolute(self) -> Tensor:
+        """The distance of each element from zero."""
+    def absolute_(self) -> Tensor:
+        """`abs`, stored in place."""
+    def acos(self) -> Tensor:
+        """The angle, from 0 to pi, whose cosine is each element."""
+    def acos_(self) -> Tensor:
+        """`acos`, stored in place."""
+    def acosh(self) -> Tensor:
+        """The inverse of `cosh` that is not negative."""
+    def acosh_(self) -> Tensor:
+        """`acosh`, stored in place."""
     def add(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`input + alpha * other`."""
     def add_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`add`, stored in place."""
-    def as_subclass(self, cls: type[Tensor]) -> Tensor:
+    def addcdiv(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+        """`input + value * tensor1 / tensor2`, in one pass."""
+    def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+        """`addcdiv`, stored in place."""
+    def addcmul(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+        """`input + value * tensor1 * tensor2`, in one pass."""
+    def addcmul_(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+        """`addcmul`, stored in place."""
+    def addmm(self, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+        """`beta * input + alpha * mm(mat1, mat2)`."""
+    def addmm_(self, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+        """`addmm`, stored in place."""
+    def addmv(self, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+        """`beta * input + alpha * mv(mat, vec)`."""
+    def addmv_(self, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+        """`addmv`, stored in place."""
+    def allclose(
+        self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
+    ) -> _bool:
+        """Whether `isclose` holds for every pair of elements."""
+    def angle(self) -> Tensor:
+        """The angle of each element from the positive real axis, from -pi to pi."""
+    def arccos(self) -> Tensor:
+        """The angle, from 0 to pi, whose cosine is each element."""
+    def arccos_(self) -> Tensor:
+        """`acos`, stored in place."""
+    def arccosh(self) -> Tensor:
+        """The inverse of `cosh` that is not negative."""
+    def arccosh_(self) -> Tensor:
+        """`acosh`, stored in place."""
+    def arcsin(self) -> Tensor:
+        """The angle, from -pi/2 to pi/2, whose sine is each element."""
+    def arcsin_(self) -> Tensor:
+        """`asin`, stored in place."""
+    def arcsinh(self) -> Tensor:
+        """The inverse of `sinh`."""
+    def arcsinh_(self) -> Tensor:
+        """`asinh`, stored in place."""
+    def arctan(self) -> Tensor:
+        """The angle, from -pi/2 to pi/2, whose tangent is each element."""
+    def arctan2(self, other: Tensor) -> Tensor:
+        """The angle, from -pi to pi, of the point whose x is `other` and whose y is `input`."""
+    def arctan2_(self, other: Tensor) -> Tensor:
+        """`atan2`, stored in place."""
+    def arctan_(self) -> Tensor:
+        """`atan`, stored in place."""
+    def arctanh(self) -> Tensor:
+        """The inverse of `tanh`."""
+    def arctanh_(self) -> Tensor:
+        """`atanh`, stored in place."""
+    def as_subclass(self, cls: _type[Tensor]) -> Tensor:
         """A view of the whole tensor that has the class `cls`. Gradients flow through it."""
+    def asin(self) -> Tensor:
+        """The angle, from -pi/2 to pi/2, whose sine is each element."""
+    def asin_(self) -> Tensor:
+        """`asin`, stored in place."""
+    def asinh(self) -> Tensor:
+        """The inverse of `sinh`."""
+    def asinh_(self) -> Tensor:
+        """`asinh`, stored in place."""
+    def atan(self) -> Tensor:
+        """The angle, from -pi/2 to pi/2, whose tangent is each element."""
+    def atan2(self, other: Tensor) -> Tensor:
+        """The angle, from -pi to pi, of the point whose x is `other` and whose y is `input`."""
+    def atan2_(self, other: Tensor) -> Tensor:
+        """`atan2`, stored in place."""
+    def atan_(self) -> Tensor:
+        """`atan`, stored in place."""
+    def atanh(self) -> Tensor:
+        """The inverse of `tanh`."""
+    def atanh_(self) -> Tensor:
+        """`atanh`, stored in place."""
     def backward(
         self,
         gradient: Tensor | None = None,
@@ -58,53 +214,327 @@ class TensorMethods(TensorBase):
         inputs: _backward.Tensors | None = None,
     ) -> None:
         """Add the gradient of this tensor to the `.grad` of the leaves; see `autograd.backward`."""
+    def baddbmm(
+        self, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+    ) -> Tensor:
+        """`beta * input + alpha * bmm(batch1, batch2)`."""
+    def baddbmm_(
+        self, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+    ) -> Tensor:
+        """`baddbmm`, stored in place."""
+    def bernoulli(self, p: _float | None = None, *, generator: Generator | None = None) -> Tensor:
+        """Ones with the probabilities in `input`, and zeros. With `p`, `input` gives only the form."""
+    def bernoulli_(self, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
+        """Set each element to 1 with probability `p`, and otherwise to 0."""
     def bfloat16(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as bfloat16."""
+    def bitwise_and(self, other: Operand) -> Tensor:
+        """The bits that are set in both elements."""
+    def bitwise_and_(self, other: Operand) -> Tensor:
+        """`bitwise_and`, stored in place."""
+    def bitwise_left_shift(self, other: Operand) -> Tensor:
+        """`input` moved up by `other` bits. A negative or too large count gives 0."""
+    def bitwise_left_shift_(self, other: Operand) -> Tensor:
+        """`bitwise_left_shift`, stored in place."""
+    def bitwise_not(self) -> Tensor:
+        """Each element with every bit flipped."""
+    def bitwise_not_(self) -> Tensor:
+        """`bitwise_not`, stored in place."""
+    def bitwise_or(self, other: Operand) -> Tensor:
+        """The bits that are set in either element."""
+    def bitwise_or_(self, other: Operand) -> Tensor:
+        """`bitwise_or`, stored in place."""
+    def bitwise_right_shift(self, other: Operand) -> Tensor:
+        """`input` moved down by `other` bits. A negative or too large count leaves only the sign."""
+    def bitwise_right_shift_(self, other: Operand) -> Tensor:
+        """`bitwise_right_shift`, stored in place."""
+    def bitwise_xor(self, other: Operand) -> Tensor:
+        """The bits in which the two elements differ."""
+    def bitwise_xor_(self, other: Operand) -> Tensor:
+        """`bitwise_xor`, stored in place."""
+    def bmm(self, mat2: Tensor) -> Tensor:
+        """The products of two equally long batches of matrices."""
     def bool(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as bool."""
     def byte(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as uint8."""
     def cdouble(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as complex128."""
+    def ceil(self) -> Tensor:
+        """Each element rounded upwards."""
+    def ceil_(self) -> Tensor:
+        """`ceil`, stored in place."""
     def cfloat(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as complex64."""
     def char(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int8."""
+    def clamp(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+        """Each element raised to at least `min`, and then lowered to at most `max`."""
+    def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+        """`clamp`, stored in place."""
+    def clamp_max(self, max: Operand) -> Tensor:
+        """Each element lowered to at most `max`."""
+    def clamp_max_(self, max: Operand) -> Tensor:
+        """`clamp_max`, stored in place."""
+    def clamp_min(self, min: Operand) -> Tensor:
+        """Each element raised to at least `min`."""
+    def clamp_min_(self, min: Operand) -> Tensor:
+        """`clamp_min`, stored in place."""
+    def clip(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+        """Each element raised to at least `min`, and then lowered to at most `max`."""
+    def clip_(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+        """`clamp`, stored in place."""
     def clone(self, *, memory_format: memory_format | None = None) -> Tensor:
         """A copy with memory of its own, through which gradients still flow."""
+    def conj(self) -> Tensor:
+        """The complex conjugate of each element. A real tensor is returned as it is."""
+    def conj_physical(self) -> Tensor:
+        """The same as `conj`."""
+    def conj_physical_(self) -> Tensor:
+        """`conj_physical`, stored in place."""
     def contiguous(self, *, memory_format: memory_format = ...) -> Tensor:
         """The tensor itself if it lies in memory as `memory_format` says, and otherwise such a copy."""
     def copy_(self, src: Operand, non_blocking: _bool = False) -> Tensor:
         """Overwrite the elements with `src`, broadcast, converted and moved as needed."""
+    def copysign(self, other: Operand) -> Tensor:
+        """The magnitude of `input` with the sign of `other`, which may be that of a zero."""
+    def copysign_(self, other: Operand) -> Tensor:
+        """`copysign`, stored in place."""
+    def cos(self) -> Tensor:
+        """The cosine of each element, an angle in radians."""
+    def cos_(self) -> Tensor:
+        """`cos`, stored in place."""
+    def cosh(self) -> Tensor:
+        """The hyperbolic cosine of each element."""
+    def cosh_(self) -> Tensor:
+        """`cosh`, stored in place."""
     def cpu(self, memory_format: Format = None) -> Tensor:
         """The tensor on the cpu."""
     data: Tensor
     def detach(self) -> Tensor:
         """The same memory and version counter, cut off from the tape."""
+    def detach_(self) -> Tensor:
+        """Cut the tensor off from the tape, making it a leaf that needs no gradient."""
+    def div(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+        """The quotient: exact, or rounded towards zero ("trunc") or downwards ("floor")."""
+    def div_(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+        """`div`, stored in place."""
+    def divide(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+        """The quotient: exact, or rounded towards zero ("trunc") or downwards ("floor")."""
+    def divide_(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+        """`div`, stored in place."""
+    def dot(self, tensor: Tensor) -> Tensor:
+        """The sum of the products of two vectors' elements."""
     def double(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float64."""
+    def eq(self, other: Operand) -> Tensor:
+        """Where `input == other`."""
+    def eq_(self, other: Operand) -> Tensor:
+        """`eq`, stored in place."""
+    def equal(self, other: Tensor) -> _bool:
+        """Whether two tensors have the same shape and the same values."""
+    def erf(self) -> Tensor:
+        """The error function of each element."""
+    def erf_(self) -> Tensor:
+        """`erf`, stored in place."""
+    def erfc(self) -> Tensor:
+        """`1 - erf(input)`, with all its digits for large elements."""
+    def erfc_(self) -> Tensor:
+        """`erfc`, stored in place."""
+    def erfinv(self) -> Tensor:
+        """The inverse of `erf`."""
+    def erfinv_(self) -> Tensor:
+        """`erfinv`, stored in place."""
+    def exp(self) -> Tensor:
+        """e to the power of each element."""
+    def exp2(self) -> Tensor:
+        """2 to the power of each element."""
+    def exp2_(self) -> Tensor:
+        """`exp2`, stored in place."""
+    def exp_(self) -> Tensor:
+        """`exp`, stored in place."""
+    def expm1(self) -> Tensor:
+        """`exp(input) - 1`, with all its digits near 0."""
+    def expm1_(self) -> Tensor:
+        """`expm1`, stored in place."""
+    def exponential_(self, lambd: _float = 1, *, generator: Generator | None = None) -> Tensor:
+        """Fill with numbers drawn from the exponential distribution of rate `lambd`."""
     def fill_(self, value: Operand) -> Tensor:
         """Set every element to `value`, a number or a 0-d tensor."""
+    def fix(self) -> Tensor:
+        """Each element rounded towards zero."""
+    def fix_(self) -> Tensor:
+        """`trunc`, stored in place."""
     def float(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float32."""
+    def floor(self) -> Tensor:
+        """Each element rounded downwards."""
+    def floor_(self) -> Tensor:
+        """`floor`, stored in place."""
+    def floor_divide(self, other: Operand) -> Tensor:
+        """The quotient rounded downwards, as by Python's `//`."""
+    def floor_divide_(self, other: Operand) -> Tensor:
+        """`floor_divide`, stored in place."""
+    def fmax(self, other: Tensor) -> Tensor:
+        """The larger of each pair of elements. NaN loses to any number."""
+    def fmin(self, other: Tensor) -> Tensor:
+        """The smaller of each pair of elements. NaN loses to any number."""
+    def fmod(self, other: Operand) -> Tensor:
+        """What division towards zero leaves over. It has the sign of `input`."""
+    def fmod_(self, other: Operand) -> Tensor:
+        """`fmod`, stored in place."""
+    def frac(self) -> Tensor:
+        """What `trunc` drops from each element, with its sign."""
+    def frac_(self) -> Tensor:
+        """`frac`, stored in place."""
+    def ge(self, other: Operand) -> Tensor:
+        """Where `input >= other`."""
+    def ge_(self, other: Operand) -> Tensor:
+        """`ge`, stored in place."""
+    def ger(self, vec2: Tensor) -> Tensor:
+        """The matrix of all products of an element of `input` and an element of `vec2`."""
+    def greater(self, other: Operand) -> Tensor:
+        """Where `input > other`."""
+    def greater_(self, other: Operand) -> Tensor:
+        """`gt`, stored in place."""
+    def greater_equal(self, other: Operand) -> Tensor:
+        """Where `input >= other`."""
+    def greater_equal_(self, other: Operand) -> Tensor:
+        """`ge`, stored in place."""
+    def gt(self, other: Operand) -> Tensor:
+        """Where `input > other`."""
+    def gt_(self, other: Operand) -> Tensor:
+        """`gt`, stored in place."""
     def half(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float16."""
+    def hypot(self, other: Tensor) -> Tensor:
+        """`sqrt(input ** 2 + other ** 2)`, without overflow on the way."""
+    def hypot_(self, other: Tensor) -> Tensor:
+        """`hypot`, stored in place."""
     def int(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int32."""
+    def is_conj(self) -> _bool:
+        """False, since no conjugation or negation is ever left pending."""
+    def is_neg(self) -> _bool:
+        """False, since no conjugation or negation is ever left pending."""
     def is_nonzero(self) -> _bool:
         """Whether the only element differs from zero."""
+    def isclose(
+        self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
+    ) -> Tensor:
+        """Where `abs(input - other) <= atol + rtol * abs(other)`. An infinity is close only to itself."""
+    def isfinite(self) -> Tensor:
+        """Where an element is neither infinite nor NaN."""
+    def isinf(self) -> Tensor:
+        """Where an element is infinite, or has a part that is."""
+    def isnan(self) -> Tensor:
+        """Where an element is NaN, or has a part that is."""
+    def isneginf(self) -> Tensor:
+        """Where an element is negative infinity."""
+    def isposinf(self) -> Tensor:
+        """Where an element is positive infinity."""
     def item(self) -> Any:
         """The only element, as a Python number."""
+    def le(self, other: Operand) -> Tensor:
+        """Where `input <= other`."""
+    def le_(self, other: Operand) -> Tensor:
+        """`le`, stored in place."""
+    def lerp(self, end: Tensor, weight: Operand) -> Tensor:
+        """`input + weight * (end - input)`, which is exact at the weights 0 and 1."""
+    def lerp_(self, end: Tensor, weight: Operand) -> Tensor:
+        """`lerp`, stored in place."""
+    def less(self, other: Operand) -> Tensor:
+        """Where `input < other`."""
+    def less_(self, other: Operand) -> Tensor:
+        """`lt`, stored in place."""
+    def less_equal(self, other: Operand) -> Tensor:
+        """Where `input <= other`."""
+    def less_equal_(self, other: Operand) -> Tensor:
+        """`le`, stored in place."""
+    def log(self) -> Tensor:
+        """The natural logarithm of each element."""
+    def log10(self) -> Tensor:
+        """The logarithm of each element to base 10."""
+    def log10_(self) -> Tensor:
+        """`log10`, stored in place."""
+    def log1p(self) -> Tensor:
+        """`log(1 + input)`, with all its digits near 0."""
+    def log1p_(self) -> Tensor:
+        """`log1p`, stored in place."""
+    def log2(self) -> Tensor:
+        """The logarithm of each element to base 2."""
+    def log2_(self) -> Tensor:
+        """`log2`, stored in place."""
+    def log_(self) -> Tensor:
+        """`log`, stored in place."""
+    def log_softmax(self, dim: _int, dtype: DType | None = None) -> Tensor:
+        """The logarithm of `softmax`, accurate also where that would round to 0."""
+    def logaddexp(self, other: Tensor) -> Tensor:
+        """`log(exp(input) + exp(other))`, without overflow on the way."""
+    def logical_and(self, other: Tensor) -> Tensor:
+        """Where both elements are nonzero."""
+    def logical_and_(self, other: Tensor) -> Tensor:
+        """`logical_and`, stored in place."""
+    def logical_not(self) -> Tensor:
+        """Where an element is zero."""
+    def logical_not_(self) -> Tensor:
+        """`logical_not`, stored in place."""
+    def logical_or(self, other: Tensor) -> Tensor:
+        """Where at least one of the two elements is nonzero."""
+    def logical_or_(self, other: Tensor) -> Tensor:
+        """`logical_or`, stored in place."""
+    def logical_xor(self, other: Tensor) -> Tensor:
+        """Where exactly one of the two elements is nonzero."""
+    def logical_xor_(self, other: Tensor) -> Tensor:
+        """`logical_xor`, stored in place."""
+    def logit(self, eps: _float | None = None) -> Tensor:
+        """The inverse of `sigmoid`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
+    def logit_(self, eps: _float | None = None) -> Tensor:
+        """`logit`, stored in place."""
     def long(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int64."""
+    def lt(self, other: Operand) -> Tensor:
+        """Where `input < other`."""
+    def lt_(self, other: Operand) -> Tensor:
+        """`lt`, stored in place."""
+    def masked_fill(self, mask: Tensor, value: Operand) -> Tensor:
+        """`input` with `value`, a number or a 0-d tensor, wherever `mask` holds."""
+    def masked_fill_(self, mask: Tensor, value: Operand) -> Tensor:
+        """`masked_fill`, stored in place."""
+    def matmul(self, other: Tensor) -> Tensor:
+        """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
+    def maximum(self, other: Tensor) -> Tensor:
+        """The larger of each pair of elements, or NaN if either is."""
+    def minimum(self, other: Tensor) -> Tensor:
+        """The smaller of each pair of elements, or NaN if either is."""
+    def mm(self, mat2: Tensor) -> Tensor:
+        """The product of two matrices."""
     def mul(self, other: Operand) -> Tensor:
         """The product of each pair of elements."""
     def mul_(self, other: Operand) -> Tensor:
         """`mul`, stored in place."""
+    def multinomial(
+        self, num_samples: _int, replacement: _bool = False, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Indices into each row of `input`, drawn with probabilities in proportion to its weights."""
     def multiply(self, other: Operand) -> Tensor:
         """The product of each pair of elements."""
     def multiply_(self, other: Operand) -> Tensor:
         """`mul`, stored in place."""
+    def mv(self, vec: Tensor) -> Tensor:
+        """The product of a matrix and a vector."""
+    def nan_to_num(
+        self, nan: _float | None = None, posinf: _float | None = None, neginf: _float | None = None
+    ) -> Tensor:
+        """NaN and the infinities replaced: by default with 0 and the dtype's extreme finite values."""
+    def nan_to_num_(
+        self, nan: _float | None = None, posinf: _float | None = None, neginf: _float | None = None
+    ) -> Tensor:
+        """`nan_to_num`, stored in place."""
+    def ne(self, other: Operand) -> Tensor:
+        """Where `input != other`."""
+    def ne_(self, other: Operand) -> Tensor:
+        """`ne`, stored in place."""
     def neg(self) -> Tensor:
         """Each element with its sign turned."""
     def neg_(self) -> Tensor:
@@ -113,6 +543,8 @@ class TensorMethods(TensorBase):
         """Each element with its sign turned."""
     def negative_(self) -> Tensor:
         """`neg`, stored in place."""
+    def new(self, *args: Any, device: Device = None) -> Tensor:
+        """A tensor of this dtype and on this device, from sizes or from data."""
     @overload
     def new_empty(
         self,
@@ -217,18 +649,130 @@ class TensorMethods(TensorBase):
         pin_memory: _bool = False,
     ) -> Tensor:
         """Zeros, by default of this dtype and on this device."""
+    def normal_(
+        self, mean: _float = 0, std: _float = 1, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Fill with numbers drawn from a normal distribution."""
+    def not_equal(self, other: Operand) -> Tensor:
+        """Where `input != other`."""
+    def not_equal_(self, other: Operand) -> Tensor:
+        """`ne`, stored in place."""
     def numpy(self, *, force: _bool = False) -> Array:
         """An array over the same memory. `force` first detaches the tensor and moves it to the cpu."""
+    def outer(self, vec2: Tensor) -> Tensor:
+        """The matrix of all products of an element of `input` and an element of `vec2`."""
+    def positive(self) -> Tensor:
+        """The tensor itself."""
+    def pow(self, exponent: Operand) -> Tensor:
+        """Each element of `input` raised to the power of `exponent`."""
+    def pow_(self, exponent: Operand) -> Tensor:
+        """`pow`, stored in place."""
+    def random_(
+        self,
+        from_: _int | None = None,
+        to: _int | None = ...,
+        *,
+        generator: Generator | None = None,
+    ) -> Tensor:
+        """Fill with integers drawn uniformly from range(from_, to)."""
+    def reciprocal(self) -> Tensor:
+        """One over each element."""
+    def reciprocal_(self) -> Tensor:
+        """`reciprocal`, stored in place."""
     def register_hook(self, hook: Callable[[Tensor], Any]) -> RemovableHandle:
         """Call `hook(grad)` with each gradient of this tensor. It may return one to use instead."""
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:
         """Call `hook(leaf)` each time that `backward` has updated the `.grad` of this leaf."""
+    def relu(self) -> Tensor:
+        """Each element if it is positive or NaN, and otherwise 0."""
+    def relu_(self) -> Tensor:
+        """`relu`, stored in place."""
+    def remainder(self, other: Operand) -> Tensor:
+        """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
+    def remainder_(self, other: Operand) -> Tensor:
+        """`remainder`, stored in place."""
+    @overload
+    def resize_(self, size: _int | Ints, *, memory_format: Format = None) -> Tensor:
+        """See the storage in another shape, without gaps. It grows if it must, uninitialised."""
+    @overload
+    def resize_(self, *size: _int, memory_format: Format = None) -> Tensor:
+        """See the storage in another shape, without gaps. It grows if it must, uninitialised."""
+    def resize_as_(self, the_template: Tensor, *, memory_format: Format = None) -> Tensor:
+        """`resize_` to the shape of another tensor."""
+    def resolve_conj(self) -> Tensor:
+        """The tensor itself, since no conjugation or negation is ever left pending."""
+    def resolve_neg(self) -> Tensor:
+        """The tensor itself, since no conjugation or negation is ever left pending."""
     def retain_grad(self) -> None:
         """Have `backward` fill in `.grad` here too, although this tensor is not a leaf."""
     @property
     def retains_grad(self) -> _bool: ...
+    def round(self, *, decimals: _int = 0) -> Tensor:
+        """Each element rounded to `decimals` places, with ties going to the even digit."""
+    def round_(self, *, decimals: _int = 0) -> Tensor:
+        """`round`, stored in place."""
+    def rsqrt(self) -> Tensor:
+        """One over the square root of each element."""
+    def rsqrt_(self) -> Tensor:
+        """`rsqrt`, stored in place."""
+    def set_(
+        self,
+        source: Tensor | Storage | None = None,
+        storage_offset: _int = 0,
+        size: _int | Ints | None = None,
+        stride: _int | Ints | None = None,
+    ) -> Tensor:
+        """View the memory of `source`: all of it, or the part that a size and strides pick out."""
+    def sgn(self) -> Tensor:
+        """`sign`, extended to complex numbers: each element over its magnitude, and 0 for 0."""
+    def sgn_(self) -> Tensor:
+        """`sgn`, stored in place."""
     def short(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int16."""
+    def sigmoid(self) -> Tensor:
+        """`1 / (1 + exp(-input))`."""
+    def sigmoid_(self) -> Tensor:
+        """`sigmoid`, stored in place."""
+    def sign(self) -> Tensor:
+        """1 for each positive element, -1 for each negative one, and otherwise 0."""
+    def sign_(self) -> Tensor:
+        """`sign`, stored in place."""
+    def signbit(self) -> Tensor:
+        """Where an element has its sign bit set, as -0.0 has."""
+    def sin(self) -> Tensor:
+        """The sine of each element, an angle in radians."""
+    def sin_(self) -> Tensor:
+        """`sin`, stored in place."""
+    def sinh(self) -> Tensor:
+        """The hyperbolic sine of each element."""
+    def sinh_(self) -> Tensor:
+        """`sinh`, stored in place."""
+    def softmax(self, dim: _int, dtype: DType | None = None) -> Tensor:
+        """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
+    def sqrt(self) -> Tensor:
+        """The square root of each element."""
+    def sqrt_(self) -> Tensor:
+        """`sqrt`, stored in place."""
+    def square(self) -> Tensor:
+        """Each element times itself."""
+    def square_(self) -> Tensor:
+        """`square`, stored in place."""
+    def sub(self, other: Operand, *, alpha: Number = 1) -> Tensor:
+        """`input - alpha * other`."""
+    def sub_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
+        """`sub`, stored in place."""
+    def subtract(self, other: Operand, *, alpha: Number = 1) -> Tensor:
+        """`input - alpha * other`."""
+    def subtract_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
+        """`sub`, stored in place."""
+    def tan(self) -> Tensor:
+        """The tangent of each element, an angle in radians."""
+    def tan_(self) -> Tensor:
+        """`tan`, stored in place."""
+    def tanh(self) -> Tensor:
+        """The hyperbolic tangent of each element."""
+    def tanh_(self) -> Tensor:
+        """`tanh`, stored in place."""
     def to(
         self,
         *args: Any,
@@ -241,7 +785,29 @@ class TensorMethods(TensorBase):
         """The tensor on another device or in another dtype; itself if nothing would change."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers; a 0-d tensor gives one number."""
+    def true_divide(self, other: Operand) -> Tensor:
+        """The quotient of each pair of elements. Integers give the default float dtype."""
+    def true_divide_(self, other: Operand) -> Tensor:
+        """`true_divide`, stored in place."""
+    def trunc(self) -> Tensor:
+        """Each element rounded towards zero."""
+    def trunc_(self) -> Tensor:
+        """`trunc`, stored in place."""
+    def type(self, dtype: Any = None, non_blocking: _bool = False) -> Any:
+        """The tensor converted to `dtype`; with none, the name of its type: "torch.FloatTensor"."""
     def type_as(self, other: Tensor) -> Tensor:
         """The tensor with the dtype and the device of `other`."""
+    def uniform_(
+        self, from_: _float = 0, to: _float = 1, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Fill with numbers drawn uniformly from [from_, to)."""
+    def vdot(self, other: Tensor) -> Tensor:
+        """As `dot`, with the first vector conjugated."""
+    def where(self, condition: Tensor, other: Operand) -> Tensor:
+        """`input` where `condition` holds, and `other` elsewhere."""
+    def xlogy(self, other: Operand) -> Tensor:
+        """`input * log(other)`, but 0 where `input` is 0 and `other` is not NaN."""
+    def xlogy_(self, other: Operand) -> Tensor:
+        """`xlogy`, stored in place."""
     def zero_(self) -> Tensor:
         """Set every element to zero."""
