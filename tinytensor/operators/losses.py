@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import warnings
 
-from tinytensor._cext.dtypes import DType, float32, promote_types
+from tinytensor._cext.dtypes import DType, promote_types
 from tinytensor._tensor import Tensor
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
+from tinytensor.operators._precision import widen
 from tinytensor.operators.activations import logsigmoid
 from tinytensor.operators.declare import NN, composite, fused
 
@@ -22,8 +23,7 @@ def _float_dtype(name: str, input: Tensor, target: Tensor) -> DType:
 
 
 def _widened(tensor: Tensor, dtype: DType) -> Tensor:
-    """As `dtype`, or as float32 if that is wider, so that a half-precision loss rounds once."""
-    return tensor.to(float32 if dtype.itemsize < 4 else dtype)
+    return widen(tensor.to(dtype))
 
 
 def _warn_if_broadcast(name: str, input: Tensor, target: Tensor) -> None:
@@ -192,7 +192,7 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
-    """`binary_cross_entropy` of `sigmoid(input)`. `pos_weight` scales the part for a target of 1."""
+    """`binary_cross_entropy` of `sigmoid(input)`. `pos_weight` scales the term for a yes."""
     name = "binary_cross_entropy_with_logits"
     reduction = resolve_reduction(name, size_average, reduce, reduction)
     _check_binary_shapes(name, input, target, weight, pos_weight)
@@ -228,9 +228,6 @@ def kl_div(
         )
     if reduction == "mean":
         warnings.warn("kl_div: 'mean' divides by the classes too; use 'batchmean'", stacklevel=2)
-    if log_target:
-        loss = target.exp() * (target - input)
-    else:
-        loss = target.xlogy(target) - target * input
+    loss = target.exp() * (target - input) if log_target else target.xlogy(target) - target * input
     loss = reduce_loss(loss, reduction)
     return loss / len(input) if per_sample and input.dim() else loss

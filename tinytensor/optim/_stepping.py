@@ -22,7 +22,7 @@ class GroupwiseOptimizer(Optimizer):
         raise NotImplementedError
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Update each parameter that has a gradient. Calls `closure` first, and returns its loss."""
+        """Update each parameter that has a gradient. Runs `closure` first and returns its loss."""
         loss = None if closure is None else enable_grad()(closure)()
         state = thread_state()
         outside, state.grad_enabled = state.grad_enabled, self.defaults["differentiable"]

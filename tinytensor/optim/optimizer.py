@@ -1,4 +1,4 @@
-"""The base of every optimizer: groups of parameters with their settings, and state to resume from."""
+"""The base of every optimizer: groups of parameters, their settings, and state to resume from."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""What `python -m tinytensor demo` runs. Start reading at `gpt.py`."""
