@@ -61,6 +61,12 @@ def check_holds(operator: str, dtype: DType, number: Number) -> None:
     """Refuse a number that would overflow `dtype` or lose its imaginary part there."""
     if dtype is dtypes.bool_ or number == 0:
         return
+    if (
+        dtype.is_floating_point
+        and number.imag == 0
+        and not _LARGEST[dtype] < abs(number) < math.inf
+    ):
+        return  # the common case, decided quickly
     low, high = finite_range(dtype)
     if low == 0 and type(number) is int:
         low = -high  # programs write -1 for an unsigned type's largest value

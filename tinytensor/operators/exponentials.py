@@ -116,7 +116,7 @@ exp.gradient(lambda grad, result: grad * conjugate(result))
 @pointwise(TO_FLOAT, ALL_FORMS)
 def exp2(input: Tensor) -> Tensor:
     """2 to the power of each element."""
-    return kernel("pow", 2, input)
+    return kernel("exp2", input)
 
 
 exp2.gradient(lambda grad, result: product(grad, conjugate(result), math.log(2)))

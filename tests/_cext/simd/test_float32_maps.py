@@ -59,10 +59,8 @@ def ulps(ours, truth):
 TRUTHS = {
     **{
         getattr(tinytensor, name): getattr(torch, name)
-        for name in ("exp", "expm1", "log", "log1p", "tanh", "sigmoid", "erf", "sin", "cos")
+        for name in "exp exp2 expm1 log log2 log1p tanh sigmoid erf sin cos tan sqrt rsqrt".split()
     },
-    tinytensor.sqrt: torch.sqrt,
-    tinytensor.rsqrt: torch.rsqrt,
     F.logsigmoid: torch.nn.functional.logsigmoid,
     F.gelu: gated(normal_cdf),
     F.silu: gated(torch.sigmoid),
@@ -90,6 +88,20 @@ def test_zero_keeps_its_sign(name):
     assert result.signbit().equal(getattr(zeros, name)().signbit())
 
 
+def test_powers_of_two_are_exact_in_base_two():
+    exponents = list(range(-149, 128))
+    powers = tinytensor.tensor(exponents).exp2()
+    assert powers.tolist() == [2.0**exponent for exponent in exponents]
+    assert powers.log2().tolist() == exponents
+
+
+@pytest.mark.parametrize("name", ["bool", "float16", "bfloat16"])
+def test_wide_casts_give_the_values_of_pytorch(name):
+    ours, theirs = from_torch(INPUTS).to(getattr(tinytensor, name)), INPUTS.to(getattr(torch, name))
+    for result, expected in ((ours, theirs), (ours.float(), theirs.float())):
+        torch.testing.assert_close(to_torch(result), expected, rtol=0, atol=0, equal_nan=True)
+
+
 @pytest.mark.parametrize("length", [*range(1, 19), 31, 32, 33])
 def test_the_last_partial_vector_stays_inside_its_tensor(length):
     numbers, flags = tinytensor.full((40,), 4.0), tinytensor.zeros(40, dtype=tinytensor.bool)
@@ -107,7 +119,8 @@ CASES = {
     **dict.fromkeys(("eq", "ne", "lt", "le", "gt", "ge"), (X, ROW)),
     **dict.fromkeys(("neg", "abs", "sign", "floor", "ceil", "trunc", "round"), (WIDE,)),
     **dict.fromkeys(("exp", "expm1", "sigmoid", "tanh", "sin", "cos", "erf"), (WIDE,)),
-    **dict.fromkeys(("sqrt", "rsqrt", "log", "log1p"), (POSITIVE,)),
+    **dict.fromkeys(("sqrt", "rsqrt", "log", "log2", "log1p"), (POSITIVE,)),
+    **dict.fromkeys(("exp2", "tan"), (T(*SHAPE, low=-1, high=1),)),
     **{
         f"nn.functional.{name}": (WIDE,)
         for name in ["relu", "relu6", "leaky_relu", "elu", "softplus", "hardswish", "silu", "gelu"]
@@ -130,4 +143,3 @@ def test_values_and_gradients_across_stages_and_threads(name):
 def test_maps_that_an_argument_selects():
     check_kernel("add", X, ROW, alpha=0.3)
     check_kernel("nn.functional.gelu", WIDE, approximate="tanh")
-    check_kernel(lambda lib, x, mask: (x.bool(), mask.to(x.dtype)), X, Mask(*SHAPE), grad=False)

@@ -9,7 +9,7 @@ from tinytensor._cext.simd.maths cimport (
     expm1_reduced, expm1_small, power_of_two, reduce_by_ln2, vabs, vexp, with_sign_of
 )
 from tinytensor._cext.simd.vector cimport (
-    LANES, bits, equal, equal_int, from_bits, ivec, less, less_equal, load, real, select, splat,
+    LANES, bits, equal, equal_int, from_bits, ivec, less, load, real, select, splat,
     splat_int, store, sum_lanes, to_real, vec, vmax, vmin,
 )
 
@@ -27,25 +27,47 @@ cdef inline vec vexpm1(vec x) noexcept nogil:
     return select(less(vabs(x), splat(1e-8)), x, result)
 
 
-cdef inline vec vlog(vec x) noexcept nogil:
-    """Write x as 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+cdef inline vec vexp2(vec x) noexcept nogil:
+    cdef vec rounder = splat(12582912.0)  # as in `reduce_by_ln2`
+    cdef vec bounded = vmin(splat(129), vmax(splat(-151), x))
+    cdef ivec n = bits(bounded + rounder) - bits(rounder)
+    cdef vec near_one = splat(1) + expm1_small((bounded - to_real(n)) * splat(0.6931471805599453))
+    return near_one * power_of_two(n >> 1) * power_of_two(n - (n >> 1))
 
-    Then log(1 + f) = 2 atanh(s) for s = f / (2 + f), whose series converges quickly. Its first
-    term 2s equals f - sf, which leaves the rounding of s in a small correction only.
+
+cdef inline vec log_reduced(vec x, vec* n) noexcept nogil:
+    """Write x as 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2), and return log(1 + f).
+
+    That is 2 atanh(s) for s = f / (2 + f), whose series converges quickly. Its first term 2s
+    equals f - sf, which leaves the rounding of s in a small correction only.
     """
     cdef ivec is_tiny = less(x, splat(2.0 ** -126))
     cdef ivec pattern = bits(select(is_tiny, x * splat(2.0 ** 24), x))
     cdef ivec exponent = (pattern - bits(splat(0.70710678))) >> 23
     cdef vec f = from_bits(pattern - (exponent << 23)) - splat(1)
-    cdef vec n = to_real(exponent - (is_tiny & splat_int(24)))
     cdef vec s = f / (splat(2) + f)
     cdef vec z = s * s
     cdef vec rest = splat(2.0 / 5) + z * (splat(2.0 / 7) + z * splat(2.0 / 9))
-    rest = z * (splat(2.0 / 3) + z * rest)
-    cdef vec result = f - (s * (f - rest) - n * splat(1.428606820309417e-6))
-    result = select(less(x, splat(INFINITY)), result + n * splat(0.693145751953125), x)
-    result = select(less(x, splat(0)), splat(NAN), result)
+    n[0] = to_real(exponent - (is_tiny & splat_int(24)))
+    return f - s * (f - z * (splat(2.0 / 3) + z * rest))
+
+
+cdef inline vec mend_logarithm(vec result, vec x) noexcept nogil:
+    """Put right the lanes where x is not a positive finite number."""
+    result = select(less(x, splat(0)), splat(NAN), select(less(x, splat(INFINITY)), result, x))
     return select(equal(x, splat(0)), splat(-INFINITY), result)
+
+
+cdef inline vec vlog(vec x) noexcept nogil:
+    cdef vec n
+    cdef vec small = log_reduced(x, &n)
+    return mend_logarithm(small + n * splat(1.428606820309417e-6) + n * splat(0.693145751953125), x)
+
+
+cdef inline vec vlog2(vec x) noexcept nogil:
+    cdef vec n
+    cdef vec small = log_reduced(x, &n)
+    return mend_logarithm(small * splat(1.4426950408889634) + n, x)
 
 
 cdef inline vec vlog1p(vec x) noexcept nogil:
@@ -80,20 +102,17 @@ cdef inline vec shifted_sine(vec size, int quarters) noexcept nogil:
     return from_bits(bits(result) ^ ((quadrant >> 1) << 31))
 
 
-cdef inline bint any_huge(vec x) noexcept nogil:
-    """Whether a lane is too large for `shifted_sine`, so that C's library must reduce it."""
-    return sum_lanes(select(less(splat(12000), vabs(x)), splat(1), splat(0))) > 0
-
-
 cdef inline vec mend_huge(vec result, vec x, bint is_sine) noexcept nogil:
+    """Leave the lanes that are too large for `shifted_sine` to C's library."""
+    cdef ivec is_huge = less(splat(12000), vabs(x))
     cdef real lanes[LANES]
     cdef int place
-    if not any_huge(x):
+    if sum_lanes(to_real(is_huge)) == 0:
         return result
     store(lanes, x)
     for place in range(LANES):
         lanes[place] = sinf(lanes[place]) if is_sine else cosf(lanes[place])
-    return select(less_equal(vabs(x), splat(12000)), result, load(lanes))
+    return select(is_huge, load(lanes), result)
 
 
 cdef inline vec vsin(vec x) noexcept nogil:

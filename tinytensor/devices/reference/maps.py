@@ -117,11 +117,12 @@ MAPS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("floor", "ceil", "trunc")},
     # Powers, logarithms and angles.
     "pow": _pow,
+    "sqrt": np.sqrt,
     "rsqrt": lambda a: 1 / np.sqrt(a),
     "log1p": _log1p,
     "logaddexp": _logaddexp,
     "xlogy": lambda a, b: np.where((a == 0) & (b == b), 0, a * np.log(b)),
-    **{name: getattr(np, name) for name in ("sqrt", "exp", "expm1", "log", "log2", "log10")},
+    **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "log", "log2", "log10")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "hypot")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
