@@ -170,7 +170,7 @@ div.gradient(
 @pointwise(TO_FLOAT, ALL_FORMS)
 def reciprocal(input: Tensor) -> Tensor:
     """One over each element."""
-    return kernel("div", True, input)
+    return kernel("div", 1, input)
 
 
 reciprocal.gradient(lambda grad, result: product(grad, conjugate(result * result), -1))

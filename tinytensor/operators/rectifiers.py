@@ -64,7 +64,7 @@ _leak.gradient(input=flat, incoming=lambda grad, input, slope: _leak(input, slop
 @pointwise(forms=ALL_FORMS, accepts=INTEGERS | FLOATS)
 def relu(input: Tensor) -> Tensor:
     """Each element if it is positive or NaN, and otherwise 0."""
-    return kernel("maximum", input, False)
+    return kernel("maximum", input, 0, dtype=input.dtype)
 
 
 relu.gradient(lambda grad, result: _pass_above(result, 0, grad))

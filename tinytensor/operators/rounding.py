@@ -19,7 +19,9 @@ _ORDERED = INTEGERS | FLOATS
 
 def _whole(name: str, input: Tensor) -> Tensor:
     """The map `name` for floats. Integers are whole already, so they are only copied."""
-    return kernel(name, input) if input.dtype.is_floating_point else kernel("add", input, False)
+    if input.dtype.is_floating_point:
+        return kernel(name, input)
+    return kernel("add", input, 0, dtype=input.dtype)
 
 
 @pointwise(forms=ALL_FORMS, accepts=_ORDERED)
