@@ -43,18 +43,18 @@ class Parameter(Tensor, metaclass=_Marked):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
         data = _tensor_or_empty("Parameter", data)
         if type(data) is Tensor or issubclass(type(data), Parameter):
-            parameter = data._alias_as(cls)
+            parameter: Tensor = data._alias_as(cls)
         else:
             parameter = data._alias_as(type(data))
             vars(parameter).update(vars(data), _is_param=True)
         parameter.requires_grad = requires_grad
         return parameter
 
-    def __repr__(self) -> str:
+    def __repr__(self, *, tensor_contents: str | None = None) -> str:
         plain = self._alias_as(Tensor)
         with tinytensor.inference_mode(plain.is_inference()):
             plain.requires_grad = self.requires_grad
-        return f"Parameter containing:\n{plain!r}"
+        return f"Parameter containing:\n{plain.__repr__(tensor_contents=tensor_contents)}"
 
 
 class Buffer(Tensor, metaclass=_Marked):

@@ -12,7 +12,7 @@ from tinytensor.operators.declare import fused
 
 
 def _is_used(hyperparameter: Operand) -> bool:
-    return isinstance(hyperparameter, Tensor) or hyperparameter != 0
+    return isinstance(hyperparameter, Tensor) or bool(hyperparameter)
 
 
 def _before_writes(tensor: Tensor) -> Tensor:
@@ -50,7 +50,6 @@ def _adam_step(
     mean: Tensor,
     square: Tensor,
     peak: Tensor | None,
-    step: float,
     lr: Operand,
     beta1: Operand,
     beta2: Operand,
@@ -58,6 +57,7 @@ def _adam_step(
     weight_decay: Operand,
     decoupled: bool,
     maximize: bool,
+    step: float,
 ) -> None:
     """Algorithm 1 of Kingma and Ba (2015). `mean` and `square` average `grad` and its square.
 

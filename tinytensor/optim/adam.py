@@ -77,4 +77,5 @@ class Adam(GroupwiseOptimizer):
             tensors: Any = parameter, grad, state["exp_avg"], state["exp_avg_sq"], peak
             if parameter.dtype.is_complex:  # each part is a parameter of its own
                 tensors = [None if t is None else tinytensor.view_as_real(t) for t in tensors]
-            _adam_step(*tensors, state["step"].add_(1).item(), *settings)
+            arguments = (*tensors, *settings, state["step"].add_(1).item())
+            _adam_step(*arguments)

@@ -43,7 +43,8 @@ cdef struct Adam:
 
 
 cdef inline vec zero_below(vec value, real floor) noexcept nogil:
-    return select(less(from_bits(bits(value) & splat_int(0x7FFFFFFF)), splat(floor)), splat(0), value)
+    cdef vec size = from_bits(bits(value) & splat_int(0x7FFFFFFF))
+    return select(less(size, splat(floor)), splat(0), value)
 
 
 cdef inline void sgd_lanes(const Sgd* job, int64_t at, int64_t left) noexcept nogil:
@@ -132,8 +133,8 @@ def sgd_step(
 
 def adam_step(
     TensorBase parameter not None, TensorBase grad not None, TensorBase mean not None,
-    TensorBase square not None, TensorBase peak, double step, double lr, double beta1,
-    double beta2, double eps, double weight_decay, bint decoupled, bint maximize,
+    TensorBase square not None, TensorBase peak, double lr, double beta1, double beta2,
+    double eps, double weight_decay, bint decoupled, bint maximize, double step,
 ):
     if not (is_flat(parameter, grad) and lies_like(mean, parameter)):
         return NotImplemented

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
@@ -29,13 +30,8 @@ class _IncompatibleKeys(NamedTuple):
         return "<All keys matched successfully>"
 
 
-class _WithoutModule(NamedTuple):
-    """Adapts a hook that does not take the module as its first argument."""
-
-    hook: Hook
-
-    def __call__(self, module: object, *arguments: Any) -> Any:
-        return self.hook(*arguments)
+def _call_without_module(hook: Hook, module: object, *arguments: Any) -> Any:
+    return hook(*arguments)
 
 
 def _objection(own: Tensor, loaded: object, assign: bool) -> str | None:
@@ -83,7 +79,8 @@ class Stateful(Members):
     def _register_load_state_dict_pre_hook(
         self, hook: Hook, with_module: bool = False
     ) -> RemovableHandle:
-        return self.register_load_state_dict_pre_hook(hook if with_module else _WithoutModule(hook))
+        adapted = hook if with_module else functools.partial(_call_without_module, hook)
+        return self.register_load_state_dict_pre_hook(adapted)
 
     def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, incompatible_keys)` after a load. It may edit the two lists."""

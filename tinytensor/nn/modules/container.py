@@ -112,8 +112,9 @@ class Sequential(_ModuleSequence):
     def __init__(self, *args: Any) -> None:
         super().__init__()
         named = len(args) == 1 and isinstance(args[0], OrderedDict)
-        for name, module in args[0].items() if named else enumerate(args):
-            self.add_module(name if named else str(name), module)
+        modules = args[0] if named else {str(place): item for place, item in enumerate(args)}
+        for name, module in modules.items():
+            self.add_module(name, module)
 
     def _from_items(self, items: list[tuple[str, Module]]) -> Any:
         return type(self)(OrderedDict(items))

@@ -286,12 +286,10 @@ class Module(Stateful):
 
 
 def _convert_in_place(parameter: Tensor, convert: Callable[[Tensor], Tensor]) -> None:
-    grad = parameter.grad
-    converted, converted_grad = convert(parameter), None if grad is None else convert(grad)
-    if converted is not parameter:
-        parameter.data = converted
-    if grad is not None and converted_grad is not grad:
-        grad.data = converted_grad
+    pairs = [(old, convert(old)) for old in (parameter, parameter.grad) if old is not None]
+    for old, new in pairs:
+        if new is not old:
+            old.data = new
 
 
 _GETATTR, _CALL = Module.__getattr__, Module.__call__

@@ -131,7 +131,8 @@ class DataLoader(Generic[_Sample]):
     def __len__(self) -> int:
         if not isinstance(self.dataset, IterableDataset):
             return len(self.sampler if self.batch_sampler is None else self.batch_sampler)
-        return _count_batches(len(self.dataset), self.batch_size or 1, self.drop_last)
+        stream: Any = self.dataset  # which need not have a length
+        return _count_batches(len(stream), self.batch_size or 1, self.drop_last)
 
 
 class _Epoch:
