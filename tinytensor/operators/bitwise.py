@@ -1,4 +1,4 @@
-"""Logical operators, which take any nonzero element as true, and operators on the bits of integers."""
+"""Logical operators, for which any nonzero element is true, and operators on integers' bits."""
 
 from __future__ import annotations
 

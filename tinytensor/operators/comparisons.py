@@ -107,7 +107,7 @@ def signbit(input: Tensor) -> Tensor:
 def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
-    """Where `abs(input - other) <= atol + rtol * abs(other)`. An infinity is close only to itself."""
+    """Where the elements are equal, or finite and at most `atol + rtol * abs(other)` apart."""
     check_same_dtype("isclose", input, other=other)
     if not (rtol >= 0 and atol >= 0):
         raise RuntimeError(f"isclose: tolerances must not be negative, got {rtol=} and {atol=}")

@@ -59,7 +59,22 @@ def ulps(ours, truth):
 TRUTHS = {
     **{
         getattr(tinytensor, name): getattr(torch, name)
-        for name in "exp exp2 expm1 log log2 log1p tanh sigmoid erf sin cos tan sqrt rsqrt".split()
+        for name in [
+            "exp",
+            "exp2",
+            "expm1",
+            "log",
+            "log2",
+            "log1p",
+            "tanh",
+            "sigmoid",
+            "erf",
+            "sin",
+            "cos",
+            "tan",
+            "sqrt",
+            "rsqrt",
+        ]
     },
     F.logsigmoid: torch.nn.functional.logsigmoid,
     F.gelu: gated(normal_cdf),
