@@ -64,7 +64,9 @@ class Generator(Stream):
             )
         packed = importing.to_bytes(transfer.duplicate(new_state))
         seed, left, _, _, *words, spare, has_spare = _STATE.unpack(packed)
-        self._set_words([word % 2**32 for word in words], _WORDS + 1 - max(left, 0))
+        if not 1 <= left <= _WORDS + 1:
+            raise RuntimeError("set_state: these bytes are not the state of a generator")
+        self._set_words([word % 2**32 for word in words], _WORDS + 1 - left)
         self._seed, self._spare_normal = seed, spare if has_spare else None
         return self
 

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def arange(out: Tensor, start: int | float, step: int | float) -> None: ...

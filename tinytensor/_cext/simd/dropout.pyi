@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def scale_kept(input: Tensor, mask: Tensor, keep: float) -> Tensor: ...
