@@ -107,7 +107,7 @@ def test_one_element_takes_a_format():
 
 
 def test_a_huge_tensor_prints_without_reading_it_all():
-    huge = tinytensor.empty_strided((10**6, 10**6), (0, 0)).fill_(1)
+    huge = tinytensor.ones(()).expand(10**6, 10**6)
     assert repr(huge).count("1.") == 36
 
 

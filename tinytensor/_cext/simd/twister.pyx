@@ -8,10 +8,8 @@ as if it were made word by word.
 from libc.math cimport ceil, ldexp
 from libc.stdint cimport int32_t
 
-from tinytensor._cext.simd.vector cimport (
-    LANES, bits, equal_int, from_bits, ivec, load, select, splat, splat_int, store, to_int, to_real,
-    vec, vsqrt,
-)
+from tinytensor._cext.simd.special cimport shifted_sine, vlog
+from tinytensor._cext.simd.vector cimport LANES, load, splat, store, vec, vsqrt
 
 
 cdef enum:
@@ -97,35 +95,12 @@ cdef void draw_flags(Twister* twister, uint8_t* out, int count, double chance) n
         out[place] = high - <int32_t>(words[2 * place + 1] < limit_low) < limit_high
 
 
-cdef inline vec log_of_fraction(vec x) noexcept nogil:
-    """ln x for x in [2^-24, 1], as n ln 2 + 2 atanh((m - 1) / (m + 1)) with m near 1."""
-    cdef ivec n = (bits(x) - bits(splat(0.70710678))) >> 23
-    cdef vec m = from_bits(bits(x) - (n << 23))
-    cdef vec s = (m - splat(1)) / (m + splat(1)), square = s * s
-    cdef vec series = splat(2.0 / 5) + square * (splat(2.0 / 7) + square * splat(2.0 / 9))
-    return to_real(n) * splat(0.69314718) + s * (splat(2) + square * (splat(2.0 / 3) + square * series))
-
-
-cdef inline void point_on_circle(vec turns, vec* cosine, vec* sine) noexcept nogil:
-    """Take off whole quarter turns, which is exact, and sum the Taylor series of what is left."""
-    cdef ivec quarters = to_int(turns * splat(4) + splat(0.5))
-    cdef vec r = (turns - to_real(quarters) * splat(0.25)) * splat(6.2831853), square = r * r
-    cdef vec c = splat(1.0 / 24) - square * (splat(1.0 / 720) - square * splat(1.0 / 40320))
-    cdef vec s = splat(1.0 / 120) - square * (splat(1.0 / 5040) - square * splat(1.0 / 362880))
-    c = splat(1) - square * (splat(0.5) - square * c)
-    s = r - r * square * (splat(1.0 / 6) - square * s)
-    cdef ivec even = equal_int(quarters & splat_int(1), splat_int(0))
-    cdef ivec half_turn = (quarters & splat_int(2)) << 30  # as a sign bit
-    cosine[0] = from_bits(bits(select(even, c, -s)) ^ half_turn)
-    sine[0] = from_bits(bits(select(even, s, c)) ^ half_turn)
-
-
 cdef void make_normal(float* values, int count, float mean, float std) noexcept nogil:
     """The Box-Muller transform of uniform values, in blocks of 16: 8 radii and then 8 angles."""
     cdef float radii[BATCH]
     cdef float angles[BATCH]
     cdef int block, place, pairs = count // 2
-    cdef vec radius, cosine, sine
+    cdef vec radius, angle
     for block in range(count // 16):
         for place in range(8):
             radii[8 * block + place] = values[16 * block + place]
@@ -133,10 +108,10 @@ cdef void make_normal(float* values, int count, float mean, float std) noexcept 
     store(radii + pairs, splat(0))
     store(angles + pairs, splat(0))
     for place from 0 <= place < pairs by LANES:
-        radius = vsqrt(splat(-2) * log_of_fraction(splat(1) - load(radii + place)))
-        point_on_circle(load(angles + place), &cosine, &sine)
-        store(radii + place, radius * cosine * splat(std) + splat(mean))
-        store(angles + place, radius * sine * splat(std) + splat(mean))
+        radius = vsqrt(splat(-2) * vlog(splat(1) - load(radii + place)))
+        angle = splat(6.283185307179586) * load(angles + place)
+        store(radii + place, radius * shifted_sine(angle, 1) * splat(std) + splat(mean))
+        store(angles + place, radius * shifted_sine(angle, 0) * splat(std) + splat(mean))
     for block in range(count // 16):
         for place in range(8):
             values[16 * block + place] = radii[8 * block + place]
