@@ -92,3 +92,11 @@ def test_anything_but_zero_is_true(device):
     values = torch.tensor([0, -0.0, 1e-300, torch.nan, torch.inf, 1e-300j], dtype=torch.complex128)
     assert converted(values, torch.bool, device).tolist() == [False] * 2 + [True] * 4
     assert converted(values.real, torch.bool, device).tolist() == [False, False, *[True] * 3, False]
+
+
+def test_casts_to_complex_keep_infinite_parts_and_the_sign_of_zero():
+    for dtype in (tinytensor.complex64, tinytensor.complex128):
+        number = tinytensor.tensor(complex(-0.0, float("inf"))).to(dtype).item()
+        assert repr(number) == "(-0+infj)"
+        assert repr(tinytensor.tensor(-0.0).to(dtype).item()) == "(-0+0j)"
+    assert repr(tinytensor.tensor(-0.0).item()) == "-0.0"
