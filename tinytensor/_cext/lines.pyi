@@ -1,0 +1,5 @@
+from tinytensor._tensor import Tensor
+
+def run(
+    name: str, values: Tensor | None, indices: Tensor | None, input: Tensor, dim: int
+) -> None: ...
