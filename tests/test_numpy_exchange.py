@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import tinytensor
+from tinytensor._cext.dtypes import BY_NAME
 
-DTYPES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128".split()
+DTYPES = [name for name in BY_NAME if name != "bfloat16"]
 GRID = np.arange(24.0).reshape(4, 6)
 
 

@@ -8,10 +8,11 @@ import pytest
 import torch
 
 import tinytensor
+from tinytensor._cext.dtypes import BY_NAME
 
 LIBRARIES = (tinytensor, torch)
 SHAPES = [(), (1,), (7,), (45,), (1200,), (3, 4), (2, 30), (40, 40), (2, 2, 3), (7, 2, 9, 8), (0,)]
-DTYPES = "bool uint8 int32 int64 float16 bfloat16 float32 float64 complex64 complex128".split()
+DTYPES = [name for name in BY_NAME if name not in ("int8", "int16")]
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +42,9 @@ def test_values_line_up_as_in_pytorch(dtype):
     for shape in [*SHAPES, (2, 0, 3)]:
         for array in map(np.array, arrays(shape)):
             if "complex" in dtype:
-                array = np.array(array + 1j * np.round(np.nan_to_num(array, False, 1, 2, 3) % 7 - 3))
+                array = np.array(
+                    array + 1j * np.round(np.nan_to_num(array, False, 1, 2, 3) % 7 - 3)
+                )
             elif "int" in dtype:
                 array = np.nan_to_num(array).clip(0 if dtype == "uint8" else -1e6, 255)
             assert_prints_alike(lambda lib, a=array: lib.tensor(a, dtype=getattr(lib, dtype)))

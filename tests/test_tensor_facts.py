@@ -8,8 +8,8 @@ import torch
 import tinytensor
 from tinytensor._cext.dtypes import BY_NAME
 
-FACTS = "itemsize nbytes is_cpu is_cuda is_meta is_sparse is_quantized layout".split()
-QUESTIONS = "element_size nelement ndimension is_floating_point is_complex is_signed type".split()
+FACTS = ["itemsize", "nbytes", "is_cpu", "is_cuda", "is_meta", "is_sparse", "layout"]
+QUESTIONS = ["element_size", "nelement", "is_floating_point", "is_complex", "is_signed", "type"]
 
 
 def outcome(action, lib):

@@ -1,5 +1,7 @@
 """PyTorch's eager API in a few megabytes."""
 
+# ruff: noqa: F401 (this file exists to export what it imports)
+
 from importlib import import_module as _import_module
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING

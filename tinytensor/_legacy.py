@@ -40,7 +40,9 @@ def _construct(name: str, args: tuple[Any, ...], dtype: DType, device: Device) -
             raise TypeError(f"{name}: expected a {dtype._name} tensor, got {data.dtype._name}")
         return data.to(device).as_subclass(Tensor)
     if not hasattr(data, "__len__"):
-        raise TypeError(f"{name}: expected sizes or a sequence, got {data!r}; use tinytensor.tensor")
+        raise TypeError(
+            f"{name}: expected sizes or a sequence, got {data!r}; use tinytensor.tensor"
+        )
     return as_tensor(data, dtype, device)
 
 

@@ -21,7 +21,9 @@ def numpy(self: Tensor, *, force: bool = False) -> Array:
     if force:
         self = self.detach().cpu()
     if not self._backend.host_memory:
-        raise TypeError(f"numpy: cannot share the memory of a {self.device} tensor; use cpu() first")
+        raise TypeError(
+            f"numpy: cannot share the memory of a {self.device} tensor; use cpu() first"
+        )
     if self.requires_grad and thread_state().grad_enabled:
         raise RuntimeError("numpy: the tensor requires grad; use detach().numpy()")
     dtype = _TO_NUMPY.get(self.dtype)

@@ -80,7 +80,9 @@ def _lay_out(nested: Any, rank: int, style: _Style | _ComplexStyle, column: int)
     if rank == 0:
         return style.show(nested)
     if rank > 1:
-        parts = ["..." if row is ... else _lay_out(row, rank - 1, style, column + 1) for row in nested]
+        parts = [
+            "..." if row is ... else _lay_out(row, rank - 1, style, column + 1) for row in nested
+        ]
     else:
         gap = " ..." if len(nested) > 1 else "..."
         words = [gap if number is ... else style.show(number) for number in nested]

@@ -66,7 +66,9 @@ def restore_storage(version: int, device: str, content: bytes | int, byteorder: 
     """A storage from its bytes, or on a device that holds no values from their number."""
     _check_version(version)
     if byteorder != sys.byteorder:
-        raise pickle.UnpicklingError(f"pickle: cannot read the data of a {byteorder}-endian machine")
+        raise pickle.UnpicklingError(
+            f"pickle: cannot read the data of a {byteorder}-endian machine"
+        )
     length = content if isinstance(content, int) else len(content)
     whole = allocate(get_backend(device), (length,), dtypes.uint8)
     if not isinstance(content, int):

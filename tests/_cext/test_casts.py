@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import tinytensor
 from tests.harness import ALL, T, assert_same, call, from_torch, to_torch
 
 pytestmark = [pytest.mark.kernel, pytest.mark.filterwarnings("ignore:Casting complex")]

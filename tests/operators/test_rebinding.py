@@ -43,7 +43,8 @@ def test_set_views_a_storage_or_a_part_of_itself():
 
 
 @pytest.mark.parametrize(
-    "change", [lambda x: x.resize_(1), lambda x: x.set_(tinytensor.zeros(2)), lambda x: x.uniform_()]
+    "change",
+    [lambda x: x.resize_(1), lambda x: x.set_(tinytensor.zeros(2)), lambda x: x.uniform_()],
 )
 def test_backward_notices_that_a_saved_tensor_changed(change):
     scale = tinytensor.ones(2)

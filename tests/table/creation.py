@@ -16,7 +16,8 @@ NEW = [call(T(3), 2, 3), call(T(3), ()), call(T(3), (4,), dtype=torch.int8)]
 EXACT = {"tolerance": 0, "grad": False}
 BLANK = {"values": False, "grad": False}
 
-CASTS = "bool byte char short int long half bfloat16 float double cfloat cdouble".split()
+CASTS = ["bool", "byte", "char", "short", "int", "long"]
+CASTS += ["half", "bfloat16", "float", "double", "cfloat", "cdouble"]
 
 ROWS = [
     Row("empty", *SIZES, call(2, 3, 4, 5, memory_format=torch.channels_last), **BLANK),
@@ -84,8 +85,13 @@ ROWS = [
         *(call(-1, 2.5, steps) for steps in (0, 1, 2, 7, 50)),
         call(0, 1j, 4),
         call(-2.7, 10.5, 7, dtype=torch.int64),
-        call(T(dtype=torch.float32), 3, 5, dtype=torch.float64),
         bad=[call(0, 1, -1), call(0, 1j, 3, dtype=torch.float32), call(T(1), 2, 3), call(0, 1)],
+        grad=False,
+    ),
+    Row(
+        lambda lib, start, end: lib.linspace(start, end, 5, device=start.device),
+        call(T(), T()),
+        name="linspace_between_tensors",
         grad=False,
         dynamic=True,
     ),
@@ -160,7 +166,10 @@ ROWS = [
         bad=[call(T(3), torch.float64, torch.float32), call(T(3), "no such device")],
         kernel=True,
     ),
-    *(Row(f"Tensor.{name}", call(T(2, 3, 4, 5, low=0)), dtypes=REALS, grad=False) for name in CASTS),
+    *(
+        Row(f"Tensor.{name}", call(T(2, 3, 4, 5, low=0)), dtypes=REALS, grad=False)
+        for name in CASTS
+    ),
     Row("type_as", call(T(3, 4), T(2, dtype=torch.float64, grad=False)), dtypes=REALS),
     Row("cpu", call(T(3, 4)), dynamic=True, skip={"reference": "the result is on the cpu"}),
     Row("item", call(T()), call(T(1, 1)), bad=[call(T(2)), call(T(0))], dynamic=True, **EXACT),

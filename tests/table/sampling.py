@@ -118,5 +118,11 @@ ROWS = [
         dtypes=FLOATS,
     ),
     Row("nn.functional.dropout2d", call(T(2, 3, 4, 5), 0.3), dtypes=FLOATS),
-    Row("nn.functional.dropout3d", call(T(5, 2, 3, 2)), call(T(2, 5, 2, 3, 2)), dtypes=FLOATS, skip=SAME_TENSOR),
+    Row(
+        "nn.functional.dropout3d",
+        call(T(5, 2, 3, 2)),
+        call(T(2, 5, 2, 3, 2)),
+        dtypes=FLOATS,
+        skip=SAME_TENSOR,
+    ),
 ]

@@ -87,7 +87,7 @@ def dropout3d(
     """Zero whole channels of a (batch, channel, depth, height, width) tensor, or of one item."""
     if input.ndim not in (4, 5):
         warnings.warn(
-            f"dropout3d: expected 4 or 5 dimensions, got {input.ndim}; the first is taken as channel",
+            f"dropout3d: expected 4 or 5 dimensions, got {input.ndim}; the first is the channel",
             stacklevel=2,
         )
     return _drop("dropout3d", input, p, training, inplace, 2 if input.ndim == 5 else 1)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from tinytensor._cext import views
 from tinytensor._cext.dtypes import DType, number_dtype
 from tinytensor._cext.importing import check_representable
+from tinytensor._cext.writing import check_writable
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout, as_leaf, blank, blank_like
@@ -282,7 +283,8 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
         check_representable("fill_", value, input.dtype)
     elif value.ndim:
         raise RuntimeError(f"fill_: a tensor value must be 0-d, got shape {tuple(value.shape)}")
-    elif value._backend is not input._backend:
+    else:
+        check_writable("fill_", input)  # a gradient would count each repeat of an element
         value = value.to(input.device)
     input._backend.copy(input, value)
     return input

@@ -110,7 +110,9 @@ def frombuffer(
         raise ValueError(f"frombuffer: {count} {dtype._name} items exceed {available} bytes")
     part = importing.share_array(raw[offset : offset + count * size], "frombuffer")
     if part.data_ptr() % dtype.to_real().itemsize:
-        raise ValueError(f"frombuffer: byte {offset} is not aligned for {dtype._name}; copy from it")
+        raise ValueError(
+            f"frombuffer: byte {offset} is not aligned for {dtype._name}; copy from it"
+        )
     return as_leaf(views.restride(part, (count,), (1,), 0, dtype), requires_grad)
 
 

@@ -110,11 +110,12 @@ def randint(
     pin_memory: bool = False,
 ) -> Tensor:
     """Integers drawn uniformly from range(low, high). `randint(high, size)` starts at 0."""
+    shape = high if size is None else size
     if size is None or high is None:
-        low, high, size = (0, low, high) if size is None else (0, low, size)
-    if high is None or not isinstance(size, (tuple, list)):
+        low, high = 0, low
+    if high is None or not isinstance(shape, (tuple, list)):
         raise TypeError("randint: expected (high, size) or (low, high, size), with a tuple as size")
-    result = blank("randint", size, dtype or int64, layout, device)
+    result = blank("randint", shape, dtype or int64, layout, device)
     fill_integers("randint", result, low or 0, _integer("randint", high), generator)
     return as_leaf(result, requires_grad)
 

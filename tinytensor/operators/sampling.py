@@ -140,20 +140,20 @@ def normal(
         raise TypeError("normal: takes 'size' if, and only if, 'mean' and 'std' are both numbers")
     if isinstance(mean, complex) or isinstance(std, complex):
         raise TypeError("normal: 'mean' and 'std' must be tensors or real numbers")
-    if not tensors:
-        result = blank("normal", size or (), dtype, layout, device)
-        return as_leaf(fill_normal("normal", result, mean, std, generator), requires_grad)
     if isinstance(std, Tensor):
         if std.dtype.is_complex:
             raise RuntimeError(f"normal: 'std' must be real, got {std.dtype._name}")
         require(std >= 0, "normal: no element of 'std' may be negative")
-    shape = (tensors[0] if len(tensors) == 1 else mean + std).shape
-    result = blank("normal", shape, dtype, layout, device, tensors[0])
+    if size is None:
+        size = broadcast_shapes(*(tensor.shape for tensor in tensors))
+    result = blank("normal", size, dtype, layout, device, tensors[0] if tensors else None)
     if isinstance(std, Tensor):
-        fill_normal("normal", result, 0, 1, generator).mul_(std)
+        fill_normal("normal", result, 0, 1, generator).mul_(std).add_(mean)
+    elif isinstance(mean, Tensor):
+        fill_normal("normal", result, 0, std, generator).add_(mean)
     else:
-        fill_normal("normal", result, 0, std, generator)
-    return as_leaf(result.add_(mean), requires_grad)
+        fill_normal("normal", result, mean, std, generator)
+    return as_leaf(result, requires_grad)
 
 
 normal.gradient(mean=_no_gradient, std=_no_gradient)

@@ -36,7 +36,7 @@ def arange(
         raise NotImplementedError(f"arange: is not defined for {dtype._name} tensors")
     if not (math.isfinite(start) and math.isfinite(end)):
         raise RuntimeError(f"arange: the bounds must be finite, got {start} and {end}")
-    if not (step > 0 and end >= start or step < 0 and end <= start):
+    if not ((step > 0 and end >= start) or (step < 0 and end <= start)):
         raise RuntimeError(f"arange: steps of {step} do not lead from {start} to {end}")
     if dtype is int64 and not exact:
         start, end, step, exact = int(start), int(end), int(step), True
@@ -53,9 +53,13 @@ def arange(
 
 
 def _endpoint(name: str, value: Operand) -> Number:
-    if isinstance(value, Tensor) and value.ndim:
-        raise RuntimeError(f"{name}: a tensor as an end must be 0-d, got shape {tuple(value.shape)}")
-    return value.item() if isinstance(value, Tensor) else value
+    if not isinstance(value, Tensor):
+        return value
+    if value.ndim:
+        raise RuntimeError(
+            f"{name}: a tensor as an end must be 0-d, got shape {tuple(value.shape)}"
+        )
+    return value.item()
 
 
 def _spaced(

@@ -46,7 +46,9 @@ def uniform(out: Tensor, generator: Generator, low: float, high: float) -> None:
     start, stop = np.array([low, high], np.float64 if wide else np.float32)
     write(out, stop)
     rounded_stop = read(out).copy()
-    _fill(out, (_fractions(generator, out.numel(), wide) * (stop - start) + start).astype(stop.dtype))
+    _fill(
+        out, (_fractions(generator, out.numel(), wide) * (stop - start) + start).astype(stop.dtype)
+    )
     write(out, np.where(read(out) == rounded_stop, start, read(out)))
 
 
