@@ -260,7 +260,9 @@ ctypedef fused weight:
     double
 
 
-cdef void choose(Twister* twister, weight* sums, int64_t length, int64_t* out, int64_t count) noexcept:
+cdef void choose(
+    Twister* twister, weight* sums, int64_t length, int64_t* out, int64_t count
+) noexcept:
     """Draw from one row of weights, which become their normalised running sums."""
     cdef int64_t place, low, high, middle
     cdef double target

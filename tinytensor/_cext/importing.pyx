@@ -10,7 +10,9 @@ from tinytensor._cext.casts cimport find_cast
 from tinytensor._cext.dtypes cimport Code, DType, from_code, number_dtype, promote_types
 from tinytensor._cext.planner cimport Grid
 from tinytensor._cext.signature cimport as_number
-from tinytensor._cext.tensor cimport MAX_RANK, TensorBase, address_of, host, is_row_major, new_tensor
+from tinytensor._cext.tensor cimport (
+    MAX_RANK, TensorBase, address_of, host, is_row_major, new_tensor
+)
 
 import numpy
 
@@ -223,4 +225,4 @@ cpdef check_representable(str name, object number, DType dtype):
             if LARGEST[dtype.code] < abs(part) < INFINITY:
                 fits = False
     if not fits:
-        raise RuntimeError(f"{name}: {number} cannot be converted to {dtype._name} without overflow")
+        raise RuntimeError(f"{name}: {number} cannot become {dtype._name} without overflow")

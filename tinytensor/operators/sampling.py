@@ -145,7 +145,7 @@ def normal(
             raise RuntimeError(f"normal: 'std' must be real, got {std.dtype._name}")
         require(std >= 0, "normal: no element of 'std' may be negative")
     if size is None:
-        size = broadcast_shapes(*(tensor.shape for tensor in tensors))
+        size = (tensors[0] if len(tensors) == 1 else tensors[0] + tensors[1]).shape
     result = blank("normal", size, dtype, layout, device, tensors[0] if tensors else None)
     if isinstance(std, Tensor):
         fill_normal("normal", result, 0, 1, generator).mul_(std).add_(mean)

@@ -10,8 +10,8 @@ from tinytensor._cext.tensor cimport TensorBase
 cdef void scale_block(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
     cdef float scale = (<float*>job)[0]
     cdef int64_t row, column
-    cdef int64_t out_step = grids[0].across // sizeof(float), step = grids[1].across // sizeof(float)
-    cdef int64_t mask_step = grids[2].across
+    cdef int64_t out_step = grids[0].across // sizeof(float)
+    cdef int64_t step = grids[1].across // sizeof(float), mask_step = grids[2].across
     cdef float* out
     cdef const float* values
     cdef const uint8_t* kept

@@ -11,7 +11,9 @@ cdef struct Twister:
 
 cdef void seed_twister(Twister* twister, uint32_t seed) noexcept nogil
 cdef void draw_words(Twister* twister, uint32_t* out, int64_t count) noexcept nogil
-cdef void draw_floats(Twister* twister, float* out, int count, float low, float high) noexcept nogil
+cdef void draw_floats(
+    Twister* twister, float* out, int count, float low, float high
+) noexcept nogil
 cdef void draw_doubles(Twister* twister, double* out, int count) noexcept nogil
 cdef void draw_flags(Twister* twister, uint8_t* out, int count, double chance) noexcept nogil
 cdef void make_normal(float* values, int count, float mean, float std) noexcept nogil

@@ -60,7 +60,9 @@ cdef void draw_words(Twister* twister, uint32_t* out, int64_t count) noexcept no
         out, count = out + taken, count - taken
 
 
-cdef void draw_floats(Twister* twister, float* out, int count, float low, float high) noexcept nogil:
+cdef void draw_floats(
+    Twister* twister, float* out, int count, float low, float high
+) noexcept nogil:
     """Uniform in [low, high), from 24 bits each."""
     cdef uint32_t words[BATCH]
     cdef double step = ldexp(high - low, -24)
