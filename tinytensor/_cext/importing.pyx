@@ -11,12 +11,12 @@ from tinytensor._cext.dtypes cimport Code, DType, from_code, number_dtype, promo
 from tinytensor._cext.planner cimport Grid
 from tinytensor._cext.signature cimport as_number
 from tinytensor._cext.tensor cimport (
-    MAX_RANK, TensorBase, address_of, host, is_row_major, new_tensor
+    MAX_RANK, TensorBase, address_of, host, is_row_major, new_tensor, read_ints
 )
 
 import numpy
 
-from tinytensor._cext import storage, transfer, views
+from tinytensor._cext import storage, transfer
 
 
 cdef object ndarray = numpy.ndarray, numpy_scalar = numpy.generic
@@ -34,14 +34,17 @@ cdef DType dtype_of_array(object array, str name):
     return found
 
 
-def obstacle_to_sharing(array):
+cpdef str obstacle_to_sharing(array):
     """Why no tensor can view the memory of `array`, or None if one can."""
+    cdef int64_t size, stride, itemsize = max(array.itemsize, 1)
+    cdef tuple sizes = array.shape, strides = array.strides
     if not array.dtype.isnative:
         return "its bytes are in a foreign order"
-    for size, stride in zip(array.shape, array.strides):
+    for dim in range(len(sizes)):
+        size, stride = sizes[dim], strides[dim]
         if size > 1 and stride < 0:
             return "it has a negative stride"
-        if size > 1 and stride % array.itemsize:
+        if size > 1 and stride % itemsize:
             return "its strides are not whole elements"
     return None if array.flags.aligned else "its elements are not aligned in memory"
 
@@ -49,19 +52,30 @@ def obstacle_to_sharing(array):
 def share_array(array, str name):
     """A tensor over the memory of a NumPy array, which it keeps alive."""
     cdef DType dtype = dtype_of_array(array, name)
+    cdef int64_t sizes[MAX_RANK]
+    cdef int64_t strides[MAX_RANK]
+    cdef int64_t nothing = 0, span = 1
+    cdef int dim, rank = read_ints(array.shape, sizes)
     cdef Py_buffer view
     obstacle = obstacle_to_sharing(array)
     if obstacle is not None:
         raise ValueError(
             f"{name}: cannot share the array's memory, as {obstacle}; tinytensor.tensor copies it"
         )
-    strides = [abs(stride) // dtype.itemsize for stride in array.strides]
-    nbytes = views.elements_needed(array.shape, strides, 0) * dtype.itemsize
+    read_ints(array.strides, strides)
+    for dim in range(rank):
+        strides[dim] = abs(strides[dim]) // dtype.itemsize
+        span += (sizes[dim] - 1) * strides[dim]
+    cdef TensorBase tensor = new_tensor(host, dtype, 1, &nothing, NULL)
+    tensor.set_geometry(rank, sizes, strides)
     PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
     address, read_only = <size_t>view.buf, view.readonly
     PyBuffer_Release(&view)
-    memory = storage.wrap_memory(host, address, nbytes, array, shared=True, read_only=read_only)
-    return views.from_storage(memory, dtype, array.shape, strides, 0)
+    nbytes = span * dtype.itemsize if tensor.count else 0
+    tensor.memory = storage.wrap_memory(
+        host, address, nbytes, array, shared=True, read_only=read_only
+    )
+    return tensor
 
 
 def to_bytes(TensorBase tensor not None):

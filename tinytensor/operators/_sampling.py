@@ -16,7 +16,7 @@ from tinytensor.devices.generator import Generator
 # A draw of 32 bits favours small remainders, by up to one part in 16 at this range.
 _WIDE_RANGE = 2**28
 
-_finfo = functools.cache(finfo)
+_finfo, _iinfo = functools.cache(finfo), functools.cache(iinfo)
 
 
 def draw(name: str, distribution: str, out: Tensor, generator: Any, *parameters: Any) -> Tensor:
@@ -68,7 +68,7 @@ def exact_range(name: str, dtype: DType) -> tuple[int, int]:
     if dtype.is_floating_point:
         reach = int(2 / _finfo(dtype).eps)
         return -reach, reach
-    return (0, 1) if dtype is dtypes.bool_ else (iinfo(dtype).min, iinfo(dtype).max)
+    return (0, 1) if dtype is dtypes.bool_ else (_iinfo(dtype).min, _iinfo(dtype).max)
 
 
 def _top_after_rounding(top: int, reach: int) -> int:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
+from tinytensor import _types
 from tinytensor._cext import dtypes, elementwise, transfer
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.layout import likely_format
 from tinytensor._tensor import Tensor
-from tinytensor._types import preserve_format
 from tinytensor.devices import get_backend
 from tinytensor.operators._allocation import Device, Format, blank_like
 from tinytensor.operators.declare import METHOD, composite, primitive
@@ -35,7 +35,7 @@ def _convert(
         not copy
         and (dtype is None or dtype is input.dtype)
         and (device is None or get_backend(device) is input._backend)
-        and (memory_format in (None, preserve_format) or memory_format is likely_format(input))
+        and (memory_format in (None, _types.preserve_format) or memory_format is likely_format(input))
     ):
         return input
     return _to_copy(input, device, dtype or input.dtype, memory_format)
@@ -56,6 +56,11 @@ def to(
     The forms are `to(dtype)`, `to(device, dtype)` and `to(other_tensor)`. Each may go on with
     `non_blocking` and `copy`.
     """
+    if len(args) == 1 and device is None and dtype is None:  # by far the commonest calls
+        if isinstance(args[0], DType):
+            return _convert(input, None, args[0], memory_format, copy)
+        if isinstance(args[0], (str, _types.device)):
+            return _convert(input, args[0], None, memory_format, copy)
     if args:
         first, *flags = args
         if isinstance(first, Tensor):
