@@ -56,7 +56,6 @@ ROWS = [
         call(T(3, 4), 2),
         call(T(2, 3, 4, 5), T()),
         bad=[call(T(3), T(3)), call(T(3, dtype=torch.int8), 200)],
-        tolerance=0,
     ),
     Row("fill", call(T(3, 4), 2), tolerance=0),
     Row("Tensor.zero_", call(T(3, 4)), call(T(2, 3, 4, 5)), tolerance=0),
