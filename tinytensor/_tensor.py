@@ -8,6 +8,8 @@ from tinytensor import _types
 from tinytensor._cext.tensor import TensorBase, install_tensor_class
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     from tinytensor._stubs.methods import TensorMethods as _Base
 else:
     _Base = TensorBase
@@ -22,6 +24,11 @@ def _is_on(device_type: str) -> property:
 
 class Tensor(_Base):
     """A strided view of typed elements on one device, which can record how it was computed."""
+
+    if TYPE_CHECKING:  # `_legacy.py` and `_display.py` attach these
+
+        def __new__(cls, *args: Any, device: _types.device | str | None = None) -> Self: ...
+        def __repr__(self) -> str: ...
 
     __hash__ = object.__hash__
 

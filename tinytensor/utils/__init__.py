@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-_PARTS = ("data", "hooks")
+_PARTS = ("data", "dlpack", "hooks")
 
 
 def __getattr__(name: str) -> ModuleType:
