@@ -94,10 +94,11 @@ def test_every_public_operator_has_a_row(request):
 
 @for_rows()
 def test_values(row):
+    check_dtypes(row, [x for x in row.dtypes if x in COMMON_DTYPES and x != row.usual_dtype])
     for sample in row.samples:
-        errors = (check_call(row, sample, dtype) for dtype in (row.usual_dtype, *row.dtypes))
-        assert None in errors, f"PyTorch refuses {sample}: {check_call(row, sample, row.dtypes[0])}"
-    check_dtypes(row, [dtype for dtype in row.dtypes if dtype in COMMON_DTYPES])
+        if error := check_call(row, sample, row.usual_dtype):
+            errors = (check_call(row, sample, dtype) for dtype in row.dtypes)
+            assert None in errors, f"PyTorch refuses {sample} in every dtype: {error}"
 
 
 @for_rows(takes_tensors, everywhere=False)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import tinytensor
-from tests.harness import ALL, T, assert_same, call, from_torch, to_torch
+from tests.harness import ALL, COMPLEXES, FLOATS, T, assert_same, call, from_torch, to_torch
 
 pytestmark = [pytest.mark.kernel, pytest.mark.filterwarnings("ignore:Casting complex")]
 
@@ -101,3 +101,13 @@ def test_casts_to_complex_keep_infinite_parts_and_the_sign_of_zero():
         assert repr(number) == "(-0+infj)"
         assert repr(tinytensor.tensor(-0.0).to(dtype).item()) == "(-0+0j)"
     assert repr(tinytensor.tensor(-0.0).item()) == "-0.0"
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("source", [*FLOATS, *COMPLEXES], ids=str)
+def test_infinities_and_signed_zeros_survive(source, device):
+    parts = torch.tensor([torch.inf, -torch.inf, torch.nan, -0.0, 0.0, 1e300, -1e-300], dtype=float)
+    values = torch.view_as_complex(torch.cartesian_prod(parts, parts)).to(source)
+    for target in (*FLOATS, *COMPLEXES):
+        both = converted(values, target, device), values.to(target)
+        assert_same_bits(*(torch.view_as_real(x) if target.is_complex else x for x in both))

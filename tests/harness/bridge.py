@@ -42,6 +42,12 @@ def to_torch(tensor):
     return torch.empty(0, dtype=dtype).set_(memory, *geometry)
 
 
+def bytes_of(tensor):
+    """A cpu tensor's whole storage. By address: a memoryview would stop it from being resized."""
+    storage = tensor.untyped_storage()
+    return ctypes.string_at(storage.data_ptr(), storage.nbytes())
+
+
 def map_leaves(function, value):
     """Apply `function` to everything inside nested lists, tuples and dicts."""
     if type(value) in (list, tuple):

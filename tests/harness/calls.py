@@ -3,7 +3,7 @@
 import torch
 
 import tinytensor
-from tests.harness.bridge import tensors_in, translate
+from tests.harness.bridge import bytes_of, tensors_in, translate
 from tests.harness.compare import aliasing, assert_same, assert_same_strides, noting
 
 REFUSALS = (RuntimeError, TypeError, ValueError, IndexError, OverflowError, AssertionError)
@@ -24,14 +24,14 @@ def lacks_kernel(error):
 def check_refusal(row, function, arguments, error):
     """We raise PyTorch's type of error, and have written nothing."""
     inputs = tensors_in(arguments)
-    before = [bytes(memoryview(input.untyped_storage())) for input in inputs]
+    before = [bytes_of(input) for input in inputs]
     shapes = [input.shape for input in inputs]
     expected = RuntimeError if lacks_kernel(error) else type(error)
     try:
         run(tinytensor, row, function, arguments)
     except expected:
         assert shapes == [input.shape for input in inputs], "a refused call resized an input"
-        after = [bytes(memoryview(input.untyped_storage())) for input in inputs]
+        after = [bytes_of(input) for input in inputs]
         assert before == after, "a refused call changed an input"
     except Exception as ours:
         raise AssertionError(f"raised {ours!r}, where PyTorch raises {error!r}") from ours

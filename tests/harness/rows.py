@@ -58,7 +58,12 @@ def declared_operators():
         "nn.functional.": declare.NN_FUNCTIONS,
         "Tensor.": declare.METHODS | declare.PROPERTIES,
     }
-    return {place + name: item for place, names in tables.items() for name, item in names.items()}
+    return {
+        place + name: operator
+        for place, operators in tables.items()
+        for name, operator in operators.items()
+        if not name.startswith("_") or name.endswith("__")
+    }
 
 
 class Row:
