@@ -30,6 +30,7 @@ cdef enum:
     TILE = 1024  # outputs at a time; their totals and centres take half of L1
     STAGE_DOUBLES = 1024
     STAGE_BYTES = 8 * STAGE_DOUBLES
+    SMALL_TILE = 64  # a tile with fewer items than this costs more to set up than to fold
     DEEP = 64  # a thread that folds this many items into each total may as well have its own
 
 
@@ -232,6 +233,15 @@ cdef void share_folding(void* context, Share* share) noexcept nogil:
     work(&worker, 0, job.kept.count)
 
 
+cdef void transpose_blocks(Plan* plan) noexcept:
+    cdef int operand
+    cdef int64_t* strides
+    plan.sizes[0], plan.sizes[1] = plan.sizes[1], plan.sizes[0]
+    for operand in range(plan.operands):
+        strides = plan.strides[operand]
+        strides[0], strides[1] = strides[1], strides[0]
+
+
 cdef int plan_job(Job* job, TensorBase out, TensorBase input, TensorBase centres) except -1:
     cdef int64_t sizes[MAX_RANK]
     cdef int dim
@@ -250,6 +260,10 @@ cdef int plan_job(Job* job, TensorBase out, TensorBase input, TensorBase centres
     job.across = out.count == 1 or (
         job.folded.count > 1 and (kept_step == 0 or 0 < folded_step <= kept_step)
     )
+    cdef int64_t width = job.kept.sizes[0]
+    if width * job.folded.count < SMALL_TILE and job.kept.sizes[1] >= SMALL_TILE:
+        transpose_blocks(&job.kept)  # long tiles, even though they must be staged
+        job.across = False
     job.source, job.result, job.partials = input.dtype.code, out.dtype.code, NULL
     return 0
 

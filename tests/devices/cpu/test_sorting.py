@@ -1,0 +1,60 @@
+"""The radix sort and the shortlist of topk, on either side of their thresholds."""
+
+import pickle
+from math import inf, nan
+
+import pytest
+import torch
+
+import tinytensor
+from tests.harness import T, assert_same, check_kernel, from_torch, threads, to_torch
+
+pytestmark = pytest.mark.kernel
+
+DTYPES = [torch.float32, torch.float64, torch.float16, torch.int64, torch.int8]
+
+
+def awkward(dtype, *shape):
+    """Random values with many ties, and the extremes of the dtype among them."""
+    generator = torch.manual_seed(0)
+    pool = torch.randn(200, generator=generator, dtype=torch.float64).mul(40).to(dtype)
+    if dtype.is_floating_point:
+        pool[:6] = torch.tensor([nan, -nan, inf, -inf, 0.0, -0.0])
+    else:
+        pool[:2] = torch.tensor([torch.iinfo(dtype).min, torch.iinfo(dtype).max])
+    return pool[torch.randint(200, shape, generator=generator)]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("length", [1, 16, 17, 48, 49, 65, 1031])
+@pytest.mark.parametrize("descending", [False, True])
+def test_sort_is_stable_and_topk_is_its_beginning(dtype, length, descending):
+    rows = awkward(dtype, 37, length)
+    for theirs, dim in ((rows, 1), (rows.t().contiguous(), 0)):
+        values, indices = theirs.sort(dim=dim, descending=descending, stable=True)
+        ours = from_torch(theirs)
+        with threads(2 + dim):
+            assert_same(ours.sort(dim, descending).values, values)
+            assert_same(ours.argsort(dim, descending), indices)
+            for k in {1, 4, 8, 9, 24, 25, 249, 250, length} & set(range(length + 1)):
+                found = to_torch(ours.topk(k, dim, descending).indices)
+                assert found.equal(indices.narrow(dim, 0, k))
+
+
+def test_topk_of_lines_that_are_constant_or_in_order():
+    rising = tinytensor.arange(1000.0)
+    assert rising.topk(3).indices.tolist() == [999, 998, 997]
+    assert rising.topk(3, largest=False).indices.tolist() == [0, 1, 2]
+    assert tinytensor.zeros(1000).topk(3).indices.tolist() == [0, 1, 2]
+
+
+def test_gradients_of_long_lines():
+    check_kernel("sort", T(67, 1031), stable=True)
+    check_kernel("topk", T(67, 1031, distinct=True), 10)
+
+
+def test_results_have_named_fields_and_can_be_pickled():
+    result = pickle.loads(pickle.dumps(tinytensor.tensor([3, 1, 2]).sort()))
+    assert isinstance(result, tinytensor.return_types.sort)
+    assert (result.values.tolist(), result.indices.tolist()) == ([1, 2, 3], [1, 2, 0])
+    assert repr(result) == repr(torch.tensor([3, 1, 2]).sort())
