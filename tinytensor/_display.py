@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 
 
 def set_printoptions(
@@ -47,5 +47,4 @@ def __format__(self: Tensor, format_spec: str) -> str:
     return object.__format__(self, format_spec)
 
 
-Tensor.__repr__ = __repr__
-Tensor.__format__ = __format__
+attach(__repr__=__repr__, __format__=__format__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tinytensor._cext import dlpack, transfer
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor.operators._allocation import Device
 
 _HOST = (1, 0)  # DLPack's device type for the cpu, and its index
@@ -58,5 +58,4 @@ def from_dlpack(ext_tensor: Any, *, device: Device = None, copy: bool | None = N
     return result
 
 
-Tensor.__dlpack__ = __dlpack__
-Tensor.__dlpack_device__ = __dlpack_device__
+attach(__dlpack__=__dlpack__, __dlpack_device__=__dlpack_device__)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor._types import Size
 from tinytensor.operators._allocation import Device
 from tinytensor.operators.factories import empty
@@ -94,6 +94,4 @@ def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     raise ValueError(f"type: {dtype!r} is not a name such as 'torch.FloatTensor'")
 
 
-Tensor.__new__ = staticmethod(__new__)
-Tensor.new = new
-Tensor.type = _type
+attach(__new__=staticmethod(__new__), new=new, type=_type)

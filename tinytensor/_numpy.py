@@ -8,7 +8,7 @@ import numpy as np
 
 from tinytensor._cext.dtypes import BY_NAME, bfloat16
 from tinytensor._cext.state import thread_state
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor.operators.importing import as_tensor
 
 Array = np.ndarray[Any, Any]
@@ -51,7 +51,9 @@ def __array_wrap__(
     return as_tensor(array)
 
 
-Tensor.numpy = numpy
-Tensor.__array__ = __array__
-Tensor.__array_wrap__ = __array_wrap__
-Tensor.__array_priority__ = 1000  # so that `numpy_scalar * tensor` is left to the tensor
+attach(
+    numpy=numpy,
+    __array__=__array__,
+    __array_wrap__=__array_wrap__,
+    __array_priority__=1000,  # so that `numpy_scalar * tensor` is left to the tensor
+)

@@ -7,7 +7,7 @@ from typing import Any
 
 from tinytensor._cext.dispatch import Operator, install_overrides
 from tinytensor._cext.state import thread_state
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor.operators.declare import view
 
 
@@ -98,7 +98,9 @@ def _keep_class(
     return _with_class(disabled(func, types, args, kwargs), cls)
 
 
-Tensor.as_subclass = as_subclass
-Tensor._make_subclass = staticmethod(_make_subclass)
-Tensor.__torch_function__ = classmethod(_keep_class)
+attach(
+    as_subclass=as_subclass,
+    _make_subclass=staticmethod(_make_subclass),
+    __torch_function__=classmethod(_keep_class),
+)
 install_overrides(_run_overrides, disabled)

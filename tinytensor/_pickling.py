@@ -16,7 +16,7 @@ from typing import Any
 from tinytensor import _types
 from tinytensor._cext import dispatch, dtypes, importing, transfer, views
 from tinytensor._cext.storage import Storage
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor._utils import NAMED, VERSION, restore_storage, restore_tensor, restore_value
 from tinytensor.devices.generator import Generator
 
@@ -92,8 +92,7 @@ def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
     return twin
 
 
-Tensor.__reduce__ = __reduce__
-Tensor.__deepcopy__ = __deepcopy__
+attach(__reduce__=__reduce__, __deepcopy__=__deepcopy__)
 
 copyreg.pickle(Storage, _reduce_storage)
 copyreg.pickle(Generator, _reduce_generator)

@@ -76,6 +76,12 @@ class Tensor(_Base):
         return self
 
 
+def attach(**members: Any) -> None:
+    """Give Tensor methods and attributes that are written in the layers above it."""
+    for name, member in members.items():
+        setattr(Tensor, name, member)
+
+
 def is_tensor(obj: Any, /) -> bool:
     """Whether `obj` is a tensor."""
     return isinstance(obj, Tensor)

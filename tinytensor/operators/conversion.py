@@ -9,7 +9,7 @@ from tinytensor import _types
 from tinytensor._cext import dtypes, elementwise, transfer
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.layout import likely_format
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor.devices import get_backend
 from tinytensor.operators._allocation import Device, Format, blank_like
 from tinytensor.operators.declare import METHOD, composite, primitive
@@ -35,7 +35,9 @@ def _convert(
         not copy
         and (dtype is None or dtype is input.dtype)
         and (device is None or get_backend(device) is input._backend)
-        and (memory_format in (None, _types.preserve_format) or memory_format is likely_format(input))
+        and (
+            memory_format in (None, _types.preserve_format) or memory_format is likely_format(input)
+        )
     ):
         return input
     return _to_copy(input, device, dtype or input.dtype, memory_format)
@@ -63,6 +65,7 @@ def to(
             return _convert(input, args[0], None, memory_format, copy)
     if args:
         first, *flags = args
+        given: tuple[Any, Any]  # a device and a dtype
         if isinstance(first, Tensor):
             given = first.device, first.dtype
         elif isinstance(first, (DType, type)):
@@ -165,8 +168,10 @@ def _index(self: Tensor) -> int:
     return int(item(self))
 
 
-Tensor.__bool__ = is_nonzero
-Tensor.__index__ = _index
-Tensor.__int__ = lambda self: int(_only_number("int", self))
-Tensor.__float__ = lambda self: float(_only_number("float", self))
-Tensor.__complex__ = lambda self: complex(_only_number("complex", self, real=False))
+attach(
+    __bool__=is_nonzero,
+    __index__=_index,
+    __int__=lambda self: int(_only_number("int", self)),
+    __float__=lambda self: float(_only_number("float", self)),
+    __complex__=lambda self: complex(_only_number("complex", self, real=False)),
+)

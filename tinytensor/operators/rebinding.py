@@ -7,7 +7,7 @@ from tinytensor._cext.layout import likely_format
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.storage import Storage
 from tinytensor._cext.tensor import describe
-from tinytensor._tensor import Tensor
+from tinytensor._tensor import Tensor, attach
 from tinytensor._types import preserve_format
 from tinytensor.operators._allocation import Format, blank
 from tinytensor.operators.declare import (
@@ -41,7 +41,7 @@ def _assign_data(input: Tensor, value: Tensor) -> None:
     input._become(value)
 
 
-Tensor.data = property(data, _assign_data, doc=data.__doc__)
+attach(data=property(data, _assign_data, doc=data.__doc__))
 
 
 @composite()
