@@ -97,6 +97,14 @@ cpdef TensorBase allocate_like(TensorBase model, DType dtype=None, object backen
     )
 
 
+def allocate_following(tuple models not None):
+    """An uninitialised tensor like `models[0]`, with its dimensions in the order of them all."""
+    cdef TensorBase first = models[0]
+    cdef int64_t strides[MAX_RANK]
+    follow_strides(models, first.rank, first.sizes, strides)
+    return new_tensor(first._backend, first.dtype, first.rank, first.sizes, strides)
+
+
 def likely_format(TensorBase tensor not None):
     """`channels_last` (or its 3-d form) if the strides run in that order, gaps or not."""
     cdef int order[MAX_RANK]

@@ -3,17 +3,26 @@
 These functions do the arithmetic alone. The operators in `operators/views.py` put them on the tape.
 """
 
-from cpython.number cimport PyNumber_Index
+from cpython.object cimport PyObject
 from cpython.slice cimport PySlice_GetIndicesEx
 from libc.stdint cimport int64_t
 
 from tinytensor._cext.dtypes cimport DType
 from tinytensor._cext.storage cimport Storage
 from tinytensor._cext.tensor cimport (
-    MAX_RANK, TensorBase, as_tuple, new_alias, new_tensor, read_ints, wrap_dim
+    MAX_RANK, TensorBase, as_tuple, new_alias, new_tensor, read_ints, same_shape, wrap_dim
 )
 
-import numpy
+
+
+cdef extern from "Python.h":
+    ctypedef struct SliceParts "PySliceObject":
+        PyObject* start
+        PyObject* stop
+        PyObject* step
+
+cdef extern from *:
+    bint multiply_overflows "__builtin_mul_overflow" (int64_t, int64_t, int64_t*)
 
 
 cdef struct Dims:
@@ -70,6 +79,10 @@ cdef bint find_strides(TensorBase source, Dims* dims) noexcept:
     dimension takes a factor of the current run, and none may straddle two runs.
     """
     cdef int old = source.rank - 1, new
+    if source.count == 0 and same_shape(source, dims.rank, dims.sizes):
+        dims.rank = 0
+        keep(dims, source, 0, source.rank)
+        return True
     cdef int64_t left = 1, step = source.strides[old] if old >= 0 and source.count else 1
     for new in reversed(range(dims.rank)):
         if source.count == 0:
@@ -181,7 +194,7 @@ def squeeze(TensorBase source not None, candidates):
     return build(source, &dims, 0)
 
 
-def narrow(TensorBase source not None, int dim, int64_t start, int64_t length):
+cpdef TensorBase narrow(TensorBase source, int dim, int64_t start, int64_t length):
     """`length` entries from `start` along `dim`. Nothing here counts from the end."""
     cdef Dims dims
     if not (0 <= dim < source.rank and 0 <= start and 0 <= length <= source.sizes[dim] - start):
@@ -195,22 +208,57 @@ def narrow(TensorBase source not None, int dim, int64_t start, int64_t length):
     return build(source, &dims, start * source.strides[dim])
 
 
-cdef object numpy_integer = numpy.integer
+def split(TensorBase source not None, int dim, lengths):
+    """Consecutive stretches along `dim`."""
+    cdef list pieces = []
+    cdef int64_t start = 0, length
+    for length in lengths:
+        pieces.append(narrow(source, dim, start, length))
+        start += length
+    return tuple(pieces)
 
 
-def is_basic(tuple index):
-    """Whether an index holds only integers, slices, None and `...`, and so gives a view."""
+cpdef TensorBase select(TensorBase source, dim, index):
+    cdef Dims dims
+    if source.rank == 0:
+        raise IndexError("select: a 0-d tensor has no dimension to index; use item() for its value")
+    cdef int place = wrap_dim(dim, source.rank, "select")
+    dims.rank = 0
+    keep(&dims, source, 0, place)
+    keep(&dims, source, place + 1, source.rank)
+    return build(source, &dims, shift_to(source, place, index, "select"))
+
+
+cdef int64_t shift_to(TensorBase source, int dim, object index, str name) except -1:
+    """How many elements lie before entry `index` of `dim`. A negative one counts from the end."""
+    size = source.sizes[dim]
+    if not -size <= index < size:
+        raise IndexError(f"{name}: index {index} is out of bounds for dimension {dim} of size {size}")
+    cdef int64_t position = index
+    return (position + source.sizes[dim] if position < 0 else position) * source.strides[dim]
+
+
+cdef inline bint is_bound(PyObject* bound) noexcept:
+    return bound == <PyObject*>None or type(<object>bound) is int
+
+
+def is_basic(tuple index not None):
+    """Whether an index holds only plain ints, slices of them, None and `...`."""
+    cdef SliceParts* parts
     for item in index:
-        if not (type(item) is int or type(item) is slice or item is None or item is Ellipsis):
-            if not isinstance(item, numpy_integer):
+        if type(item) is slice:
+            parts = <SliceParts*><PyObject*>item
+            if not (is_bound(parts.start) and is_bound(parts.stop) and is_bound(parts.step)):
                 return False
+        elif not (type(item) is int or item is None or item is Ellipsis):
+            return False
     return True
 
 
-def basic_index(TensorBase source not None, tuple index):
+def basic_index(TensorBase source not None, tuple index not None):
     cdef Dims dims
     cdef int dim = 0, used = 0, added = 0, skipped
-    cdef int64_t shift = 0, size, position
+    cdef int64_t shift = 0, stride
     cdef Py_ssize_t start, stop, step, length
     for item in index:
         added += item is None
@@ -230,18 +278,43 @@ def basic_index(TensorBase source not None, tuple index):
             PySlice_GetIndicesEx(item, source.sizes[dim], &start, &stop, &step, &length)
             if step < 0:
                 raise ValueError(f"index: a slice's step must be positive, got {step}; use flip")
-            append(&dims, length, source.strides[dim] * min(step, max(source.sizes[dim], 1)))
+            if multiply_overflows(source.strides[dim], step, &stride):
+                stride = source.strides[dim]  # so long a step is never taken
+            append(&dims, length, stride)
             shift += start * source.strides[dim]
             dim += 1
         else:
-            number, size = PyNumber_Index(item), source.sizes[dim]
-            if not -size <= number < size:
-                raise IndexError(f"index: {number} is outside dimension {dim} of size {size}")
-            position = number
-            shift += (position + size if position < 0 else position) * source.strides[dim]
+            shift += shift_to(source, dim, item, "index")
             dim += 1
     keep(&dims, source, dim, source.rank)
     return build(source, &dims, shift)
+
+
+def replace_dims(TensorBase source not None, int start, int stop, sizes, strides):
+    """Other dimensions in place of those from `start` to `stop`. The caller vouches for them."""
+    cdef Dims dims
+    cdef int added
+    dims.rank = 0
+    keep(&dims, source, 0, start)
+    added = read_ints(sizes, dims.sizes + start)
+    read_ints(strides, dims.strides + start)
+    if source.rank - (stop - start) + added > MAX_RANK:
+        raise RuntimeError(f"a tensor has at most {MAX_RANK} dimensions")
+    dims.rank += added
+    keep(&dims, source, stop, source.rank)
+    return build(source, &dims, 0)
+
+
+def lay_along(TensorBase index not None, shape, int start):
+    """`index` expanded to `shape`, with its own dimensions lying from `start` on."""
+    cdef Dims dims
+    cdef int dim, own
+    dims.rank = read_ints(shape, dims.sizes)
+    for dim in range(dims.rank):
+        own = dim - start
+        walks = 0 <= own < index.rank and index.sizes[own] == dims.sizes[dim]
+        dims.strides[dim] = index.strides[own] if walks else 0
+    return build(index, &dims, 0)
 
 
 def elements_needed(shape, strides, offset):

@@ -95,16 +95,25 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def gather(self, out: Tensor, source: Tensor, dim: int, index: Tensor) -> None:
+    def gather(
+        self, out: Tensor, source: Tensor, dim: int, index: Tensor, wraps: bool = False
+    ) -> None:
         """`out[i, j] = source[index[i, j], j]` for dim 0, and so on.
 
         `index` has the shape of `out`, and so has `source` apart from `dim`. `index` is often
         expanded. It is checked as by `check_indices(index, 0, source.size(dim))` before any write.
+        With `wraps` it may go down to `-source.size(dim)`, and then counts from the end.
         """
 
     @abstractmethod
-    def scatter(self, out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str) -> None:
-        """The reverse of `gather`: "assign" to `out`, or combine as "sum", "prod", "max", "min"."""
+    def scatter(
+        self, out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str, wraps: bool = False
+    ) -> None:
+        """The reverse of `gather`: "assign" to `out`, or combine as "sum", "prod", "max", "min".
+
+        Of several items assigned to one place, the last along `dim` stays. Only the elements that
+        `index` names may be written: the rest of `out` can overlap them.
+        """
 
     @abstractmethod
     def nonzero(self, input: Tensor) -> Tensor:

@@ -1,14 +1,25 @@
-def check_indices(*args):
-    raise NotImplementedError
+"""Reading and writing at the places that an index tensor names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tinytensor._cext import elementwise, layout
+from tinytensor._cext.dtypes import int64
+from tinytensor._cext.indexing import add_offsets, check_indices, gather, scatter
+from tinytensor._cext.nonzero import nonzero
+from tinytensor._tensor import Tensor
+from tinytensor.devices.cpu.kernels import kernel
+
+__all__ = ["check_indices", "gather", "nonzero", "scatter"]
 
 
-def gather(*args):
-    raise NotImplementedError
-
-
-def scatter(*args):
-    raise NotImplementedError
-
-
-def nonzero(*args):
-    raise NotImplementedError
+@kernel
+def linear_index(
+    indices: Sequence[Tensor], shape: Sequence[int], sizes: Sequence[int], steps: Sequence[int]
+) -> Tensor:
+    total = layout.allocate(indices[0]._backend, shape, int64)
+    elementwise.copy(total, 0)
+    for index, size, step in zip(indices, sizes, steps, strict=True):
+        add_offsets(total, index, size, step)
+    return total

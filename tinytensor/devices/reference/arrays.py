@@ -48,12 +48,12 @@ def read(operand: Operand, dtype: DType | None = None) -> Array:
     return _convert(values, "float32" if dtype in (float16, bfloat16) else dtype._name)
 
 
-def write(out: Tensor, values: Any) -> None:
-    """Broadcast `values` into `out`, converting them to its dtype."""
+def write(out: Tensor, values: Any, places: Any = ...) -> None:
+    """Broadcast `values` into `out[places]`, converting them to its dtype."""
     if out.dtype is not bfloat16:
-        _memory(out)[...] = _convert(np.asarray(values), out.dtype._name)
+        _memory(out)[places] = _convert(np.asarray(values), out.dtype._name)
         return
     single = _convert(np.asarray(values), "float32")
     bits = single.view(np.uint32).astype(np.int64)
     nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
-    _memory(out)[...] = np.where(np.isnan(single), 0x7FC0, nearest_even)
+    _memory(out)[places] = np.where(np.isnan(single), 0x7FC0, nearest_even)

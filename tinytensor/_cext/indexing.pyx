@@ -1,0 +1,189 @@
+"""The cpu's `check_indices`, `gather` and `scatter`. Their inner loops are in `moves.pyx.tp`.
+
+All three walk the shape of the index. The indexed tensor goes along with a stride of 0 in the
+indexed dimension, and the inner loop adds the step that each index names.
+"""
+
+from libc.stdint cimport int64_t, uint64_t
+
+from tinytensor._cext cimport dtypes
+from tinytensor._cext.layout cimport may_overlap_itself
+from tinytensor._cext.moves cimport Axis, INDEX, INDEXED, gather_loop, position, scatter_loop
+from tinytensor._cext.parallel cimport Share, count_shares, parallel_for
+from tinytensor._cext.planner cimport (
+    BlockLoop, Grid, Plan, add_tensor, run_plan, simplify, start_plan, walk
+)
+from tinytensor._cext.tensor cimport MAX_RANK, TensorBase
+
+
+cdef struct Bounds:
+    int64_t low
+    uint64_t width
+    bint broken
+    int64_t culprit
+
+
+cdef void check_block(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
+    cdef Bounds* bounds = <Bounds*>job
+    cdef int64_t row, column, value, low = bounds.low
+    cdef uint64_t width = bounds.width
+    for row in range(rows):
+        for column in range(columns):
+            value = (<int64_t*>(grids.data + row * grids.down + column * grids.across))[0]
+            if <uint64_t>(value - low) >= width:  # below `low` wraps round to a huge number
+                bounds.broken = True
+                return
+
+
+cdef void name_culprit(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
+    cdef Bounds* bounds = <Bounds*>job
+    cdef int64_t row, column, value
+    for row in range(rows):
+        for column in range(columns):
+            value = (<int64_t*>(grids.data + row * grids.down + column * grids.across))[0]
+            if bounds.broken and <uint64_t>(value - bounds.low) >= bounds.width:
+                bounds.broken, bounds.culprit = False, value
+
+
+cpdef check_indices(TensorBase index, int64_t low, int64_t high):
+    cdef Bounds bounds = Bounds(low, max(high, low) - low, False, 0)
+    cdef int64_t sizes[MAX_RANK]
+    cdef Plan plan
+    cdef int dim
+    if index.dtype.code != dtypes.INT64:
+        raise TypeError(f"expected int64 indices, got {index.dtype._name}")
+    for dim in range(index.rank):  # an expanded index is read only once
+        sizes[dim] = index.sizes[dim] if index.strides[dim] else min(index.sizes[dim], 1)
+    start_plan(&plan, index.rank, sizes)
+    add_tensor(&plan, index)
+    simplify(&plan)
+    run_plan(&plan, check_block, &bounds, 0.5)
+    if bounds.broken:
+        walk(&plan, 0, plan.count, name_culprit, &bounds)  # one thread, so always the same one
+        raise IndexError(f"index {bounds.culprit} is out of bounds for size {high}")
+
+
+cdef void add_steps(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
+    cdef Axis axis = (<Axis*>job)[0]
+    cdef Grid total = grids[0], index = grids[1]
+    cdef int64_t row, column, entry
+    for row in range(rows):
+        for column in range(columns):
+            entry = position(index.data + row * index.down + column * index.across, axis.size)
+            (<int64_t*>(total.data + row * total.down + column * total.across))[0] += (
+                entry * axis.stride
+            )
+
+
+def add_offsets(TensorBase total not None, TensorBase index not None, int64_t size, int64_t step):
+    """`total += index * step`, where a negative index counts back from `size`."""
+    cdef Axis axis = Axis(size, step, 0, size)
+    cdef Plan plan
+    start_plan(&plan, total.rank, total.sizes)
+    add_tensor(&plan, total)
+    add_tensor(&plan, index)
+    simplify(&plan)
+    run_plan(&plan, add_steps, &axis, 1.0)
+
+
+cdef int prepare(
+    Plan* plan, Axis* axis, TensorBase indexed, int dim, TensorBase index, TensorBase plain,
+    bint wraps,
+) except -1:
+    """Check the indices, and plan the walk."""
+    axis.size = indexed.sizes[dim] if indexed.rank else 1
+    axis.stride = indexed.strides[dim] * indexed.dtype.itemsize if indexed.rank else 0
+    axis.start, axis.stop = 0, axis.size
+    check_indices(index, -axis.size if wraps else 0, axis.size)
+    start_plan(plan, index.rank, index.sizes)
+    add_tensor(plan, indexed)
+    add_tensor(plan, index)
+    add_tensor(plan, plain)
+    if indexed.rank:
+        plan.strides[<int>INDEXED][index.rank - 1 - dim] = 0
+    simplify(plan)
+    return 0
+
+
+cdef double cycles_each(Plan* plan, TensorBase tensor) noexcept:
+    if plan.strides[<int>INDEX][0] != 0:
+        return 2.0
+    return 0.08 * tensor.dtype.itemsize + 8.0 / max(plan.sizes[0], 1)
+
+
+def gather(
+    TensorBase out not None, TensorBase source not None, int dim, TensorBase index not None,
+    bint wraps=False,
+):
+    cdef Plan plan
+    cdef Axis axis
+    prepare(&plan, &axis, source, dim, index, out, wraps)
+    run_plan(&plan, gather_loop(out.dtype), &axis, cycles_each(&plan, out))
+
+
+# Two items of a scatter may go to one place. So that no two threads ever meet there, each thread
+# owns a part of the *output*, and applies what falls in it in the order that one thread would.
+
+cdef struct Scatter:
+    Plan* plan
+    BlockLoop loop
+    Axis axis
+    int split  # the dimension of the plan that `scatter_band` divides
+
+
+cdef void scatter_whole(void* context, Share* share) noexcept nogil:
+    cdef Scatter* job = <Scatter*>context
+    walk(job.plan, 0, job.plan.count, job.loop, &job.axis)
+
+
+cdef void scatter_entries(void* context, Share* share) noexcept nogil:
+    """Own some entries of the indexed dimension: read every row's index, and skip most rows."""
+    cdef Scatter* job = <Scatter*>context
+    cdef Axis axis = job.axis
+    axis.start, axis.stop = share.start, share.stop
+    walk(job.plan, 0, job.plan.count, job.loop, &axis)
+
+
+cdef void scatter_band(void* context, Share* share) noexcept nogil:
+    """Own a stretch of a dimension that is not indexed."""
+    cdef Scatter* job = <Scatter*>context
+    cdef Plan band = job.plan[0]
+    cdef int operand
+    for operand in range(band.operands):
+        band.data[operand] += share.start * band.strides[operand][job.split]
+    band.count = band.count // band.sizes[job.split] * (share.stop - share.start)
+    band.sizes[job.split] = share.stop - share.start
+    walk(&band, 0, band.count, job.loop, &job.axis)
+
+
+cdef int dim_to_split(Plan* plan, int shares) noexcept:
+    """The outermost dimension of the output that gives each share enough, or -1."""
+    cdef int64_t* strides = plan.strides[<int>INDEXED]
+    cdef int dim
+    for dim in reversed(range(plan.rank)):
+        # Bands within one cache line would make the threads take turns at it.
+        if plan.sizes[dim] >= shares and plan.sizes[dim] * strides[dim] >= 128 * shares:
+            return dim
+    return -1
+
+
+def scatter(
+    TensorBase out not None, int dim, TensorBase index not None, TensorBase source not None,
+    str combine not None, bint wraps=False,
+):
+    cdef Plan plan
+    cdef Scatter job
+    job.plan, job.loop = &plan, scatter_loop(combine, out.dtype)
+    prepare(&plan, &job.axis, out, dim, index, source, wraps)
+    if plan.count == 0:
+        return
+    cdef double cycles = plan.count * cycles_each(&plan, out)
+    cdef int shares = count_shares(plan.count, cycles)
+    cdef bint long_rows = plan.strides[<int>INDEX][0] == 0 and plan.sizes[0] >= 16
+    job.split = dim_to_split(&plan, shares)
+    if shares == 1 or may_overlap_itself(out) or (job.split < 0 and not long_rows):
+        parallel_for(scatter_whole, &job, 1, cycles, 0)
+    elif long_rows and job.split <= 0:
+        parallel_for(scatter_entries, &job, job.axis.size, cycles, 0)
+    else:
+        parallel_for(scatter_band, &job, plan.sizes[job.split], cycles, 0)

@@ -1,0 +1,26 @@
+from libc.stdint cimport int64_t
+
+from tinytensor._cext.dtypes cimport DType
+from tinytensor._cext.planner cimport BlockLoop
+
+
+# The operands of the loops. INDEXED has a stride of 0 along the indexed dimension.
+cdef enum:
+    INDEXED, INDEX, PLAIN
+
+# The indexed dimension.
+cdef struct Axis:
+    int64_t size
+    int64_t stride  # in bytes
+    int64_t start  # a scatter of whole rows writes only to the entries from `start` up to `stop`
+    int64_t stop
+
+
+cdef BlockLoop gather_loop(DType dtype) except NULL
+cdef BlockLoop scatter_loop(str combine, DType dtype) except NULL
+
+
+cdef inline int64_t position(const char* index, int64_t size) noexcept nogil:
+    """A checked index, counted from the front."""
+    cdef int64_t value = (<const int64_t*>index)[0]
+    return value + size if value < 0 else value

@@ -1,0 +1,37 @@
+"""Checks and arithmetic on shapes that the view and indexing families share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tinytensor._cext.tensor import wrap_dim
+from tinytensor.operators.declare import Ints
+
+
+def distinct_dims(name: str, dims: Ints, rank: int) -> list[int]:
+    """`dims` counted from the front, in the order given. None may appear twice."""
+    wrapped = [wrap_dim(dim, rank, name) for dim in dims]
+    if len(wrapped) > 1 and len(set(wrapped)) < len(wrapped):
+        raise RuntimeError(f"{name}: {tuple(dims)} names a dimension twice")
+    return wrapped
+
+
+def common_shape(
+    name: str, shapes: Sequence[Ints], error: type[Exception] = RuntimeError
+) -> tuple[int, ...]:
+    """The shape that all of `shapes` broadcast to."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for dim, size in enumerate(shape, -len(shape)):
+            if result[dim] == 1:
+                result[dim] = size
+            elif size != 1 and size != result[dim]:
+                listed = ", ".join(str(tuple(shape)) for shape in shapes)
+                raise error(f"{name}: shapes {listed} do not broadcast: {result[dim]} != {size}")
+    return tuple(result)
+
+
+def resized(shape: Ints, dim: int, *sizes: int) -> tuple[int, ...]:
+    """`shape` with `sizes` in place of dimension `dim`, which counts from the front."""
+    plain = tuple(shape)
+    return plain[:dim] + sizes + plain[dim + 1 :]
