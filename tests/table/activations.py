@@ -48,6 +48,7 @@ ROWS = [
             *(call(x, *more) for more in options for x in (WIDE, CORNERS)),
             bad=BAD.get(name, ()),
             tolerance=TOLERANCES.get(name, 1),
+            grad=1 if name == "hardsigmoid" else 2,  # PyTorch stops at the first
             kernel=True,
         )
         for name, options in (WRITING | PURE).items()

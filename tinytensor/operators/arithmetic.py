@@ -260,7 +260,7 @@ def abs(input: Tensor) -> Tensor:
     return kernel("abs", input)
 
 
-abs.gradient(lambda grad, input: grad * sgn(input))
+abs.gradient(lambda grad, input: grad * input.sgn())
 
 for _symbol, _operator in {"__neg__": neg, "__pos__": positive, "__abs__": abs}.items():
     setattr(Tensor, _symbol, _operator)

@@ -153,9 +153,9 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
 def _clamp_input_gradient(
     grad: Tensor, input: Tensor, min: Operand | None, max: Operand | None
 ) -> Tensor:
-    if min is None or max is None:
-        return _where(input <= max if min is None else input >= min, grad, 0)
-    return _where((input >= min) & (input <= max), grad, 0)
+    if min is not None:
+        grad = _where(input >= min, grad, 0)
+    return grad if max is None else _where(input <= max, grad, 0)
 
 
 clamp.gradient(

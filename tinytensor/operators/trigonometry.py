@@ -21,7 +21,7 @@ def sin(input: Tensor) -> Tensor:
     return kernel("sin", input)
 
 
-sin.gradient(lambda grad, input: grad * conjugate(cos(input)))
+sin.gradient(lambda grad, input: grad * conjugate(input.cos()))
 
 
 @pointwise(TO_FLOAT, ALL_FORMS)
@@ -75,7 +75,7 @@ def sinh(input: Tensor) -> Tensor:
     return kernel("sinh", input)
 
 
-sinh.gradient(lambda grad, input: grad * conjugate(cosh(input)))
+sinh.gradient(lambda grad, input: grad * conjugate(input.cosh()))
 
 
 @pointwise(TO_FLOAT, ALL_FORMS)

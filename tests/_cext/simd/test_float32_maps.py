@@ -56,26 +56,9 @@ def ulps(ours, truth):
     return np.abs(np.where(finite, actual, 0) - np.where(finite, truth.numpy(), 0)) / unit
 
 
+ELEMENTARY = "exp exp2 expm1 log log2 log1p tanh sigmoid erf sin cos tan sqrt rsqrt"
 TRUTHS = {
-    **{
-        getattr(tinytensor, name): getattr(torch, name)
-        for name in [
-            "exp",
-            "exp2",
-            "expm1",
-            "log",
-            "log2",
-            "log1p",
-            "tanh",
-            "sigmoid",
-            "erf",
-            "sin",
-            "cos",
-            "tan",
-            "sqrt",
-            "rsqrt",
-        ]
-    },
+    **{getattr(tinytensor, name): getattr(torch, name) for name in ELEMENTARY.split()},
     F.logsigmoid: torch.nn.functional.logsigmoid,
     F.gelu: gated(normal_cdf),
     F.silu: gated(torch.sigmoid),
