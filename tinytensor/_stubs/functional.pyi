@@ -6,6 +6,7 @@ from typing import Any
 
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
+from tinytensor.devices.interface import Number
 from tinytensor.operators.declare import Ints
 
 def adaptive_avg_pool1d(
@@ -99,7 +100,7 @@ def binary_cross_entropy_with_logits(
     *,
     out: Any = None,
 ) -> Tensor:
-    """`binary_cross_entropy` of `sigmoid(input)`. `pos_weight` scales the part for a target of 1."""
+    """`binary_cross_entropy` of `sigmoid(input)`. `pos_weight` scales the term for a yes."""
 
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Any = None) -> Tensor:
     """Each element if it is positive, and otherwise `alpha * expm1(input / alpha)`."""
@@ -188,6 +189,11 @@ def conv_transpose3d(
 ) -> Tensor:
     """The gradient of a convolution for its input, which spreads values out by `stride`."""
 
+def cosine_similarity(
+    x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08, *, out: Any = None
+) -> Tensor:
+    """The cosine of the angle between vectors along `dim`. A length counts as at least `eps`."""
+
 def cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -227,6 +233,19 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Any = 
 
 def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
     """`elu`, stored in place."""
+
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The row of `weight` for each integer in `input`."""
 
 def gelu(input: Tensor, *, approximate: str = "none", out: Any = None) -> Tensor:
     """Each element times the normal distribution function of it, or the "tanh" estimate of that."""
@@ -400,6 +419,29 @@ def nll_loss(
     out: Any = None,
 ) -> Tensor:
     """Minus the log-probability that `input` gives each sample's `target` class."""
+
+def normalize(
+    input: Tensor,
+    p: float = 2.0,
+    dim: int | Ints | None = ...,
+    eps: float = 1e-12,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Divide each vector along `dim` by its p-norm, or by `eps` if that is larger."""
+
+def one_hot(input: Tensor, num_classes: int = -1, *, out: Any = None) -> Tensor:
+    """A new last dimension that is 1 at each class and 0 elsewhere. -1 counts up to the largest."""
+
+def pad(
+    input: Tensor,
+    pad: int | Ints,
+    mode: str = "constant",
+    value: Number | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Add borders to the last dimensions, or with negative amounts remove them."""
 
 def relu(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
     """Each element if it is positive or NaN, and otherwise 0."""

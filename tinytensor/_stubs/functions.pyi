@@ -9,7 +9,7 @@ import numpy as np
 
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
-from tinytensor._types import memory_format
+from tinytensor._types import Size, memory_format
 from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
@@ -79,6 +79,14 @@ def addmv(
 ) -> Tensor:
     """`beta * input + alpha * mv(mat, vec)`."""
 
+def adjoint(input: Tensor, *, out: Any = None) -> Tensor:
+    """The conjugate transpose of each matrix in the last two dimensions."""
+
+def all(
+    input: Tensor, dim: int | Ints | None = None, keepdim: _bool = False, *, out: Any = None
+) -> Tensor:
+    """Whether no element is zero. The answer is bool, but uint8 for a uint8 input."""
+
 def allclose(
     input: Tensor,
     other: Tensor,
@@ -90,8 +98,28 @@ def allclose(
 ) -> _bool:
     """Whether `isclose` holds for every pair of elements."""
 
+def amax(
+    input: Tensor, dim: int | Ints | None = ..., keepdim: _bool = False, *, out: Any = None
+) -> Tensor:
+    """The largest element along `dim`, or of all. Ties share the gradient evenly."""
+
+def amin(
+    input: Tensor, dim: int | Ints | None = ..., keepdim: _bool = False, *, out: Any = None
+) -> Tensor:
+    """The smallest element along `dim`, or of all. Ties share the gradient evenly."""
+
+def aminmax(
+    input: Tensor, *, dim: int | None = None, keepdim: _bool = False, out: Any = None
+) -> Any:
+    """`amin` and `amax` together, as a named tuple (min, max)."""
+
 def angle(input: Tensor, *, out: Any = None) -> Tensor:
     """The angle of each element from the positive real axis, from -pi to pi."""
+
+def any(
+    input: Tensor, dim: int | Ints | None = None, keepdim: _bool = False, *, out: Any = None
+) -> Tensor:
+    """Whether some element is not zero. The answer is bool, but uint8 for a uint8 input."""
 
 def arange(
     start: float | None = None,
@@ -146,6 +174,44 @@ def arctanh(input: Tensor, *, out: Any = None) -> Tensor:
 def arctanh_(input: Tensor) -> Tensor:
     """`atanh`, stored in place."""
 
+def argmax(
+    input: Tensor, dim: int | None = None, keepdim: _bool = False, *, out: Any = None
+) -> Tensor:
+    """The index of the first largest element along `dim`, or in the flattened tensor."""
+
+def argmin(
+    input: Tensor, dim: int | None = None, keepdim: _bool = False, *, out: Any = None
+) -> Tensor:
+    """The index of the first smallest element along `dim`, or in the flattened tensor."""
+
+def argsort(
+    input: Tensor,
+    dim: int = -1,
+    descending: _bool = False,
+    *,
+    stable: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """The indices that `sort` gives."""
+
+def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
+    """NumPy's name for `nonzero`."""
+
+def as_strided(
+    input: Tensor,
+    size: int | Ints,
+    stride: int | Ints,
+    storage_offset: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Any geometry that fits the storage. The offset counts from the start of that storage."""
+
+def as_strided_(
+    input: Tensor, size: int | Ints, stride: int | Ints, storage_offset: int | None = None
+) -> Tensor:
+    """`as_strided`, stored in place."""
+
 def as_tensor(
     data: Any, dtype: DType | None = None, device: Device = None, *, out: Any = None
 ) -> Tensor:
@@ -189,6 +255,15 @@ def atanh(input: Tensor, *, out: Any = None) -> Tensor:
 def atanh_(input: Tensor) -> Tensor:
     """`atanh`, stored in place."""
 
+def atleast_1d(*tensors: Any, out: Any = None) -> Any:
+    """Each tensor with one dimension or more. Several tensors, or a list, give a tuple."""
+
+def atleast_2d(*tensors: Any, out: Any = None) -> Any:
+    """Each tensor with two dimensions or more: shape (n,) becomes (1, n)."""
+
+def atleast_3d(*tensors: Any, out: Any = None) -> Any:
+    """Each tensor with three dimensions or more: (n,) becomes (1, n, 1), and (m, n) (m, n, 1)."""
+
 def baddbmm(
     input: Tensor,
     batch1: Tensor,
@@ -230,6 +305,23 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
 
 bool: DType
 
+def broadcast_shapes(*shapes: Any, out: Any = None) -> Size:
+    """The shape that tensors of these shapes broadcast to. An int stands for a vector's length."""
+
+def broadcast_tensors(*tensors: Tensor, out: Any = None) -> tuple[Tensor, ...]:
+    """Views of the tensors, all expanded to one shape."""
+
+@overload
+def broadcast_to(input: Tensor, size: int | Ints, *, out: Any = None) -> Tensor:
+    """NumPy's name for `expand`."""
+
+@overload
+def broadcast_to(input: Tensor, *size: int, out: Any = None) -> Tensor:
+    """NumPy's name for `expand`."""
+
+def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
+    """Join tensors along a dimension that they have. Their other sizes must agree."""
+
 def ceil(input: Tensor, *, out: Any = None) -> Tensor:
     """Each element rounded upwards."""
 
@@ -241,6 +333,9 @@ def celu(input: Tensor, alpha: float = 1.0, *, out: Any = None) -> Tensor:
 
 def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`celu`, stored in place."""
+
+def chunk(input: Tensor, chunks: int, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:
+    """At most `chunks` views along `dim`, of one length but for a shorter last."""
 
 def clamp(
     input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Any = None
@@ -273,11 +368,20 @@ def clip_(input: Tensor, min: Operand | None = None, max: Operand | None = None)
 def clone(input: Tensor, *, memory_format: memory_format | None = None, out: Any = None) -> Tensor:
     """A copy with memory of its own, through which gradients still flow."""
 
+def column_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
+    """Join along dimension 1, taking a vector as one column."""
+
 def complex(real: Tensor, imag: Tensor, *, out: Any = None) -> Tensor:
     """The complex tensor with these real and imaginary parts."""
 
 complex128: DType
 complex64: DType
+
+def concat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
+    """Join tensors along a dimension that they have. Their other sizes must agree."""
+
+def concatenate(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
+    """Join tensors along a dimension that they have. Their other sizes must agree."""
 
 def conj(input: Tensor, *, out: Any = None) -> Tensor:
     """The complex conjugate of each element. A real tensor is returned as it is."""
@@ -287,6 +391,11 @@ def conj_physical(input: Tensor, *, out: Any = None) -> Tensor:
 
 def conj_physical_(input: Tensor) -> Tensor:
     """`conj_physical`, stored in place."""
+
+def constant_pad_nd(
+    input: Tensor, pad: int | Ints, value: Number = 0, *, out: Any = None
+) -> Tensor:
+    """`nn.functional.pad` in its constant mode."""
 
 def conv1d(
     input: Tensor,
@@ -384,11 +493,57 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
 def cosh_(input: Tensor) -> Tensor:
     """`cosh`, stored in place."""
 
+def cosine_similarity(
+    x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08, *, out: Any = None
+) -> Tensor:
+    """The cosine of the angle between vectors along `dim`. A length counts as at least `eps`."""
+
+def count_nonzero(input: Tensor, dim: int | Ints | None = None, *, out: Any = None) -> Tensor:
+    """How many elements are not zero, along `dim` or in all."""
+
+def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None, out: Any = None) -> Tensor:
+    """The product so far at each place along `dim`. The elements are converted to `dtype` first."""
+
+def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None, out: Any = None) -> Tensor:
+    """The total so far at each place along `dim`. The elements are converted to `dtype` first."""
+
 def detach(input: Tensor, *, out: Any = None) -> Tensor:
     """The same memory and version counter, cut off from the tape."""
 
 def detach_(input: Tensor, *, out: Any = None) -> Tensor:
     """Cut the tensor off from the tape, making it a leaf that needs no gradient."""
+
+def diag(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
+    """A matrix with a vector on a diagonal, or a copy of that diagonal of a matrix."""
+
+def diag_embed(
+    input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1, *, out: Any = None
+) -> Tensor:
+    """Square matrices across `dim1` and `dim2` of the result, with `input` on one diagonal."""
+
+def diagonal(
+    input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Any = None
+) -> Tensor:
+    """The diagonal across two dimensions, as a new last one. A positive `offset` lies above it."""
+
+def diagonal_scatter(
+    input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Any = None
+) -> Tensor:
+    """A copy of `input` with `src` in place of `input.diagonal(offset, dim1, dim2)`."""
+
+def diff(
+    input: Tensor,
+    n: int = 1,
+    dim: int = -1,
+    prepend: Tensor | None = None,
+    append: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Each element minus the one before it along `dim`, `n` times over. Booleans give xor."""
+
+def dist(input: Tensor, other: Tensor, p: float = 2, *, out: Any = None) -> Tensor:
+    """The p-norm of `input - other`."""
 
 def div(
     input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Any = None
@@ -408,6 +563,19 @@ def dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor
 
 def dropout_(input: Tensor, p: float, train: _bool) -> Tensor:
     """`dropout`, stored in place."""
+
+def dsplit(
+    input: Tensor,
+    indices_or_sections: Any = None,
+    *,
+    sections: int | None = None,
+    indices: int | Ints | None = None,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """`tensor_split` along dimension 2. Sections must come out equal."""
+
+def dstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
+    """Join along dimension 2, after `atleast_3d`."""
 
 @overload
 def empty(
@@ -526,6 +694,23 @@ def fix(input: Tensor, *, out: Any = None) -> Tensor:
 def fix_(input: Tensor) -> Tensor:
     """`trunc`, stored in place."""
 
+def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1, *, out: Any = None) -> Tensor:
+    """Merge the dimensions from `start_dim` to `end_dim`, both included, as `reshape` would."""
+
+@overload
+def flip(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
+    """A copy with the order reversed along each of `dims`."""
+
+@overload
+def flip(input: Tensor, *dims: int, out: Any = None) -> Tensor:
+    """A copy with the order reversed along each of `dims`."""
+
+def fliplr(input: Tensor, *, out: Any = None) -> Tensor:
+    """`flip` along dimension 1."""
+
+def flipud(input: Tensor, *, out: Any = None) -> Tensor:
+    """`flip` along dimension 0."""
+
 float16: DType
 float32: DType
 float64: DType
@@ -595,6 +780,11 @@ def full_like(
 ) -> Tensor:
     """`fill_value` in the shape of `input`."""
 
+def gather(
+    input: Tensor, dim: int, index: Tensor, *, sparse_grad: _bool = False, out: Any = None
+) -> Tensor:
+    """`result[i, j] = input[index[i, j], j]` for dimension 0, and likewise for the others."""
+
 def ge(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input >= other`."""
 
@@ -648,8 +838,52 @@ def gru_cell(
 def gt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input > other`."""
 
+def hsplit(
+    input: Tensor,
+    indices_or_sections: Any = None,
+    *,
+    sections: int | None = None,
+    indices: int | Ints | None = None,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """`tensor_split` along dimension 1, or along a vector. Sections must come out equal."""
+
+def hstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
+    """Join vectors end to end, and anything larger along dimension 1."""
+
 def hypot(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """`sqrt(input ** 2 + other ** 2)`, without overflow on the way."""
+
+def imag(input: Tensor, *, out: Any = None) -> Tensor:
+    """A view of the imaginary parts of a complex tensor."""
+
+def index_add(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1, out: Any = None
+) -> Tensor:
+    """`index_add_` on a copy."""
+
+def index_copy(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, *, out: Any = None
+) -> Tensor:
+    """`index_copy_` on a copy."""
+
+def index_fill(
+    input: Tensor, dim: int, index: Tensor, value: Operand, *, out: Any = None
+) -> Tensor:
+    """`index_fill_` on a copy."""
+
+def index_put(
+    input: Tensor, indices: Any, values: Tensor, accumulate: _bool = False, *, out: Any = None
+) -> Tensor:
+    """`index_put_` on a copy."""
+
+def index_put_(
+    input: Tensor, indices: Any, values: Tensor, accumulate: _bool = False, *, out: Any = None
+) -> Tensor:
+    """`input[indices] = values` for a tuple of tensors. With `accumulate`, every value is added."""
+
+def index_select(input: Tensor, dim: int, index: Tensor, *, out: Any = None) -> Tensor:
+    """The slices along `dim` that the vector `index` names, in its order."""
 
 int16: DType
 int32: DType
@@ -674,7 +908,7 @@ def isclose(
     *,
     out: Any = None,
 ) -> Tensor:
-    """Where `abs(input - other) <= atol + rtol * abs(other)`. An infinity is close only to itself."""
+    """Where the elements are equal, or finite and at most `atol + rtol * abs(other)` apart."""
 
 def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is neither infinite nor NaN."""
@@ -690,6 +924,11 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
 
 def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is positive infinity."""
+
+def kthvalue(
+    input: Tensor, k: int, dim: int = -1, keepdim: _bool = False, *, out: Any = None
+) -> Any:
+    """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
 
 def layer_norm(
     input: Tensor,
@@ -791,6 +1030,9 @@ def logspace(
 ) -> Tensor:
     """`base` to the powers that `linspace` gives."""
 
+def logsumexp(input: Tensor, dim: int | Ints, keepdim: _bool = False, *, out: Any = None) -> Tensor:
+    """`log(sum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
+
 def lstm(
     input: Tensor,
     hx: Tensor | Sequence[Tensor],
@@ -824,17 +1066,74 @@ def lt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
 def masked_fill(input: Tensor, mask: Tensor, value: Operand, *, out: Any = None) -> Tensor:
     """`input` with `value`, a number or a 0-d tensor, wherever `mask` holds."""
 
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor, *, out: Any = None) -> Tensor:
+    """A copy that takes the elements of `source`, one after another, where `mask` is true."""
+
+def masked_select(input: Tensor, mask: Tensor, *, out: Any = None) -> Tensor:
+    """A vector of the elements where `mask` is true. The two broadcast together."""
+
 def matmul(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
 
+def max(
+    input: Tensor,
+    dim: Any = None,
+    keepdim: _bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Any = None,
+) -> Any:
+    """The largest element; with `dim`, (values, indices) along it; with a tensor, `maximum`."""
+
 def maximum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The larger of each pair of elements, or NaN if either is."""
+
+def mean(
+    input: Tensor,
+    dim: int | Ints | None = None,
+    keepdim: _bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The average along `dim`, or of everything. That of no elements is NaN."""
+
+def median(
+    input: Tensor, dim: int | None = None, keepdim: _bool = False, *, out: Any = None
+) -> Any:
+    """The middle element, or the lower of the two; with `dim`, (values, indices) along it."""
+
+def meshgrid(*tensors: Any, indexing: str | None = None, out: Any = None) -> tuple[Tensor, ...]:
+    """Each vector expanded along all the others. "xy" indexing swaps the first two dimensions."""
+
+def min(
+    input: Tensor,
+    dim: Any = None,
+    keepdim: _bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Any = None,
+) -> Any:
+    """The smallest element; with `dim`, (values, indices) along it; with a tensor, `minimum`."""
 
 def minimum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The smaller of each pair of elements, or NaN if either is."""
 
 def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     """The product of two matrices."""
+
+def moveaxis(
+    input: Tensor, source: int | Ints, destination: int | Ints, *, out: Any = None
+) -> Tensor:
+    """Move dimensions to new places. The others keep their order."""
+
+def movedim(
+    input: Tensor, source: int | Ints, destination: int | Ints, *, out: Any = None
+) -> Tensor:
+    """Move dimensions to new places. The others keep their order."""
+
+def msort(input: Tensor, *, out: Any = None) -> Tensor:
+    """The values that `sort` gives along the first dimension."""
 
 def mul(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The product of each pair of elements."""
@@ -873,6 +1172,29 @@ def nan_to_num_(
 ) -> Tensor:
     """`nan_to_num`, stored in place."""
 
+def nanmean(
+    input: Tensor,
+    dim: int | Ints | None = None,
+    keepdim: _bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`mean`, with each NaN left out."""
+
+def nansum(
+    input: Tensor,
+    dim: int | Ints | None = None,
+    keepdim: _bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`sum`, with each NaN left out."""
+
+def narrow(input: Tensor, dim: int, start: int, length: int, *, out: Any = None) -> Tensor:
+    """`length` entries along `dim`, beginning at `start`."""
+
 def ne(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""
 
@@ -887,6 +1209,20 @@ def negative(input: Tensor, *, out: Any = None) -> Tensor:
 
 def negative_(input: Tensor) -> Tensor:
     """`neg`, stored in place."""
+
+def nonzero(input: Tensor, *, as_tuple: _bool = False, out: Any = None) -> Any:
+    """A row of indices for each element that is not zero, or with `as_tuple` the columns."""
+
+def norm(
+    input: Tensor,
+    p: Any = "fro",
+    dim: int | Ints | None = None,
+    keepdim: _bool = False,
+    dtype: DType | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2."""
 
 def normal(
     mean: Operand,
@@ -947,6 +1283,14 @@ def ones_like(
 def outer(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
 
+@overload
+def permute(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
+    """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
+
+@overload
+def permute(input: Tensor, *dims: int, out: Any = None) -> Tensor:
+    """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
+
 def polar(abs: Tensor, angle: Tensor, *, out: Any = None) -> Tensor:
     """The complex tensor with these magnitudes, and these angles in radians."""
 
@@ -955,6 +1299,16 @@ def positive(input: Tensor, *, out: Any = None) -> Tensor:
 
 def pow(input: Operand, exponent: Operand, *, out: Any = None) -> Tensor:
     """Each element of `input` raised to the power of `exponent`."""
+
+def prod(
+    input: Tensor,
+    dim: int | None = None,
+    keepdim: _bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
 
 @overload
 def rand(
@@ -1082,6 +1436,12 @@ def randperm(
 ) -> Tensor:
     """The integers from 0 to `n - 1` in a random order."""
 
+def ravel(input: Tensor, *, out: Any = None) -> Tensor:
+    """The elements as one contiguous vector, copied only if they must be."""
+
+def real(input: Tensor, *, out: Any = None) -> Tensor:
+    """A view of the real parts. A tensor that is not complex is its own."""
+
 def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
     """One over each element."""
 
@@ -1096,6 +1456,24 @@ def relu_(input: Tensor) -> Tensor:
 
 def remainder(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
+
+def repeat_interleave(
+    input: Tensor | None = None,
+    repeats: Any = None,
+    dim: int | None = None,
+    *,
+    output_size: int | None = None,
+    out: Any = None,
+) -> Tensor:
+    """Each entry along `dim` several times in a row. `repeats` is one count, or one for each."""
+
+@overload
+def reshape(input: Tensor, shape: int | Ints, *, out: Any = None) -> Tensor:
+    """The elements in row-major order under a new shape: a view if possible, and else a copy."""
+
+@overload
+def reshape(input: Tensor, *shape: int, out: Any = None) -> Tensor:
+    """The elements in row-major order under a new shape: a view if possible, and else a copy."""
 
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: Format = None) -> Tensor:
     """`resize_` to the shape of another tensor."""
@@ -1173,11 +1551,20 @@ def rnn_tanh_cell(
 ) -> Any:
     """One step of one layer: the next state."""
 
+def roll(input: Tensor, shifts: int | Ints, dims: int | Ints = ..., *, out: Any = None) -> Tensor:
+    """Shift the entries along `dims`; those that leave at one end return at the other."""
+
+def rot90(input: Tensor, k: int = 1, dims: int | Ints = ..., *, out: Any = None) -> Tensor:
+    """`k` quarter turns in the plane of `dims`, from the first of them towards the second."""
+
 def round(input: Tensor, *, decimals: int = 0, out: Any = None) -> Tensor:
     """Each element rounded to `decimals` places, with ties going to the even digit."""
 
 def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
     """`round`, stored in place."""
+
+def row_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
+    """Join along dimension 0, taking a vector as one row."""
 
 def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """One over the square root of each element."""
@@ -1199,6 +1586,27 @@ def scalar_tensor(
     out: Any = None,
 ) -> Tensor:
     """A 0-d tensor that holds `s`, in the default dtype whatever kind of number that is."""
+
+def scatter(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: Number | None = None,
+    reduce: str | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`scatter_` on a copy."""
+
+def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Any = None) -> Tensor:
+    """`scatter_add_` on a copy."""
+
+def select(input: Tensor, dim: int, index: int, *, out: Any = None) -> Tensor:
+    """Entry `index` along `dim`, without that dimension."""
+
+def select_scatter(input: Tensor, src: Tensor, dim: int, index: int, *, out: Any = None) -> Tensor:
+    """A copy of `input` with `src` in place of `input.select(dim, index)`."""
 
 def selu(input: Tensor, *, out: Any = None) -> Tensor:
     """`elu`, with the constants under which a layer keeps a mean of 0 and a variance of 1."""
@@ -1233,8 +1641,40 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
 def sinh_(input: Tensor) -> Tensor:
     """`sinh`, stored in place."""
 
+def slice_scatter(
+    input: Tensor,
+    src: Tensor,
+    dim: int = 0,
+    start: int | None = None,
+    end: int | None = None,
+    step: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
+
 def softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Any = None) -> Tensor:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
+
+def sort(
+    input: Tensor,
+    dim: int = -1,
+    descending: _bool = False,
+    *,
+    stable: _bool | None = False,
+    out: Any = None,
+) -> Any:
+    """The elements in order along `dim` and where each came from, as (values, indices)."""
+
+def split(
+    tensor: Tensor, split_size_or_sections: int | Ints, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """Views along `dim` of the given lengths, or all of one length but for a shorter last."""
+
+def split_with_sizes(
+    input: Tensor, split_sizes: int | Ints, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """Views of consecutive stretches along `dim`, whose lengths must add up to its size."""
 
 def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """The square root of each element."""
@@ -1248,11 +1688,71 @@ def square(input: Tensor, *, out: Any = None) -> Tensor:
 def square_(input: Tensor) -> Tensor:
     """`square`, stored in place."""
 
+@overload
+def squeeze(input: Tensor, dim: int | Ints = ..., *, out: Any = None) -> Tensor:
+    """Drop the dimensions of size 1: all of them, or those among `dim`."""
+
+@overload
+def squeeze(input: Tensor, *dim: int, out: Any = None) -> Tensor:
+    """Drop the dimensions of size 1: all of them, or those among `dim`."""
+
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+
+def std(
+    input: Tensor,
+    dim: Any = None,
+    unbiased: _bool | None = None,
+    keepdim: _bool = False,
+    *,
+    correction: float | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The square root of `var`."""
+
+def std_mean(
+    input: Tensor,
+    dim: Any = None,
+    unbiased: _bool | None = None,
+    keepdim: _bool = False,
+    *,
+    correction: float | None = None,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """`std` and `mean`, as a pair."""
+
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
     """`input - alpha * other`."""
 
 def subtract(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
     """`input - alpha * other`."""
+
+def sum(
+    input: Tensor,
+    dim: int | Ints | None = None,
+    keepdim: _bool = False,
+    *,
+    dtype: DType | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The total along `dim`, or of everything. The elements are converted to `dtype` first."""
+
+def swapaxes(input: Tensor, axis0: int, axis1: int, *, out: Any = None) -> Tensor:
+    """NumPy's name for `transpose`."""
+
+def swapdims(input: Tensor, dim0: int, dim1: int, *, out: Any = None) -> Tensor:
+    """Exchange two dimensions."""
+
+def t(input: Tensor, *, out: Any = None) -> Tensor:
+    """The transpose of a matrix. A vector or a 0-d tensor stays as it is."""
+
+def take(input: Tensor, index: Tensor, *, out: Any = None) -> Tensor:
+    """The elements at row-major positions `index`, in its shape."""
+
+def take_along_dim(
+    input: Tensor, indices: Tensor, dim: int | None = None, *, out: Any = None
+) -> Tensor:
+    """`gather`, with the other dimensions broadcast. With no `dim`, both tensors are flattened."""
 
 def tan(input: Tensor, *, out: Any = None) -> Tensor:
     """The tangent of each element, an angle in radians."""
@@ -1277,11 +1777,54 @@ def tensor(
 ) -> Tensor:
     """A new leaf with a copy of `data`: a number, nested sequences of numbers, or an array."""
 
+def tensor_split(
+    input: Tensor,
+    indices_or_sections: Any = None,
+    dim: int = 0,
+    *,
+    sections: int | None = None,
+    indices: int | Ints | None = None,
+    tensor_indices_or_sections: Tensor | None = None,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """Views along `dim`: a number of nearly equal sections, or those between given indices."""
+
 def threshold(input: Tensor, threshold: float, value: float, *, out: Any = None) -> Tensor:
     """`value` in place of each element that is at most `threshold`."""
 
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     """`threshold`, stored in place."""
+
+@overload
+def tile(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
+    """`repeat`, with a count of 1 for any leading dimensions that have none."""
+
+@overload
+def tile(input: Tensor, *dims: int, out: Any = None) -> Tensor:
+    """`repeat`, with a count of 1 for any leading dimensions that have none."""
+
+def topk(
+    input: Tensor,
+    k: int,
+    dim: int = -1,
+    largest: _bool = True,
+    sorted: _bool = True,
+    *,
+    out: Any = None,
+) -> Any:
+    """The `k` largest or smallest elements along `dim`, as (values, indices)."""
+
+def trace(input: Tensor, *, out: Any = None) -> Tensor:
+    """The sum along the main diagonal of a matrix."""
+
+def transpose(input: Tensor, dim0: int, dim1: int, *, out: Any = None) -> Tensor:
+    """Exchange two dimensions."""
+
+def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
+    """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""
+
+def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
+    """Each matrix with zeros below a diagonal. Diagonal 0 is the main one, and 1 the next above."""
 
 def true_divide(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The quotient of each pair of elements. Integers give the default float dtype."""
@@ -1294,8 +1837,79 @@ def trunc_(input: Tensor) -> Tensor:
 
 uint8: DType
 
+def unbind(input: Tensor, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:
+    """A view of every entry along `dim`, each without that dimension."""
+
+def unflatten(input: Tensor, dim: int, sizes: int | Ints, *, out: Any = None) -> Tensor:
+    """Split one dimension into several. One of `sizes` may be -1."""
+
+def unique(
+    input: Tensor,
+    sorted: _bool = True,
+    return_inverse: _bool = False,
+    return_counts: _bool = False,
+    dim: int | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """The distinct elements, or slices along `dim`, in rising order whatever `sorted` says."""
+
+def unique_consecutive(
+    input: Tensor,
+    return_inverse: _bool = False,
+    return_counts: _bool = False,
+    dim: int | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """As `unique`, but nothing is sorted, so only equal neighbours become one."""
+
+def unsqueeze(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
+    """Insert a dimension of size 1, which is number `dim` of the result."""
+
+def var(
+    input: Tensor,
+    dim: Any = None,
+    unbiased: _bool | None = None,
+    keepdim: _bool = False,
+    *,
+    correction: float | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The squared distances from the mean, summed and divided by `n - correction`."""
+
+def var_mean(
+    input: Tensor,
+    dim: Any = None,
+    unbiased: _bool | None = None,
+    keepdim: _bool = False,
+    *,
+    correction: float | None = None,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """`var` and `mean`, as a pair."""
+
 def vdot(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """As `dot`, with the first vector conjugated."""
+
+def view_as_complex(input: Tensor, *, out: Any = None) -> Tensor:
+    """A real tensor whose last dimension holds the two parts, as a complex one."""
+
+def view_as_real(input: Tensor, *, out: Any = None) -> Tensor:
+    """A complex tensor as a real one, with the two parts along a new last dimension."""
+
+def vsplit(
+    input: Tensor,
+    indices_or_sections: Any = None,
+    *,
+    sections: int | None = None,
+    indices: int | Ints | None = None,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """`tensor_split` along dimension 0. Sections must come out equal."""
+
+def vstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
+    """Join along dimension 0, taking a vector as one row."""
 
 def where(
     condition: Tensor,

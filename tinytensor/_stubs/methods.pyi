@@ -5,7 +5,7 @@ from builtins import bool as _bool
 from builtins import float as _float
 from builtins import int as _int
 from builtins import type as _type
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, overload
 
 from tinytensor._cext.dtypes import DType
@@ -23,6 +23,10 @@ from tinytensor.operators._allocation import Device, Format, Layout
 from tinytensor.operators.declare import Ints
 
 class TensorMethods(TensorBase):
+    @property
+    def H(self) -> Tensor: ...
+    @property
+    def T(self) -> Tensor: ...
     def __abs__(self) -> Tensor:
         """The distance of each element from zero."""
     def __add__(self, other: Operand) -> Tensor: ...
@@ -36,6 +40,8 @@ class TensorMethods(TensorBase):
     def __bool__(self) -> _bool:
         """Whether the only element differs from zero."""
     def __complex__(self) -> Any: ...
+    def __contains__(self, element: Any) -> _bool:
+        """Whether any element equals `element`, which is broadcast if it is a tensor."""
     def __deepcopy__(self, memo: dict[_int, Any]) -> Tensor:
         """As a pickle would copy it, but with `grad` too."""
     def __div__(self, other: Operand) -> Tensor: ...
@@ -55,6 +61,8 @@ class TensorMethods(TensorBase):
     def __format__(self, format_spec: str) -> str:
         """A 0-d tensor formats as its number. So does any other of one element, given a format."""
     def __ge__(self, other: Operand) -> Tensor: ...
+    def __getitem__(self, index: Any) -> Tensor:
+        """A view for ints, slices, None and `...`. Tensors, lists and masks make it a copy."""
     def __gt__(self, other: Operand) -> Tensor: ...
     def __iadd__(self, other: Operand) -> Tensor: ...
     def __iand__(self, other: Operand) -> Tensor: ...
@@ -71,6 +79,8 @@ class TensorMethods(TensorBase):
     def __ipow__(self, other: Operand) -> Tensor: ...
     def __irshift__(self, other: Operand) -> Tensor: ...
     def __isub__(self, other: Operand) -> Tensor: ...
+    def __iter__(self) -> Iterator[Tensor]:
+        """The entries along dimension 0."""
     def __itruediv__(self, other: Operand) -> Tensor: ...
     def __ixor__(self, other: Operand) -> Tensor: ...
     def __le__(self, other: Operand) -> Tensor: ...
@@ -82,7 +92,6 @@ class TensorMethods(TensorBase):
     def __ne__(self, other: Operand) -> Tensor: ...
     def __neg__(self) -> Tensor:
         """Each element with its sign turned."""
-    __new__: Any
     def __or__(self, other: Operand) -> Tensor: ...
     def __pos__(self) -> Tensor:
         """The tensor itself."""
@@ -92,7 +101,8 @@ class TensorMethods(TensorBase):
     def __rdiv__(self, other: Operand) -> Tensor: ...
     def __reduce__(self) -> Recipe:
         """The values, the class, the attributes and `requires_grad`; neither `grad` nor history."""
-    def __repr__(self, *, tensor_contents: str | None = None) -> str: ...
+    def __reversed__(self) -> Tensor:
+        """A copy with the entries along dimension 0 in reverse order."""
     def __rfloordiv__(self, other: Operand) -> Tensor: ...
     def __rlshift__(self, other: Operand) -> Tensor: ...
     def __rmatmul__(self, other: Tensor) -> Tensor: ...
@@ -105,6 +115,8 @@ class TensorMethods(TensorBase):
     def __rsub__(self, other: Operand) -> Tensor: ...
     def __rtruediv__(self, other: Operand) -> Tensor: ...
     def __rxor__(self, other: Operand) -> Tensor: ...
+    def __setitem__(self, index: Any, value: Any) -> None:
+        """Write a number, or a tensor that broadcasts, to the elements that `input[index]` reads."""
     def __sub__(self, other: Operand) -> Tensor: ...
     __torch_function__: Any
     def __truediv__(self, other: Operand) -> Tensor: ...
@@ -150,12 +162,24 @@ class TensorMethods(TensorBase):
         """`beta * input + alpha * mv(mat, vec)`."""
     def addmv_(self, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
         """`addmv`, stored in place."""
+    def adjoint(self) -> Tensor:
+        """The conjugate transpose of each matrix in the last two dimensions."""
+    def all(self, dim: _int | Ints | None = None, keepdim: _bool = False) -> Tensor:
+        """Whether no element is zero. The answer is bool, but uint8 for a uint8 input."""
     def allclose(
         self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> _bool:
         """Whether `isclose` holds for every pair of elements."""
+    def amax(self, dim: _int | Ints | None = ..., keepdim: _bool = False) -> Tensor:
+        """The largest element along `dim`, or of all. Ties share the gradient evenly."""
+    def amin(self, dim: _int | Ints | None = ..., keepdim: _bool = False) -> Tensor:
+        """The smallest element along `dim`, or of all. Ties share the gradient evenly."""
+    def aminmax(self, *, dim: _int | None = None, keepdim: _bool = False) -> Any:
+        """`amin` and `amax` together, as a named tuple (min, max)."""
     def angle(self) -> Tensor:
         """The angle of each element from the positive real axis, from -pi to pi."""
+    def any(self, dim: _int | Ints | None = None, keepdim: _bool = False) -> Tensor:
+        """Whether some element is not zero. The answer is bool, but uint8 for a uint8 input."""
     def arccos(self) -> Tensor:
         """The angle, from 0 to pi, whose cosine is each element."""
     def arccos_(self) -> Tensor:
@@ -184,6 +208,24 @@ class TensorMethods(TensorBase):
         """The inverse of `tanh`."""
     def arctanh_(self) -> Tensor:
         """`atanh`, stored in place."""
+    def argmax(self, dim: _int | None = None, keepdim: _bool = False) -> Tensor:
+        """The index of the first largest element along `dim`, or in the flattened tensor."""
+    def argmin(self, dim: _int | None = None, keepdim: _bool = False) -> Tensor:
+        """The index of the first smallest element along `dim`, or in the flattened tensor."""
+    def argsort(
+        self, dim: _int = -1, descending: _bool = False, *, stable: _bool = False
+    ) -> Tensor:
+        """The indices that `sort` gives."""
+    def argwhere(self) -> Tensor:
+        """NumPy's name for `nonzero`."""
+    def as_strided(
+        self, size: _int | Ints, stride: _int | Ints, storage_offset: _int | None = None
+    ) -> Tensor:
+        """Any geometry that fits the storage. The offset counts from the start of that storage."""
+    def as_strided_(
+        self, size: _int | Ints, stride: _int | Ints, storage_offset: _int | None = None
+    ) -> Tensor:
+        """`as_strided`, stored in place."""
     def as_subclass(self, cls: _type[Tensor]) -> Tensor:
         """A view of the whole tensor that has the class `cls`. Gradients flow through it."""
     def asin(self) -> Tensor:
@@ -256,6 +298,12 @@ class TensorMethods(TensorBase):
         """The products of two equally long batches of matrices."""
     def bool(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as bool."""
+    @overload
+    def broadcast_to(self, size: _int | Ints) -> Tensor:
+        """NumPy's name for `expand`."""
+    @overload
+    def broadcast_to(self, *size: _int) -> Tensor:
+        """NumPy's name for `expand`."""
     def byte(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as uint8."""
     def cdouble(self, *, memory_format: Format = None) -> Tensor:
@@ -268,6 +316,8 @@ class TensorMethods(TensorBase):
         """The tensor as complex64."""
     def char(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int8."""
+    def chunk(self, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
+        """At most `chunks` views along `dim`, of one length but for a shorter last."""
     def clamp(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
         """Each element raised to at least `min`, and then lowered to at most `max`."""
     def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
@@ -308,13 +358,43 @@ class TensorMethods(TensorBase):
         """The hyperbolic cosine of each element."""
     def cosh_(self) -> Tensor:
         """`cosh`, stored in place."""
+    def count_nonzero(self, dim: _int | Ints | None = None) -> Tensor:
+        """How many elements are not zero, along `dim` or in all."""
     def cpu(self, memory_format: Format = None) -> Tensor:
         """The tensor on the cpu."""
+    def cumprod(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+        """The product so far at each place along `dim`. The elements are converted to `dtype` first."""
+    def cumprod_(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+        """`cumprod`, stored in place."""
+    def cumsum(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+        """The total so far at each place along `dim`. The elements are converted to `dtype` first."""
+    def cumsum_(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+        """`cumsum`, stored in place."""
     data: Tensor
     def detach(self) -> Tensor:
         """The same memory and version counter, cut off from the tape."""
     def detach_(self) -> Tensor:
         """Cut the tensor off from the tape, making it a leaf that needs no gradient."""
+    def diag(self, diagonal: _int = 0) -> Tensor:
+        """A matrix with a vector on a diagonal, or a copy of that diagonal of a matrix."""
+    def diag_embed(self, offset: _int = 0, dim1: _int = -2, dim2: _int = -1) -> Tensor:
+        """Square matrices across `dim1` and `dim2` of the result, with `input` on one diagonal."""
+    def diagonal(self, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
+        """The diagonal across two dimensions, as a new last one. A positive `offset` lies above it."""
+    def diagonal_scatter(
+        self, src: Tensor, offset: _int = 0, dim1: _int = 0, dim2: _int = 1
+    ) -> Tensor:
+        """A copy of `input` with `src` in place of `input.diagonal(offset, dim1, dim2)`."""
+    def diff(
+        self,
+        n: _int = 1,
+        dim: _int = -1,
+        prepend: Tensor | None = None,
+        append: Tensor | None = None,
+    ) -> Tensor:
+        """Each element minus the one before it along `dim`, `n` times over. Booleans give xor."""
+    def dist(self, other: Tensor, p: _float = 2) -> Tensor:
+        """The p-norm of `input - other`."""
     def div(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
         """The quotient: exact, or rounded towards zero ("trunc") or downwards ("floor")."""
     def div_(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
@@ -327,6 +407,14 @@ class TensorMethods(TensorBase):
         """The sum of the products of two vectors' elements."""
     def double(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float64."""
+    def dsplit(
+        self,
+        indices_or_sections: Any = None,
+        *,
+        sections: _int | None = None,
+        indices: _int | Ints | None = None,
+    ) -> tuple[Tensor, ...]:
+        """`tensor_split` along dimension 2. Sections must come out equal."""
     def eq(self, other: Operand) -> Tensor:
         """Where `input == other`."""
     def eq_(self, other: Operand) -> Tensor:
@@ -353,6 +441,14 @@ class TensorMethods(TensorBase):
         """`exp2`, stored in place."""
     def exp_(self) -> Tensor:
         """`exp`, stored in place."""
+    @overload
+    def expand(self, size: _int | Ints, *, implicit: _bool = False) -> Tensor:
+        """Repeat dimensions of size 1, and add leading ones, without a copy. -1 keeps a size."""
+    @overload
+    def expand(self, *size: _int, implicit: _bool = False) -> Tensor:
+        """Repeat dimensions of size 1, and add leading ones, without a copy. -1 keeps a size."""
+    def expand_as(self, other: Tensor) -> Tensor:
+        """`expand` to the shape of `other`."""
     def expm1(self) -> Tensor:
         """`exp(input) - 1`, with all its digits near 0."""
     def expm1_(self) -> Tensor:
@@ -365,6 +461,18 @@ class TensorMethods(TensorBase):
         """Each element rounded towards zero."""
     def fix_(self) -> Tensor:
         """`trunc`, stored in place."""
+    def flatten(self, start_dim: _int = 0, end_dim: _int = -1) -> Tensor:
+        """Merge the dimensions from `start_dim` to `end_dim`, both included, as `reshape` would."""
+    @overload
+    def flip(self, dims: _int | Ints) -> Tensor:
+        """A copy with the order reversed along each of `dims`."""
+    @overload
+    def flip(self, *dims: _int) -> Tensor:
+        """A copy with the order reversed along each of `dims`."""
+    def fliplr(self) -> Tensor:
+        """`flip` along dimension 1."""
+    def flipud(self) -> Tensor:
+        """`flip` along dimension 0."""
     def float(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float32."""
     def floor(self) -> Tensor:
@@ -387,6 +495,8 @@ class TensorMethods(TensorBase):
         """What `trunc` drops from each element, with its sign."""
     def frac_(self) -> Tensor:
         """`frac`, stored in place."""
+    def gather(self, dim: _int, index: Tensor, *, sparse_grad: _bool = False) -> Tensor:
+        """`result[i, j] = input[index[i, j], j]` for dimension 0, and likewise for the others."""
     def ge(self, other: Operand) -> Tensor:
         """Where `input >= other`."""
     def ge_(self, other: Operand) -> Tensor:
@@ -407,10 +517,37 @@ class TensorMethods(TensorBase):
         """`gt`, stored in place."""
     def half(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float16."""
+    def hsplit(
+        self,
+        indices_or_sections: Any = None,
+        *,
+        sections: _int | None = None,
+        indices: _int | Ints | None = None,
+    ) -> tuple[Tensor, ...]:
+        """`tensor_split` along dimension 1, or along a vector. Sections must come out equal."""
     def hypot(self, other: Tensor) -> Tensor:
         """`sqrt(input ** 2 + other ** 2)`, without overflow on the way."""
     def hypot_(self, other: Tensor) -> Tensor:
         """`hypot`, stored in place."""
+    imag: Tensor
+    def index_add(self, dim: _int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
+        """`index_add_` on a copy."""
+    def index_add_(self, dim: _int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
+        """Add `alpha` times each slice of `source` to the slice that `index` names for it."""
+    def index_copy(self, dim: _int, index: Tensor, source: Tensor) -> Tensor:
+        """`index_copy_` on a copy."""
+    def index_copy_(self, dim: _int, index: Tensor, source: Tensor) -> Tensor:
+        """Put each slice of `source` in place of the slice that `index` names for it."""
+    def index_fill(self, dim: _int, index: Tensor, value: Operand) -> Tensor:
+        """`index_fill_` on a copy."""
+    def index_fill_(self, dim: _int, index: Tensor, value: Operand) -> Tensor:
+        """Fill the slices that `index` names with a number or a 0-d tensor."""
+    def index_put(self, indices: Any, values: Tensor, accumulate: _bool = False) -> Tensor:
+        """`index_put_` on a copy."""
+    def index_put_(self, indices: Any, values: Tensor, accumulate: _bool = False) -> Tensor:
+        """`input[indices] = values` for a tuple of tensors. With `accumulate`, every value is added."""
+    def index_select(self, dim: _int, index: Tensor) -> Tensor:
+        """The slices along `dim` that the vector `index` names, in its order."""
     def int(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int32."""
     def is_conj(self) -> _bool:
@@ -422,7 +559,7 @@ class TensorMethods(TensorBase):
     def isclose(
         self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> Tensor:
-        """Where `abs(input - other) <= atol + rtol * abs(other)`. An infinity is close only to itself."""
+        """Where the elements are equal, or finite and at most `atol + rtol * abs(other)` apart."""
     def isfinite(self) -> Tensor:
         """Where an element is neither infinite nor NaN."""
     def isinf(self) -> Tensor:
@@ -435,6 +572,8 @@ class TensorMethods(TensorBase):
         """Where an element is positive infinity."""
     def item(self) -> Any:
         """The only element, as a Python number."""
+    def kthvalue(self, k: _int, dim: _int = -1, keepdim: _bool = False) -> Any:
+        """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
     def le(self, other: Operand) -> Tensor:
         """Where `input <= other`."""
     def le_(self, other: Operand) -> Tensor:
@@ -491,24 +630,52 @@ class TensorMethods(TensorBase):
         """The inverse of `sigmoid`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
     def logit_(self, eps: _float | None = None) -> Tensor:
         """`logit`, stored in place."""
+    def logsumexp(self, dim: _int | Ints, keepdim: _bool = False) -> Tensor:
+        """`log(sum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
     def long(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int64."""
     def lt(self, other: Operand) -> Tensor:
         """Where `input < other`."""
     def lt_(self, other: Operand) -> Tensor:
         """`lt`, stored in place."""
+    @property
+    def mH(self) -> Tensor: ...
+    @property
+    def mT(self) -> Tensor: ...
     def masked_fill(self, mask: Tensor, value: Operand) -> Tensor:
         """`input` with `value`, a number or a 0-d tensor, wherever `mask` holds."""
     def masked_fill_(self, mask: Tensor, value: Operand) -> Tensor:
         """`masked_fill`, stored in place."""
+    def masked_scatter(self, mask: Tensor, source: Tensor) -> Tensor:
+        """A copy that takes the elements of `source`, one after another, where `mask` is true."""
+    def masked_scatter_(self, mask: Tensor, source: Tensor) -> Tensor:
+        """`masked_scatter`, stored in place."""
+    def masked_select(self, mask: Tensor) -> Tensor:
+        """A vector of the elements where `mask` is true. The two broadcast together."""
     def matmul(self, other: Tensor) -> Tensor:
         """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
+    def max(self, dim: Any = None, keepdim: _bool = False, *, other: Tensor | None = None) -> Any:
+        """The largest element; with `dim`, (values, indices) along it; with a tensor, `maximum`."""
     def maximum(self, other: Tensor) -> Tensor:
         """The larger of each pair of elements, or NaN if either is."""
+    def mean(
+        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+    ) -> Tensor:
+        """The average along `dim`, or of everything. That of no elements is NaN."""
+    def median(self, dim: _int | None = None, keepdim: _bool = False) -> Any:
+        """The middle element, or the lower of the two; with `dim`, (values, indices) along it."""
+    def min(self, dim: Any = None, keepdim: _bool = False, *, other: Tensor | None = None) -> Any:
+        """The smallest element; with `dim`, (values, indices) along it; with a tensor, `minimum`."""
     def minimum(self, other: Tensor) -> Tensor:
         """The smaller of each pair of elements, or NaN if either is."""
     def mm(self, mat2: Tensor) -> Tensor:
         """The product of two matrices."""
+    def moveaxis(self, source: _int | Ints, destination: _int | Ints) -> Tensor:
+        """Move dimensions to new places. The others keep their order."""
+    def movedim(self, source: _int | Ints, destination: _int | Ints) -> Tensor:
+        """Move dimensions to new places. The others keep their order."""
+    def msort(self) -> Tensor:
+        """The values that `sort` gives along the first dimension."""
     def mul(self, other: Operand) -> Tensor:
         """The product of each pair of elements."""
     def mul_(self, other: Operand) -> Tensor:
@@ -531,6 +698,16 @@ class TensorMethods(TensorBase):
         self, nan: _float | None = None, posinf: _float | None = None, neginf: _float | None = None
     ) -> Tensor:
         """`nan_to_num`, stored in place."""
+    def nanmean(
+        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+    ) -> Tensor:
+        """`mean`, with each NaN left out."""
+    def nansum(
+        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+    ) -> Tensor:
+        """`sum`, with each NaN left out."""
+    def narrow(self, dim: _int, start: _int, length: _int) -> Tensor:
+        """`length` entries along `dim`, beginning at `start`."""
     def ne(self, other: Operand) -> Tensor:
         """Where `input != other`."""
     def ne_(self, other: Operand) -> Tensor:
@@ -649,6 +826,16 @@ class TensorMethods(TensorBase):
         pin_memory: _bool = False,
     ) -> Tensor:
         """Zeros, by default of this dtype and on this device."""
+    def nonzero(self, *, as_tuple: _bool = False) -> Any:
+        """A row of indices for each element that is not zero, or with `as_tuple` the columns."""
+    def norm(
+        self,
+        p: Any = "fro",
+        dim: _int | Ints | None = None,
+        keepdim: _bool = False,
+        dtype: DType | None = None,
+    ) -> Tensor:
+        """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2."""
     def normal_(
         self, mean: _float = 0, std: _float = 1, *, generator: Generator | None = None
     ) -> Tensor:
@@ -661,12 +848,22 @@ class TensorMethods(TensorBase):
         """An array over the same memory. `force` first detaches the tensor and moves it to the cpu."""
     def outer(self, vec2: Tensor) -> Tensor:
         """The matrix of all products of an element of `input` and an element of `vec2`."""
+    @overload
+    def permute(self, dims: _int | Ints) -> Tensor:
+        """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
+    @overload
+    def permute(self, *dims: _int) -> Tensor:
+        """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
     def positive(self) -> Tensor:
         """The tensor itself."""
     def pow(self, exponent: Operand) -> Tensor:
         """Each element of `input` raised to the power of `exponent`."""
     def pow_(self, exponent: Operand) -> Tensor:
         """`pow`, stored in place."""
+    def prod(
+        self, dim: _int | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+    ) -> Tensor:
+        """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
     def random_(
         self,
         from_: _int | None = None,
@@ -675,6 +872,9 @@ class TensorMethods(TensorBase):
         generator: Generator | None = None,
     ) -> Tensor:
         """Fill with integers drawn uniformly from range(from_, to)."""
+    def ravel(self) -> Tensor:
+        """The elements as one contiguous vector, copied only if they must be."""
+    real: Tensor
     def reciprocal(self) -> Tensor:
         """One over each element."""
     def reciprocal_(self) -> Tensor:
@@ -692,6 +892,24 @@ class TensorMethods(TensorBase):
     def remainder_(self, other: Operand) -> Tensor:
         """`remainder`, stored in place."""
     @overload
+    def repeat(self, repeats: _int | Ints) -> Tensor:
+        """Copies of the whole tensor side by side, so many along each dimension."""
+    @overload
+    def repeat(self, *repeats: _int) -> Tensor:
+        """Copies of the whole tensor side by side, so many along each dimension."""
+    def repeat_interleave(
+        self, repeats: Any = None, dim: _int | None = None, *, output_size: _int | None = None
+    ) -> Tensor:
+        """Each entry along `dim` several times in a row. `repeats` is one count, or one for each."""
+    @overload
+    def reshape(self, shape: _int | Ints) -> Tensor:
+        """The elements in row-major order under a new shape: a view if possible, and else a copy."""
+    @overload
+    def reshape(self, *shape: _int) -> Tensor:
+        """The elements in row-major order under a new shape: a view if possible, and else a copy."""
+    def reshape_as(self, other: Tensor) -> Tensor:
+        """`reshape` to the shape of `other`."""
+    @overload
     def resize_(self, size: _int | Ints, *, memory_format: Format = None) -> Tensor:
         """See the storage in another shape, without gaps. It grows if it must, uninitialised."""
     @overload
@@ -707,6 +925,10 @@ class TensorMethods(TensorBase):
         """Have `backward` fill in `.grad` here too, although this tensor is not a leaf."""
     @property
     def retains_grad(self) -> _bool: ...
+    def roll(self, shifts: _int | Ints, dims: _int | Ints = ...) -> Tensor:
+        """Shift the entries along `dims`; those that leave at one end return at the other."""
+    def rot90(self, k: _int = 1, dims: _int | Ints = ...) -> Tensor:
+        """`k` quarter turns in the plane of `dims`, from the first of them towards the second."""
     def round(self, *, decimals: _int = 0) -> Tensor:
         """Each element rounded to `decimals` places, with ties going to the even digit."""
     def round_(self, *, decimals: _int = 0) -> Tensor:
@@ -715,6 +937,34 @@ class TensorMethods(TensorBase):
         """One over the square root of each element."""
     def rsqrt_(self) -> Tensor:
         """`rsqrt`, stored in place."""
+    def scatter(
+        self,
+        dim: _int,
+        index: Tensor,
+        src: Operand | None = None,
+        *,
+        value: Number | None = None,
+        reduce: str | None = None,
+    ) -> Tensor:
+        """`scatter_` on a copy."""
+    def scatter_(
+        self,
+        dim: _int,
+        index: Tensor,
+        src: Operand | None = None,
+        *,
+        value: Number | None = None,
+        reduce: str | None = None,
+    ) -> Tensor:
+        """`input[index[i, j], j] = src[i, j]` for dimension 0, and likewise for the others."""
+    def scatter_add(self, dim: _int, index: Tensor, src: Tensor) -> Tensor:
+        """`scatter_add_` on a copy."""
+    def scatter_add_(self, dim: _int, index: Tensor, src: Tensor) -> Tensor:
+        """`input[index[i, j], j] += src[i, j]` for dimension 0, and likewise for the others."""
+    def select(self, dim: _int, index: _int) -> Tensor:
+        """Entry `index` along `dim`, without that dimension."""
+    def select_scatter(self, src: Tensor, dim: _int, index: _int) -> Tensor:
+        """A copy of `input` with `src` in place of `input.select(dim, index)`."""
     def set_(
         self,
         source: Tensor | Storage | None = None,
@@ -747,8 +997,25 @@ class TensorMethods(TensorBase):
         """The hyperbolic sine of each element."""
     def sinh_(self) -> Tensor:
         """`sinh`, stored in place."""
+    def slice_scatter(
+        self,
+        src: Tensor,
+        dim: _int = 0,
+        start: _int | None = None,
+        end: _int | None = None,
+        step: _int = 1,
+    ) -> Tensor:
+        """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
     def softmax(self, dim: _int, dtype: DType | None = None) -> Tensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
+    def sort(
+        self, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False
+    ) -> Any:
+        """The elements in order along `dim` and where each came from, as (values, indices)."""
+    def split(self, split_size: _int | Ints, dim: _int = 0) -> tuple[Tensor, ...]:
+        """Views along `dim` of the given lengths, or all of one length but for a shorter last."""
+    def split_with_sizes(self, split_sizes: _int | Ints, dim: _int = 0) -> tuple[Tensor, ...]:
+        """Views of consecutive stretches along `dim`, whose lengths must add up to its size."""
     def sqrt(self) -> Tensor:
         """The square root of each element."""
     def sqrt_(self) -> Tensor:
@@ -757,6 +1024,27 @@ class TensorMethods(TensorBase):
         """Each element times itself."""
     def square_(self) -> Tensor:
         """`square`, stored in place."""
+    @overload
+    def squeeze(self, dim: _int | Ints = ...) -> Tensor:
+        """Drop the dimensions of size 1: all of them, or those among `dim`."""
+    @overload
+    def squeeze(self, *dim: _int) -> Tensor:
+        """Drop the dimensions of size 1: all of them, or those among `dim`."""
+    @overload
+    def squeeze_(self, dim: _int | Ints = ...) -> Tensor:
+        """`squeeze`, stored in place."""
+    @overload
+    def squeeze_(self, *dim: _int) -> Tensor:
+        """`squeeze`, stored in place."""
+    def std(
+        self,
+        dim: Any = None,
+        unbiased: _bool | None = None,
+        keepdim: _bool = False,
+        *,
+        correction: _float | None = None,
+    ) -> Tensor:
+        """The square root of `var`."""
     def sub(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`input - alpha * other`."""
     def sub_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
@@ -765,6 +1053,32 @@ class TensorMethods(TensorBase):
         """`input - alpha * other`."""
     def subtract_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`sub`, stored in place."""
+    def sum(
+        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+    ) -> Tensor:
+        """The total along `dim`, or of everything. The elements are converted to `dtype` first."""
+    @overload
+    def sum_to_size(self, size: _int | Ints) -> Tensor:
+        """Undo broadcasting: add up the elements that `size` would be stretched over."""
+    @overload
+    def sum_to_size(self, *size: _int) -> Tensor:
+        """Undo broadcasting: add up the elements that `size` would be stretched over."""
+    def swapaxes(self, axis0: _int, axis1: _int) -> Tensor:
+        """NumPy's name for `transpose`."""
+    def swapaxes_(self, axis0: _int, axis1: _int) -> Tensor:
+        """`swapaxes`, stored in place."""
+    def swapdims(self, dim0: _int, dim1: _int) -> Tensor:
+        """Exchange two dimensions."""
+    def swapdims_(self, dim0: _int, dim1: _int) -> Tensor:
+        """`transpose`, stored in place."""
+    def t(self) -> Tensor:
+        """The transpose of a matrix. A vector or a 0-d tensor stays as it is."""
+    def t_(self) -> Tensor:
+        """`t`, stored in place."""
+    def take(self, index: Tensor) -> Tensor:
+        """The elements at row-major positions `index`, in its shape."""
+    def take_along_dim(self, indices: Tensor, dim: _int | None = None) -> Tensor:
+        """`gather`, with the other dimensions broadcast. With no `dim`, both tensors are flattened."""
     def tan(self) -> Tensor:
         """The tangent of each element, an angle in radians."""
     def tan_(self) -> Tensor:
@@ -773,6 +1087,22 @@ class TensorMethods(TensorBase):
         """The hyperbolic tangent of each element."""
     def tanh_(self) -> Tensor:
         """`tanh`, stored in place."""
+    def tensor_split(
+        self,
+        indices_or_sections: Any = None,
+        dim: _int = 0,
+        *,
+        sections: _int | None = None,
+        indices: _int | Ints | None = None,
+        tensor_indices_or_sections: Tensor | None = None,
+    ) -> tuple[Tensor, ...]:
+        """Views along `dim`: a number of nearly equal sections, or those between given indices."""
+    @overload
+    def tile(self, dims: _int | Ints) -> Tensor:
+        """`repeat`, with a count of 1 for any leading dimensions that have none."""
+    @overload
+    def tile(self, *dims: _int) -> Tensor:
+        """`repeat`, with a count of 1 for any leading dimensions that have none."""
     def to(
         self,
         *args: Any,
@@ -785,6 +1115,22 @@ class TensorMethods(TensorBase):
         """The tensor on another device or in another dtype; itself if nothing would change."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers; a 0-d tensor gives one number."""
+    def topk(self, k: _int, dim: _int = -1, largest: _bool = True, sorted: _bool = True) -> Any:
+        """The `k` largest or smallest elements along `dim`, as (values, indices)."""
+    def trace(self) -> Tensor:
+        """The sum along the main diagonal of a matrix."""
+    def transpose(self, dim0: _int, dim1: _int) -> Tensor:
+        """Exchange two dimensions."""
+    def transpose_(self, dim0: _int, dim1: _int) -> Tensor:
+        """`transpose`, stored in place."""
+    def tril(self, diagonal: _int = 0) -> Tensor:
+        """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""
+    def tril_(self, diagonal: _int = 0) -> Tensor:
+        """`tril`, stored in place."""
+    def triu(self, diagonal: _int = 0) -> Tensor:
+        """Each matrix with zeros below a diagonal. Diagonal 0 is the main one, and 1 the next above."""
+    def triu_(self, diagonal: _int = 0) -> Tensor:
+        """`triu`, stored in place."""
     def true_divide(self, other: Operand) -> Tensor:
         """The quotient of each pair of elements. Integers give the default float dtype."""
     def true_divide_(self, other: Operand) -> Tensor:
@@ -797,12 +1143,57 @@ class TensorMethods(TensorBase):
         """The tensor converted to `dtype`; with none, the name of its type: "torch.FloatTensor"."""
     def type_as(self, other: Tensor) -> Tensor:
         """The tensor with the dtype and the device of `other`."""
+    def unbind(self, dim: _int = 0) -> tuple[Tensor, ...]:
+        """A view of every entry along `dim`, each without that dimension."""
+    def unflatten(self, dim: _int, sizes: _int | Ints) -> Tensor:
+        """Split one dimension into several. One of `sizes` may be -1."""
+    def unfold(self, dimension: _int, size: _int, step: _int) -> Tensor:
+        """Windows of `size` entries, `step` apart along `dimension`. A new last one runs along each."""
     def uniform_(
         self, from_: _float = 0, to: _float = 1, *, generator: Generator | None = None
     ) -> Tensor:
         """Fill with numbers drawn uniformly from [from_, to)."""
+    def unique(
+        self,
+        sorted: _bool = True,
+        return_inverse: _bool = False,
+        return_counts: _bool = False,
+        dim: _int | None = None,
+    ) -> Any:
+        """The distinct elements, or slices along `dim`, in rising order whatever `sorted` says."""
+    def unique_consecutive(
+        self, return_inverse: _bool = False, return_counts: _bool = False, dim: _int | None = None
+    ) -> Any:
+        """As `unique`, but nothing is sorted, so only equal neighbours become one."""
+    def unsqueeze(self, dim: _int) -> Tensor:
+        """Insert a dimension of size 1, which is number `dim` of the result."""
+    def unsqueeze_(self, dim: _int) -> Tensor:
+        """`unsqueeze`, stored in place."""
+    def var(
+        self,
+        dim: Any = None,
+        unbiased: _bool | None = None,
+        keepdim: _bool = False,
+        *,
+        correction: _float | None = None,
+    ) -> Tensor:
+        """The squared distances from the mean, summed and divided by `n - correction`."""
     def vdot(self, other: Tensor) -> Tensor:
         """As `dot`, with the first vector conjugated."""
+    def view(
+        self, *shape: Any, size: _int | Ints | None = None, dtype: DType | None = None
+    ) -> Tensor:
+        """The same memory under a new shape, in which one size may be -1, or under a new dtype."""
+    def view_as(self, other: Tensor) -> Tensor:
+        """A view with the shape of `other`."""
+    def vsplit(
+        self,
+        indices_or_sections: Any = None,
+        *,
+        sections: _int | None = None,
+        indices: _int | Ints | None = None,
+    ) -> tuple[Tensor, ...]:
+        """`tensor_split` along dimension 0. Sections must come out equal."""
     def where(self, condition: Tensor, other: Operand) -> Tensor:
         """`input` where `condition` holds, and `other` elsewhere."""
     def xlogy(self, other: Operand) -> Tensor:
