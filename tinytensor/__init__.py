@@ -44,6 +44,7 @@ from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
 from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if _TYPE_CHECKING:
+    from tinytensor import nn, optim, return_types, utils
     from tinytensor._stubs.functions import *  # noqa: F403
 
 newaxis = None

@@ -95,8 +95,9 @@ class Stub:
     def annotate(self, annotation: Any, function: Any, *, given: bool = True) -> str:
         if not isinstance(annotation, str):
             return self.refer("Any")
-        if given:  # one int may stand for a sequence of them
+        if given:  # one int may stand for a sequence of them, and Python's `float` for a dtype
             annotation = re.sub(r"^Ints\b", "int | Ints", annotation)
+            annotation = re.sub(r"^DType(?=( \| None)?$)", "type | DType", annotation)
         tree = ast.parse(annotation, mode="eval")
         for node in ast.walk(tree):
             if isinstance(node, ast.Name):

@@ -344,7 +344,7 @@ def log_softmax(
     input: Tensor,
     dim: int | None = None,
     _stacklevel: int = 3,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -507,7 +507,7 @@ def softmax(
     input: Tensor,
     dim: int | None = None,
     _stacklevel: int = 3,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -517,7 +517,7 @@ def softmin(
     input: Tensor,
     dim: int | None = None,
     _stacklevel: int = 3,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     *,
     out: Any = None,
 ) -> Tensor:

@@ -126,7 +126,7 @@ def arange(
     end: float | None = None,
     step: float = 1,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -213,14 +213,14 @@ def as_strided_(
     """`as_strided`, stored in place."""
 
 def as_tensor(
-    data: Any, dtype: DType | None = None, device: Device = None, *, out: Any = None
+    data: Any, dtype: type | DType | None = None, device: Device = None, *, out: Any = None
 ) -> Tensor:
     """`data` as a tensor. A tensor keeps its history, and memory is shared where it can be."""
 
 def asarray(
     obj: Any,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     device: Device = None,
     copy: _bool | None = None,
     requires_grad: _bool | None = None,
@@ -501,10 +501,14 @@ def cosine_similarity(
 def count_nonzero(input: Tensor, dim: int | Ints | None = None, *, out: Any = None) -> Tensor:
     """How many elements are not zero, along `dim` or in all."""
 
-def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None, out: Any = None) -> Tensor:
+def cumprod(
+    input: Tensor, dim: int, *, dtype: type | DType | None = None, out: Any = None
+) -> Tensor:
     """The product so far at each place along `dim`. The elements are converted to `dtype` first."""
 
-def cumsum(input: Tensor, dim: int, *, dtype: DType | None = None, out: Any = None) -> Tensor:
+def cumsum(
+    input: Tensor, dim: int, *, dtype: type | DType | None = None, out: Any = None
+) -> Tensor:
     """The total so far at each place along `dim`. The elements are converted to `dtype` first."""
 
 def detach(input: Tensor, *, out: Any = None) -> Tensor:
@@ -581,7 +585,7 @@ def dstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
 def empty(
     size: int | Ints,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -594,7 +598,7 @@ def empty(
 @overload
 def empty(
     *size: int,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -607,7 +611,7 @@ def empty(
 def empty_like(
     input: Tensor,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -621,7 +625,7 @@ def empty_strided(
     size: int | Ints,
     stride: int | Ints,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -673,7 +677,7 @@ def eye(
     n: int,
     m: int | None = None,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -745,7 +749,7 @@ def from_numpy(ndarray: np.ndarray[Any, Any], *, out: Any = None) -> Tensor:
 def frombuffer(
     buffer: Any,
     *,
-    dtype: DType,
+    dtype: type | DType,
     count: int = -1,
     offset: int = 0,
     requires_grad: _bool = False,
@@ -757,7 +761,7 @@ def full(
     size: int | Ints,
     fill_value: Number,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -770,7 +774,7 @@ def full_like(
     input: Tensor,
     fill_value: Number,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -958,7 +962,7 @@ def linspace(
     end: Operand,
     steps: int,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -991,7 +995,9 @@ def log2_(input: Tensor) -> Tensor:
 def log_(input: Tensor) -> Tensor:
     """`log`, stored in place."""
 
-def log_softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Any = None) -> Tensor:
+def log_softmax(
+    input: Tensor, dim: int, dtype: type | DType | None = None, *, out: Any = None
+) -> Tensor:
     """The logarithm of `softmax`, accurate also where that would round to 0."""
 
 def logaddexp(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
@@ -1021,7 +1027,7 @@ def logspace(
     steps: int,
     base: float = 10.0,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1093,7 +1099,7 @@ def mean(
     dim: int | Ints | None = None,
     keepdim: _bool = False,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     out: Any = None,
 ) -> Tensor:
     """The average along `dim`, or of everything. That of no elements is NaN."""
@@ -1177,7 +1183,7 @@ def nanmean(
     dim: int | Ints | None = None,
     keepdim: _bool = False,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     out: Any = None,
 ) -> Tensor:
     """`mean`, with each NaN left out."""
@@ -1187,7 +1193,7 @@ def nansum(
     dim: int | Ints | None = None,
     keepdim: _bool = False,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     out: Any = None,
 ) -> Tensor:
     """`sum`, with each NaN left out."""
@@ -1218,7 +1224,7 @@ def norm(
     p: Any = "fro",
     dim: int | Ints | None = None,
     keepdim: _bool = False,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -1230,7 +1236,7 @@ def normal(
     size: int | Ints | None = None,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1246,7 +1252,7 @@ def not_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
 def ones(
     size: int | Ints,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1258,7 +1264,7 @@ def ones(
 @overload
 def ones(
     *size: int,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1270,7 +1276,7 @@ def ones(
 def ones_like(
     input: Tensor,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1305,7 +1311,7 @@ def prod(
     dim: int | None = None,
     keepdim: _bool = False,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     out: Any = None,
 ) -> Tensor:
     """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
@@ -1315,7 +1321,7 @@ def rand(
     size: int | Ints,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1328,7 +1334,7 @@ def rand(
 def rand(
     *size: int,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1341,7 +1347,7 @@ def rand_like(
     input: Tensor,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1357,7 +1363,7 @@ def randint(
     size: int | Ints | None = None,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1372,7 +1378,7 @@ def randint_like(
     high: int | None = None,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1387,7 +1393,7 @@ def randn(
     size: int | Ints,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1400,7 +1406,7 @@ def randn(
 def randn(
     *size: int,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1413,7 +1419,7 @@ def randn_like(
     input: Tensor,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1427,7 +1433,7 @@ def randperm(
     n: int,
     *,
     generator: Generator | None = None,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1578,7 +1584,7 @@ def rsub(input: Tensor, other: Operand, alpha: Number = 1, *, out: Any = None) -
 def scalar_tensor(
     s: Number,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1653,7 +1659,9 @@ def slice_scatter(
 ) -> Tensor:
     """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
 
-def softmax(input: Tensor, dim: int, dtype: DType | None = None, *, out: Any = None) -> Tensor:
+def softmax(
+    input: Tensor, dim: int, dtype: type | DType | None = None, *, out: Any = None
+) -> Tensor:
     """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
 
 def sort(
@@ -1732,7 +1740,7 @@ def sum(
     dim: int | Ints | None = None,
     keepdim: _bool = False,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     out: Any = None,
 ) -> Tensor:
     """The total along `dim`, or of everything. The elements are converted to `dtype` first."""
@@ -1769,7 +1777,7 @@ def tanh_(input: Tensor) -> Tensor:
 def tensor(
     data: Any,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     device: Device = None,
     requires_grad: _bool = False,
     pin_memory: _bool = False,
@@ -1933,7 +1941,7 @@ def zero_(input: Tensor) -> Tensor:
 def zeros(
     size: int | Ints,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1945,7 +1953,7 @@ def zeros(
 @overload
 def zeros(
     *size: int,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,
@@ -1957,7 +1965,7 @@ def zeros(
 def zeros_like(
     input: Tensor,
     *,
-    dtype: DType | None = None,
+    dtype: type | DType | None = None,
     layout: Layout = None,
     device: Device = None,
     requires_grad: _bool = False,

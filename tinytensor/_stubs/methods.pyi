@@ -123,7 +123,11 @@ class TensorMethods(TensorBase):
     def __xor__(self, other: Operand) -> Tensor: ...
     _make_subclass: Any
     def _restride(
-        self, size: _int | Ints, stride: _int | Ints, offset: _int, dtype: DType | None = None
+        self,
+        size: _int | Ints,
+        stride: _int | Ints,
+        offset: _int,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """Any geometry over the storage. `dtype` may only switch between real and complex."""
     def abs(self) -> Tensor:
@@ -362,13 +366,13 @@ class TensorMethods(TensorBase):
         """How many elements are not zero, along `dim` or in all."""
     def cpu(self, memory_format: Format = None) -> Tensor:
         """The tensor on the cpu."""
-    def cumprod(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+    def cumprod(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """The product so far at each place along `dim`. The elements are converted to `dtype` first."""
-    def cumprod_(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+    def cumprod_(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """`cumprod`, stored in place."""
-    def cumsum(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+    def cumsum(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """The total so far at each place along `dim`. The elements are converted to `dtype` first."""
-    def cumsum_(self, dim: _int, *, dtype: DType | None = None) -> Tensor:
+    def cumsum_(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """`cumsum`, stored in place."""
     data: Tensor
     def detach(self) -> Tensor:
@@ -606,7 +610,7 @@ class TensorMethods(TensorBase):
         """`log2`, stored in place."""
     def log_(self) -> Tensor:
         """`log`, stored in place."""
-    def log_softmax(self, dim: _int, dtype: DType | None = None) -> Tensor:
+    def log_softmax(self, dim: _int, dtype: _type | DType | None = None) -> Tensor:
         """The logarithm of `softmax`, accurate also where that would round to 0."""
     def logaddexp(self, other: Tensor) -> Tensor:
         """`log(exp(input) + exp(other))`, without overflow on the way."""
@@ -659,7 +663,11 @@ class TensorMethods(TensorBase):
     def maximum(self, other: Tensor) -> Tensor:
         """The larger of each pair of elements, or NaN if either is."""
     def mean(
-        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+        self,
+        dim: _int | Ints | None = None,
+        keepdim: _bool = False,
+        *,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """The average along `dim`, or of everything. That of no elements is NaN."""
     def median(self, dim: _int | None = None, keepdim: _bool = False) -> Any:
@@ -699,11 +707,19 @@ class TensorMethods(TensorBase):
     ) -> Tensor:
         """`nan_to_num`, stored in place."""
     def nanmean(
-        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+        self,
+        dim: _int | Ints | None = None,
+        keepdim: _bool = False,
+        *,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """`mean`, with each NaN left out."""
     def nansum(
-        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+        self,
+        dim: _int | Ints | None = None,
+        keepdim: _bool = False,
+        *,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """`sum`, with each NaN left out."""
     def narrow(self, dim: _int, start: _int, length: _int) -> Tensor:
@@ -727,7 +743,7 @@ class TensorMethods(TensorBase):
         self,
         size: _int | Ints,
         *,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -738,7 +754,7 @@ class TensorMethods(TensorBase):
     def new_empty(
         self,
         *size: _int,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -750,7 +766,7 @@ class TensorMethods(TensorBase):
         size: _int | Ints,
         stride: _int | Ints,
         *,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -762,7 +778,7 @@ class TensorMethods(TensorBase):
         size: _int | Ints,
         fill_value: Number,
         *,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -774,7 +790,7 @@ class TensorMethods(TensorBase):
         self,
         size: _int | Ints,
         *,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -785,7 +801,7 @@ class TensorMethods(TensorBase):
     def new_ones(
         self,
         *size: _int,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -796,7 +812,7 @@ class TensorMethods(TensorBase):
         self,
         data: Any,
         *,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -808,7 +824,7 @@ class TensorMethods(TensorBase):
         self,
         size: _int | Ints,
         *,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -819,7 +835,7 @@ class TensorMethods(TensorBase):
     def new_zeros(
         self,
         *size: _int,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         layout: Layout = None,
         device: Device = None,
         requires_grad: _bool = False,
@@ -833,7 +849,7 @@ class TensorMethods(TensorBase):
         p: Any = "fro",
         dim: _int | Ints | None = None,
         keepdim: _bool = False,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2."""
     def normal_(
@@ -861,7 +877,7 @@ class TensorMethods(TensorBase):
     def pow_(self, exponent: Operand) -> Tensor:
         """`pow`, stored in place."""
     def prod(
-        self, dim: _int | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+        self, dim: _int | None = None, keepdim: _bool = False, *, dtype: _type | DType | None = None
     ) -> Tensor:
         """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
     def random_(
@@ -1006,7 +1022,7 @@ class TensorMethods(TensorBase):
         step: _int = 1,
     ) -> Tensor:
         """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
-    def softmax(self, dim: _int, dtype: DType | None = None) -> Tensor:
+    def softmax(self, dim: _int, dtype: _type | DType | None = None) -> Tensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
     def sort(
         self, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False
@@ -1054,7 +1070,11 @@ class TensorMethods(TensorBase):
     def subtract_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`sub`, stored in place."""
     def sum(
-        self, dim: _int | Ints | None = None, keepdim: _bool = False, *, dtype: DType | None = None
+        self,
+        dim: _int | Ints | None = None,
+        keepdim: _bool = False,
+        *,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """The total along `dim`, or of everything. The elements are converted to `dtype` first."""
     @overload
@@ -1107,7 +1127,7 @@ class TensorMethods(TensorBase):
         self,
         *args: Any,
         device: Device = None,
-        dtype: DType | None = None,
+        dtype: _type | DType | None = None,
         non_blocking: _bool = False,
         copy: _bool = False,
         memory_format: Format = None,
@@ -1181,7 +1201,7 @@ class TensorMethods(TensorBase):
     def vdot(self, other: Tensor) -> Tensor:
         """As `dot`, with the first vector conjugated."""
     def view(
-        self, *shape: Any, size: _int | Ints | None = None, dtype: DType | None = None
+        self, *shape: Any, size: _int | Ints | None = None, dtype: _type | DType | None = None
     ) -> Tensor:
         """The same memory under a new shape, in which one size may be -1, or under a new dtype."""
     def view_as(self, other: Tensor) -> Tensor:

@@ -94,8 +94,9 @@ FAMILIES: dict[str, dict[str, Case]] = {
     "scans_and_sorting": {
         "cumsum_inner": run(lambda lib, a: a.cumsum(-1), TABLE),
         "cumsum_outer": run(lambda lib, a: a.cumsum(0), TABLE),
-        "sort_rows": run(lambda lib, a: a.sort(stable=True), (400, 500)),
-        "sort_long": run(lambda lib, a: a.sort(stable=True), (300_000,)),
+        # Uniform numbers are equal to the last bit in both libraries, so the indices are too.
+        "sort_rows": run(lambda lib, a: a.sort(stable=True), positive(400, 500)),
+        "sort_long": run(lambda lib, a: a.sort(stable=True), positive(300_000)),
         "topk_logits": run(lambda lib, a: a.topk(40).values, (16, 30_000)),
     },
     "indexing": {
