@@ -131,7 +131,9 @@ cdef void run_share(void* context, Share* share) noexcept nogil:
     walk(&worker.job.plan, share.start, share.stop, run_block, &worker)
 
 
-cdef int add_operand(Job* job, int k, TensorBase tensor, int dim, Code seen, int64_t* used) except -1:
+cdef int add_operand(
+    Job* job, int k, TensorBase tensor, int dim, Code seen, int64_t* used
+) except -1:
     cdef Operand* operand = &job.operands[k]
     operand.place, operand.stage, operand.length = -1, -1, 0
     if tensor is None:

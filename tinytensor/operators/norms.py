@@ -95,7 +95,9 @@ def norm(
     if dtype is not None and (input.dtype.is_floating_point or input.dtype.is_complex):
         holds_input = promote_types(input.dtype, dtype) is dtype
         if not holds_input or dtype.is_complex != input.dtype.is_complex:
-            raise RuntimeError(f"norm: dtype must be {input.dtype} or a wider form of it, got {dtype}")
+            raise RuntimeError(
+                f"norm: dtype must be {input.dtype} or a wider form of it, got {dtype}"
+            )
         input = input.to(dtype)
     return vector_norm("norm", input, _order(p), dim, keepdim)
 

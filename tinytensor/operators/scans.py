@@ -45,7 +45,7 @@ def _shifted(input: Tensor, dim: int, steps: int, fill: int) -> Tensor:
 
 @cumprod.gradient
 def _(grad: Tensor, input: Tensor, dim: int, result: Tensor) -> Tensor:
-    # Element i gets result[i - 1] * after[i], where after[i] = grad[i] + input[i + 1] * after[i + 1].
+    # Element i gets result[i-1] * after[i], where after[i] = grad[i] + input[i+1] * after[i+1].
     # Doubling the reach at each step solves that without dividing, so zeros need no special case.
     if input.ndim == 0:
         return grad

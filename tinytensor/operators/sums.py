@@ -121,10 +121,8 @@ def _(grad: Tensor, input: Tensor, dim: int | None) -> Tensor:
 
 
 def _truth(operator: str, fold: str, input: Tensor, dim: Ints | None, keepdim: bool) -> Tensor:
-    if dim == ():  # unlike other reductions, these take an empty list at its word
-        result = input != 0
-    else:
-        result = axes.reduce(operator, fold, input, dim, keepdim, bool_)
+    # Unlike other reductions, these take an empty list of dimensions at its word.
+    result = input != 0 if dim == () else axes.reduce(operator, fold, input, dim, keepdim, bool_)
     return result.to(uint8) if input.dtype is uint8 else result
 
 

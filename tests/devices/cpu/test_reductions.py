@@ -1,4 +1,4 @@
-"""The loops of reduce, arg_reduce and scan, at sizes that cross their vectors, tiles and threads."""
+"""The loops of reduce, arg_reduce and scan, at sizes that cross vectors, tiles and threads."""
 
 from math import inf, nan
 
@@ -11,7 +11,7 @@ from tests.harness import T, assert_same, check_kernel, from_torch, threads
 
 pytestmark = pytest.mark.kernel
 
-# Many short rows, a few long ones, more outputs than a tile, narrow columns, and both kinds at once.
+# Many short rows, a few long ones, more outputs than a tile, narrow columns, and both at once.
 CASES = [
     ((1031, 67), 1),
     ((4099, 5), 1),
@@ -94,7 +94,9 @@ def test_a_norm_survives_powers_that_leave_float32(device, scale, p):
     length, exact = x.norm(p), (3**p + 4**p) ** (1 / p)
     length.backward()
     assert length.item() / scale == pytest.approx(exact, rel=1e-6)
-    assert x.grad.tolist() == pytest.approx([(3 / exact) ** (p - 1), -((4 / exact) ** (p - 1))], 1e-5)
+    assert x.grad.tolist() == pytest.approx(
+        [(3 / exact) ** (p - 1), -((4 / exact) ** (p - 1))], 1e-5
+    )
 
 
 def test_the_mean_of_halves_does_not_overflow():

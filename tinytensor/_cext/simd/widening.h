@@ -19,7 +19,9 @@ INLINE vec v_widen_part(const float* from, int count) { return (vec){EACH_LANE(I
 #endif
 
 typedef float narrow_vec __attribute__((vector_size(VECTOR_BYTES / 2), aligned(4), may_alias));
-INLINE void v_narrow(float* to, vec a) { *(narrow_vec*)to = __builtin_convertvector(a, narrow_vec); }
+INLINE void v_narrow(float* to, vec a) {
+    *(narrow_vec*)to = __builtin_convertvector(a, narrow_vec);
+}
 
 /* Move every lane up by 1, 2 or 4 places. Zeros come in at the bottom. */
 #define UP(i, places) ((i) < (places) ? LANES : (i) - (places))
