@@ -17,7 +17,7 @@ DRAWS = {
     "certain": lambda x: x.bernoulli_(1.0) + x.clone().bernoulli_(0.0),
     "exponential": lambda x: x.exponential_(2),
     "small integers": lambda x: x.random_(-5, 200),
-    "rounded integers": lambda x: x.random_(-3003, 3004),
+    "rounded integers": lambda x: x.random_(-3002, 3004),
     "any integers": lambda x: x.random_(),
 }
 
@@ -48,9 +48,12 @@ def test_uniform_floats_match_to_the_bit_and_normal_ones_nearly():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_rounding_never_reaches_the_upper_bound(device):
+def test_rounding_never_leaves_the_range(device):
     assert tinytensor.rand(5000, dtype=tinytensor.bfloat16, device=device).max() < 1
     assert tinytensor.empty(50, device=device).uniform_(2**23, 2**23 + 1).max() == 2**23
+    with pytest.warns(UserWarning, match="skips integers"):
+        halves = tinytensor.empty(500, dtype=tinytensor.half, device=device).random_(-3003, -2996)
+    assert -3003 <= halves.min().item() <= halves.max().item() < -2996
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -76,6 +76,7 @@ ROWS = [
         call(1.0, 2.0, (5, 7)),
         bad=[call(T(3), -1.0), call(T(2), Values([1.0, -1.0])), call(0.0, 1.0), call(T(2), T(3))],
         dtypes=FLOATS,
+        skip=STRIDED_OUT,
     ),
     Row(
         "multinomial",

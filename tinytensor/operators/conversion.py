@@ -76,9 +76,8 @@ def to(
             raise TypeError(f"to: expected (device, dtype, non_blocking, copy), got {args}")
         if (given[0] is not None and device is not None) or (given[1] and dtype):
             raise TypeError("to: got a device or a dtype twice")
-        device, dtype = device if given[0] is None else given[0], given[1] or dtype
-        if dtype is not None and not isinstance(dtype, DType):
-            dtype = to.bind(input, dtype=dtype)["dtype"]
+        device = device if given[0] is None else given[0]
+        dtype = to.bind(input, dtype=given[1] or dtype)["dtype"]  # checked as the keyword would be
         copy = copy or flags[1:] == [True]
     return _convert(input, device, dtype, memory_format, copy)
 

@@ -24,6 +24,7 @@ from tinytensor.operators._sampling import (
     fill_uniform,
     require,
 )
+from tinytensor.operators._shapes import common_shape
 from tinytensor.operators.declare import FUNCTION, Ints, mutating, primitive
 from tinytensor.operators.factories import zeros_like
 
@@ -145,7 +146,7 @@ def normal(
             raise RuntimeError(f"normal: 'std' must be real, got {std.dtype._name}")
         require(std >= 0, "normal: no element of 'std' may be negative")
     if size is None:
-        size = (tensors[0] if len(tensors) == 1 else tensors[0] + tensors[1]).shape
+        size = common_shape("normal", [tensor.shape for tensor in tensors])
     result = blank("normal", size, dtype, layout, device, tensors[0] if tensors else None)
     if isinstance(std, Tensor):
         fill_normal("normal", result, 0, 1, generator).mul_(std).add_(mean)
