@@ -20,6 +20,7 @@ from tinytensor.operators.declare import (
     COMPLEXES,
     FLOATS,
     FUNCTION,
+    FUNCTIONS,
     NUMBERS,
     REALS,
     TO_FLOAT,
@@ -261,6 +262,7 @@ def abs(input: Tensor) -> Tensor:
 
 
 abs.gradient(lambda grad, input: grad * input.sgn())
+del FUNCTIONS["absolute_"]  # PyTorch has that spelling only as a method
 
 for _symbol, _operator in {"__neg__": neg, "__pos__": positive, "__abs__": abs}.items():
     setattr(Tensor, _symbol, _operator)
