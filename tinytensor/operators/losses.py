@@ -86,9 +86,11 @@ def mse_loss(
 ) -> Tensor:
     """The squared error. With `weight`, the mean is a weighted one."""
     reduction = resolve_reduction("mse_loss", size_average, reduce, reduction)
+    if weight is not None:
+        _warn_if_broadcast("mse_loss", input, target)
+        return _reduce_by_weight("mse_loss", (input - target).square(), input, weight, reduction)
     error, dtype = _float_error("mse_loss", input, target)
-    loss = _reduce_by_weight("mse_loss", error.square(), input, weight, reduction)
-    return loss.to(dtype if weight is None else promote_types(dtype, weight.dtype))
+    return reduce_loss(error.square(), reduction).to(dtype)
 
 
 def _huber(error: Tensor, delta: float) -> Tensor:
