@@ -6,6 +6,8 @@ through to C, which knows better. Make constants with `splat`, and compare with 
 
 from libc.stdint cimport int64_t
 
+from tinytensor._cext.tensor cimport TensorBase, address_of
+
 
 cdef extern from "vector.h" nogil:
     ctypedef float real
@@ -49,6 +51,11 @@ cdef extern from "vector.h" nogil:
     void store_part "v_store_part" (real* target, vec a, int count)
 
     void prefetch "__builtin_prefetch" (const void* address)
+
+
+cdef inline real* data(TensorBase tensor) noexcept:
+    """The first element of a tensor of `real`, or NULL for None."""
+    return NULL if tensor is None else <real*>address_of(tensor)
 
 
 cdef inline vec load_upto(const real* source, int64_t count) noexcept nogil:

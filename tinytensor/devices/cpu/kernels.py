@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from tinytensor._cext.dtypes import float32
+from tinytensor._cext.layout import allocate
 from tinytensor._tensor import Tensor
+from tinytensor._types import memory_format
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+_MaybeTensor = TypeVar("_MaybeTensor", Tensor, Tensor | None)
 
 KERNELS: dict[str, Callable[..., Any]] = {}
 
@@ -25,3 +28,15 @@ def all_float32(*tensors: Tensor | None) -> bool:
         if tensor is not None and (tensor.dtype is not float32 or tensor.numel() == 0):
             return False
     return True
+
+
+def new_like(
+    model: Tensor, shape: Sequence[int] | None = None, format: memory_format | None = None
+) -> Tensor:
+    """Uninitialised and row-major, with the dtype of `model` and by default its shape."""
+    return allocate(model._backend, model.shape if shape is None else shape, model.dtype, format)
+
+
+def dense(tensor: _MaybeTensor) -> _MaybeTensor:
+    """`tensor.contiguous()`, which lets None through."""
+    return tensor if tensor is None or tensor.is_contiguous() else tensor.contiguous()

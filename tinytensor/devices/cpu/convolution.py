@@ -1,0 +1,93 @@
+"""Convolution, for float32: picks the kernel for each call.
+
+    depthwise    one filter for each channel          _cext/simd/depthwise.pyx
+    1 x 1        a plain matrix product per image     _cext/simd/gemm.pyx
+    all else     direct                               direct_convolution.py
+"""
+
+from __future__ import annotations
+
+import math
+
+from tinytensor._cext import views
+from tinytensor._cext.simd import depthwise, gemm
+from tinytensor._tensor import Tensor
+from tinytensor._types import contiguous_format
+from tinytensor.devices.cpu import direct_convolution as direct
+from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
+from tinytensor.devices.cpu.pooling import fits_stage
+from tinytensor.devices.windows import Window
+
+
+def _is_depthwise(channels: int, filters: int, window: Window) -> bool:
+    return channels == filters == window.groups and fits_stage(window)
+
+
+def _is_matrix_product(window: Window) -> bool:
+    """A 1 x 1 kernel, on planes that are large enough to fill the lanes."""
+    return (
+        window.input_size == window.output_size
+        and math.prod(window.kernel) == math.prod(window.stride) == window.groups == 1
+        and window.format is contiguous_format
+        and math.prod(window.input_size) >= 40
+    )
+
+
+def _mix_channels(out: Tensor, matrix: Tensor, images: Tensor, bias: Tensor | None) -> None:
+    batch, channels = images.shape[:2]
+    gemm.matmul(
+        views.view(out, (batch, len(matrix), -1)),
+        views.expand(matrix, (batch, -1, -1)),
+        views.view(dense(images), (batch, channels, -1)),
+        bias,
+        True,
+    )
+
+
+@kernel
+def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window) -> Tensor:
+    if not all_float32(input, weight, bias):
+        return NotImplemented
+    shape, bias = (len(input), len(weight), *window.output_size), dense(bias)
+    if _is_depthwise(input.size(1), len(weight), window):
+        output = new_like(input, shape)
+        depthwise.convolve("output", dense(input), dense(weight), output, bias, window)
+        return output.contiguous(memory_format=window.format)
+    output = new_like(input, shape, window.format)
+    if _is_matrix_product(window):
+        _mix_channels(output, views.view(weight, weight.shape[:2]), input, bias)
+    else:
+        direct.find_output(input, weight, output, bias, window)
+    return output
+
+
+@kernel
+def convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor:
+    if not all_float32(output, weight):
+        return NotImplemented
+    batch, channels, size = len(output), weight.size(1) * window.groups, window.input_size
+    if _is_depthwise(channels, len(weight), window):
+        input = new_like(output, (batch, channels, *size))
+        depthwise.convolve("input", input, dense(weight), dense(output), None, window)
+    elif _is_matrix_product(window):
+        input = new_like(output, (batch, channels, *size))
+        _mix_channels(input, views.view(weight, weight.shape[:2]).t(), output, None)
+    else:
+        if max(window.stride) == 1:
+            input = new_like(output, (batch, channels, *size), window.format)
+        else:
+            input = new_like(output, (batch, *size, channels)).movedim(-1, 1)
+        direct.find_input(input, weight, output, window)
+    return input.contiguous(memory_format=window.format)
+
+
+@kernel
+def convolution_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
+    if not all_float32(input, output):
+        return NotImplemented
+    batch, channels = input.shape[:2]
+    if _is_depthwise(channels, output.size(1), window):
+        each_image = new_like(input, (batch, channels, 1, *window.kernel))
+        depthwise.convolve("weight", dense(input), each_image, dense(output), None, window)
+        return each_image.sum(0)
+    return direct.find_weight(input, output, window)
