@@ -15,7 +15,7 @@ from tinytensor._cext.parallel cimport Share, divide_up, parallel_for, round_up
 from tinytensor._cext.simd.gemm cimport copy_matrix, multiply, pack_panel
 from tinytensor._cext.simd.maths cimport exp_nonpositive
 from tinytensor._cext.simd.product cimport (
-    FROM_C, FROM_ZERO, PANEL, Product, fill_offsets, set_a, set_b, set_c
+    FROM_C, FROM_ZERO, PANEL, Product, TILE_VECTORS, fill_offsets, set_a, set_b, set_c
 )
 from tinytensor._cext.simd.vector cimport (
     LANES, data, equal, load, load_upto, real, select, splat, store,
@@ -166,8 +166,8 @@ cdef inline void scale_column(real* column, int64_t rows, int64_t stride, vec by
 cdef void attend(Panel* panel, int64_t first) noexcept nogil:
     cdef Job* job = &panel.job
     cdef int64_t visible = open_panel(panel, first), stride = panel.stride, top, keys, key, left
-    cdef vec maxima[PANEL // LANES]
-    cdef vec totals[PANEL // LANES]
+    cdef vec maxima[TILE_VECTORS]
+    cdef vec totals[TILE_VECTORS]
     cdef vec highest, shift, power, total, shrink
     cdef real* scores
     cdef int j
@@ -239,7 +239,7 @@ cdef void attend_backward(Panel* panel, int64_t first) noexcept nogil:
     cdef int64_t visible = open_panel(panel, first), stride = panel.stride, top, keys, item, left
     cdef real* query_rows = panel.rows
     cdef real* grad_rows = panel.rows + widest(job) * PANEL
-    cdef vec expected[PANEL // LANES]  # the weighted mean of the weights' gradients
+    cdef vec expected[TILE_VECTORS]  # the weighted mean of the weights' gradients
     cdef vec shift, inverse, weight, slope
     cdef int j
     pack_rows(panel, query_rows, job.query)

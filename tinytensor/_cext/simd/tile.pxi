@@ -46,7 +46,7 @@ cdef inline void finish_row(
     const Product* product, real* c, int64_t row, vec* sums, int vectors, int last
 ) noexcept nogil:
     """Add what the row starts from and store it. Its last vector has `last` real columns."""
-    cdef const real* start = c if product.start == FROM_C else product.bias
+    cdef const real* start = <const real*>c if product.start == FROM_C else product.bias
     cdef int j
     if product.start == FROM_ROW_BIAS:
         for j in range(vectors):

@@ -1,0 +1,56 @@
+import itertools
+
+import pytest
+import torch
+
+from tests.harness import T, check_kernel
+
+pytestmark = pytest.mark.kernel
+
+# (rows, depth, columns), chosen to end inside a tile, a panel, a chunk and a block of each path.
+SHAPES = [
+    (1, 1, 1),
+    (1, 333, 130),
+    (130, 333, 1),
+    (3, 100, 517),
+    (8, 67, 301),
+    (301, 67, 7),
+    (13, 1100, 70),
+    (40, 1030, 203),
+    (97, 33, 49),
+    (203, 600, 270),
+    (100, 1, 100),
+]
+
+
+def flipped(matrix, flip):
+    return matrix.mT if flip else matrix
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), SHAPES)
+@pytest.mark.parametrize(("flip_a", "flip_b"), list(itertools.product([False, True], repeat=2)))
+def test_products_of_plain_and_transposed_matrices(rows, depth, columns, flip_a, flip_b):
+    a = T(depth, rows) if flip_a else T(rows, depth)
+    b = T(columns, depth) if flip_b else T(depth, columns)
+    check_kernel(lambda lib, a, b: flipped(a, flip_a) @ flipped(b, flip_b), a, b)
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), SHAPES)
+def test_linear_adds_its_bias_on_every_path(rows, depth, columns):
+    check_kernel("nn.functional.linear", T(rows, depth), T(columns, depth), T(columns))
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), SHAPES)
+def test_float64_products(rows, depth, columns):
+    a, b = T(rows, depth, dtype=torch.float64), T(columns, depth, dtype=torch.float64)
+    check_kernel("nn.functional.linear", a, b, T(columns, dtype=torch.float64), tolerance=1e-6)
+
+
+def test_batches_that_broadcast_and_do_not_divide_among_threads():
+    check_kernel(lambda lib, a, b: a @ b.mT, T(5, 1, 37, 40), T(7, 70, 40))
+    check_kernel(lambda lib, a, b: a.transpose(0, 1) @ b, T(2, 5, 100), T(5, 100, 300))
+
+
+def test_operands_with_no_unit_stride():
+    check_kernel(lambda lib, a, b: a[::2, ::3] @ b[::2, ::2], T(120, 150), T(100, 180))
+    check_kernel(lambda lib, a, b: a.expand(60, 70) @ b.expand(70, 80), T(), T(70, 1))
