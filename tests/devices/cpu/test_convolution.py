@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import tinytensor
-from tests.harness import T, assert_same, check_kernel, from_torch
+from tests.harness import T, assert_same, check_kernel, from_torch, to_torch
 
 pytestmark = pytest.mark.kernel
 
@@ -15,6 +15,9 @@ CASES = {
     "several panels": (2, 24, 150, (9, 11), (3, 2), {"padding": 1}),
     "deep": (3, 160, 40, (5, 4), (3, 3), {"stride": 2, "padding": 1}),
     "long depth": (9, 6, 7, (40, 41), (2, 3), {}),
+    "winograd": (3, 35, 50, (18, 23), (3, 3), {"padding": 1}),
+    "winograd, several widths": (5, 70, 131, (13, 16), (3, 3), {"padding": (0, 3)}),
+    "winograd, few tiles": (12, 130, 70, (4, 4), (3, 3), {"padding": 1}),
     "1x1": (3, 37, 70, (13, 9), (1, 1), {}),
     "1x1 on small planes": (9, 70, 37, (3, 3), (1, 1), {}),
     "1x1 strided": (3, 20, 35, (14, 13), (1, 1), {"stride": 2}),
@@ -63,3 +66,18 @@ def test_dtypes_without_a_kernel_run_the_composite(dtype):
     input, weight = (torch.randint(-5, 5, shape).to(dtype) for shape in [(2, 3, 6, 5), (4, 3, 2, 3)])
     ours = tinytensor.conv2d(from_torch(input), from_torch(weight), padding=1)
     assert_same(ours, torch.conv2d(input, weight, padding=1))
+
+
+def test_an_infinity_reaches_only_the_outputs_whose_windows_hold_it():
+    input, weight = torch.randn(2, 48, 16, 16), torch.rand(48, 48, 3, 3)
+    input[1, 5, 7, 9] = torch.inf
+    ours = tinytensor.conv2d(from_torch(input), from_torch(weight), padding=1)
+    assert ours.isinf().sum() == 48 * 9 and not ours.isnan().any()
+
+
+def test_winograd_stays_within_the_default_tolerance_of_assert_close():
+    torch.manual_seed(0)
+    input, layer = torch.randn(4, 128, 24, 24), torch.nn.Conv2d(128, 64, 3, bias=False)
+    weight = layer.weight.detach()
+    ours = tinytensor.conv2d(from_torch(input), from_torch(weight))
+    torch.testing.assert_close(to_torch(ours), torch.conv2d(input.double(), weight.double()).float())

@@ -2,6 +2,7 @@
 
     depthwise    one filter for each channel          _cext/simd/depthwise.pyx
     1 x 1        a plain matrix product per image     _cext/simd/gemm.pyx
+    3 x 3        Winograd's, with enough channels     winograd.py
     all else     direct                               direct_convolution.py
 """
 
@@ -14,6 +15,7 @@ from tinytensor._cext.simd import depthwise, gemm
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 from tinytensor.devices.cpu import direct_convolution as direct
+from tinytensor.devices.cpu import winograd
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
 from tinytensor.devices.cpu.pooling import fits_stage
 from tinytensor.devices.windows import Window
@@ -56,7 +58,10 @@ def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, window: Wind
     output = new_like(input, shape, window.format)
     if _is_matrix_product(window):
         _mix_channels(output, views.view(weight, weight.shape[:2]), input, bias)
-    else:
+    elif not (
+        winograd.wins(len(input), input.size(1), len(weight), window)
+        and winograd.find_output(input, weight, output, bias, window)
+    ):
         direct.find_output(input, weight, output, bias, window)
     return output
 
@@ -77,7 +82,11 @@ def convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor:
             input = new_like(output, (batch, channels, *size), window.format)
         else:
             input = new_like(output, (batch, *size, channels)).movedim(-1, 1)
-        direct.find_input(input, weight, output, window)
+        if not (
+            winograd.wins(batch, channels, len(weight), window)
+            and winograd.find_input(input, weight, output, window)
+        ):
+            direct.find_input(input, weight, output, window)
     return input.contiguous(memory_format=window.format)
 
 
@@ -90,4 +99,7 @@ def convolution_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
         each_image = new_like(input, (batch, channels, 1, *window.kernel))
         depthwise.convolve("weight", dense(input), each_image, dense(output), None, window)
         return each_image.sum(0)
-    return direct.find_weight(input, output, window)
+    weight = None
+    if winograd.wins(batch, channels, output.size(1), window):
+        weight = winograd.find_weight(input, output, window)
+    return direct.find_weight(input, output, window) if weight is None else weight
