@@ -4,6 +4,7 @@ The split depends only on the work and the thread count, so equal calls give equ
 """
 
 from cython.parallel cimport prange
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from tinytensor._cext.allocator cimport acquire, release
 
@@ -44,6 +45,33 @@ cdef int count_shares(int64_t items, double cycles) noexcept:
     return <int>max(1.0, min(cycles / GRAIN, <double>items, <double>thread_count))
 
 
+# OpenMP threads spin while they wait for each other. When another process takes a core, a thread
+# may spin through the very time slice that its partner needs, and a loop of microseconds takes
+# milliseconds. So time lost that way is counted, and when it mounts up the calling thread runs all
+# the shares itself for a while. The shares, and so the results, stay the same.
+
+cdef double STALL = 0.0005  # seconds: a smaller loss is just a thread waking up
+cdef double PATIENCE = 0.01  # seconds lost before we give up
+cdef double FORGIVEN = 0.1  # the part of passing time that may be lost without consequence
+cdef double RETREAT = 0.2  # seconds before threads are tried again
+
+cdef double lost = 0, last_loss = 0, serial_until = 0
+
+
+cdef inline double now() noexcept nogil:
+    cdef timespec time
+    clock_gettime(CLOCK_MONOTONIC, &time)
+    return time.tv_sec + 1e-9 * time.tv_nsec
+
+
+cdef void count_loss(double seconds, double time) noexcept:
+    global lost, last_loss, serial_until
+    lost = max(0.0, lost - FORGIVEN * (time - max(last_loss, serial_until))) + seconds
+    last_loss = time
+    if lost > PATIENCE:
+        lost, serial_until = PATIENCE / 2, time + RETREAT
+
+
 cdef inline void run_one(
     Task task, void* job, int64_t items, int index, int shares, char* scratch
 ) noexcept nogil:
@@ -57,18 +85,26 @@ cdef inline void run_one(
 
 cdef int run_shares(Task task, void* job, int64_t items, int shares, size_t scratch=0) except -1:
     """Split range(items) evenly into `shares` parts, each with `scratch` bytes of its own."""
-    cdef int index
+    cdef int index, team = thread_count
+    cdef double start = now() if shares > 1 else 0, began, busy = 0, stop
     if items == 0:
         return 0
     scratch = round_up(scratch, 64)
     cdef char* memory = acquire(shares * scratch) if scratch else NULL
-    if shares == 1 or forked:
+    if shares == 1 or forked or start < serial_until:
         with nogil:
             for index in range(shares):
-                run_one(task, job, items, index, shares, memory + index * scratch)
+                run_one(task, job, items, index, shares, memory)
     else:
-        for index in prange(shares, nogil=True, num_threads=shares, schedule="static"):
-            run_one(task, job, items, index, shares, memory + index * scratch)
+        with nogil:
+            # Always the whole team: OpenMP ends and restarts threads when its size changes.
+            for index in prange(shares, num_threads=team, schedule="static"):
+                began = now()
+                run_one(task, job, items, index, shares, memory + index * scratch)
+                busy += now() - began
+            stop = now()
+        if stop - start - busy > STALL:  # slower than one thread would have been
+            count_loss(stop - start - busy, stop)
     if scratch:
         release(memory, shares * scratch)
     return 0
