@@ -3,7 +3,8 @@ import itertools
 import pytest
 import torch
 
-from tests.harness import T, check_kernel
+import tinytensor
+from tests.harness import T, check_kernel, from_torch, to_torch
 
 pytestmark = pytest.mark.kernel
 
@@ -42,8 +43,11 @@ def test_linear_adds_its_bias_on_every_path(rows, depth, columns):
 
 @pytest.mark.parametrize(("rows", "depth", "columns"), SHAPES)
 def test_float64_products(rows, depth, columns):
-    a, b = T(rows, depth, dtype=torch.float64), T(columns, depth, dtype=torch.float64)
-    check_kernel("nn.functional.linear", a, b, T(columns, dtype=torch.float64), tolerance=1e-6)
+    shapes = [(rows, depth), (columns, depth), (columns,)]
+    theirs = [torch.randn(shape, dtype=torch.float64) for shape in shapes]
+    ours = tinytensor.nn.functional.linear(*map(from_torch, theirs))
+    expected = torch.nn.functional.linear(*theirs)
+    torch.testing.assert_close(to_torch(ours), expected, rtol=1e-12, atol=1e-11)
 
 
 def test_batches_that_broadcast_and_do_not_divide_among_threads():
