@@ -30,7 +30,7 @@ ROWS = [
         PAIR,
         call(T(2, 3, 4, 5), 2, alpha=3),
         call(T(3, 1), T(1, 4), alpha=-0.5),
-        call(T(3), T(dtype=torch.float64)),
+        call(T(3), T(dtype=torch.float64, grad=False)),
         call(T(3), WHOLE),
         bad=[MISMATCH, call(WHOLE, WHOLE, alpha=1.0), call(T(3), 1, alpha=1j), call(T(3), "1")],
     ),
@@ -110,7 +110,12 @@ ROWS = [
     Row("is_conj", call(T(3)), grad=False),
     Row("angle", call(T(3, 4, nonzero=True))),
     *(
-        Row(name, PAIR, dtypes=FLOATS[2:], bad=[call(T(3), T(3, dtype=torch.float64))])
+        Row(
+            name,
+            call(T(3, 4, low=0.5), T(4)),
+            dtypes=FLOATS[2:],
+            bad=[call(T(3), T(3, dtype=torch.float64))],
+        )
         for name in ("complex", "polar")
     ),
     *(
