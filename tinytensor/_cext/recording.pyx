@@ -265,7 +265,8 @@ cdef class Derivative:
             any_edge |= active
         if not any_edge:
             return None
-        return (tape.JointNode if rule.joint else tape.OperatorNode)(self.name, edges, steps, listed)
+        node_class = tape.JointNode if rule.joint else tape.OperatorNode
+        return node_class(self.name, edges, steps, listed)
 
     cdef tuple capture(self, Rule rule, tuple args, object result, int outputs):
         """A step for the tape: the rule's function, and the values that it reads."""

@@ -190,8 +190,8 @@ class Function:
     """Subclass this, write the static methods `forward` and `backward`, and call `apply`.
 
     Either `forward(ctx, *args)` fills in the context itself, or `forward(*args)` only computes and
-    `setup_context(ctx, args, output)` fills it in. `backward(ctx, *grads)` takes a gradient for each
-    output and returns one for each argument.
+    `setup_context(ctx, args, output)` fills it in. `backward(ctx, *grads)` takes a gradient for
+    each output and returns one for each argument.
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
