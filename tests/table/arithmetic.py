@@ -55,7 +55,7 @@ ROWS = [
         for mode in ("floor", "trunc")
     ),
     Row("floor_divide", SIGNS, call(T(3, 4), 2), bad=[BY_ZERO], grad=False),
-    Row("remainder", SIGNS, call(T(3, 4), 2), call(5, DIVISOR), bad=[BY_ZERO]),
+    Row("remainder", SIGNS, call(T(3, 4), 2), call(5, DIVISOR), bad=[BY_ZERO, call(5, 2)]),
     Row("fmod", SIGNS, call(T(3, 4), 2), bad=[BY_ZERO]),
     Row("reciprocal", call(T(3, 4, nonzero=True))),
     Row("addcmul", call(T(3, 4), T(4), T(3, 1)), call(T(3), T(3), T(3), value=2)),
@@ -88,7 +88,7 @@ ROWS = [
     ),
     Row("logical_not", call(Values([0.0, 2.0, 1.0])), grad=False),
     *(
-        Row(f"bitwise_{name}", PAIR, call(T(3), 6), call(6, T(3)), grad=False)
+        Row(f"bitwise_{name}", PAIR, call(T(3), 6), call(6, T(3)), bad=[call(6, 3)], grad=False)
         for name in ("and", "or", "xor")
     ),
     Row("bitwise_not", call(T(3, 4)), grad=False),
@@ -100,7 +100,7 @@ ROWS = [
             call(T(3), 2),
             dtypes=INTEGERS,
             grad=False,
-            bad=[call(T(3, dtype=torch.float32), 1)],
+            bad=[call(T(3, dtype=torch.float32), 1), call(1, 2)],
         )
         for side in ("left", "right")
     ),
@@ -114,6 +114,7 @@ ROWS = [
             name,
             call(T(3, 4, low=0.5), T(4)),
             dtypes=FLOATS[2:],
+            kernel=True,
             bad=[call(T(3), T(3, dtype=torch.float64))],
         )
         for name in ("complex", "polar")

@@ -77,6 +77,11 @@ def check_holds(operator: str, dtype: DType, number: Number) -> None:
         raise RuntimeError(f"{operator}: {number} cannot be held in {dtype._name} without overflow")
 
 
+def check_has_tensor(operator: str, first: Operand, second: Operand) -> None:
+    if not isinstance(first, Tensor) and not isinstance(second, Tensor):
+        raise TypeError(f"{operator}: at least one operand must be a tensor, got two numbers")
+
+
 def check_same_dtype(operator: str, input: Tensor, **others: Tensor) -> None:
     for name, other in others.items():
         if other.dtype is not input.dtype:

@@ -6,7 +6,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import flat, is_inexact
+from tinytensor.operators._operands import check_has_tensor, flat, is_inexact
 from tinytensor.operators.declare import (
     BOOLS,
     INTEGERS,
@@ -45,18 +45,21 @@ def logical_not(input: Tensor) -> Tensor:
 @pointwise(accepts=BOOLS | INTEGERS)
 def bitwise_and(input: Operand, other: Operand) -> Tensor:
     """The bits that are set in both elements."""
+    check_has_tensor("bitwise_and", input, other)
     return kernel("and", input, other)
 
 
 @pointwise(accepts=BOOLS | INTEGERS)
 def bitwise_or(input: Operand, other: Operand) -> Tensor:
     """The bits that are set in either element."""
+    check_has_tensor("bitwise_or", input, other)
     return kernel("or", input, other)
 
 
 @pointwise(accepts=BOOLS | INTEGERS)
 def bitwise_xor(input: Operand, other: Operand) -> Tensor:
     """The bits in which the two elements differ."""
+    check_has_tensor("bitwise_xor", input, other)
     return kernel("xor", input, other)
 
 
@@ -69,12 +72,14 @@ def bitwise_not(input: Tensor) -> Tensor:
 @pointwise(accepts=INTEGERS)
 def bitwise_left_shift(input: Operand, other: Operand) -> Tensor:
     """`input` moved up by `other` bits. A negative or too large count gives 0."""
+    check_has_tensor("bitwise_left_shift", input, other)
     return kernel("left_shift", input, other)
 
 
 @pointwise(accepts=INTEGERS)
 def bitwise_right_shift(input: Operand, other: Operand) -> Tensor:
     """`input` moved down by `other` bits. A negative or too large count leaves only the sign."""
+    check_has_tensor("bitwise_right_shift", input, other)
     return kernel("right_shift", input, other)
 
 

@@ -13,6 +13,7 @@ from tinytensor._tensor import Tensor
 from tinytensor.operators._operands import ALL_FORMS, check_same_dtype, flat
 from tinytensor.operators.declare import (
     FUNCTION,
+    HIDDEN,
     composite,
     pointwise,
     primitive,
@@ -58,14 +59,20 @@ def _check_parts(operator: str, first: Tensor, **second: Tensor) -> None:
     check_same_dtype(operator, first, **second)
 
 
-@pointwise(forms=FUNCTION, name="complex")
+@pointwise(forms=HIDDEN, name="complex")
 def make_complex(real: Tensor, imag: Tensor) -> Tensor:
-    """The complex tensor with these real and imaginary parts."""
-    _check_parts("complex", real, imag=imag)
+    """`complex`, once its arguments have been checked."""
     return kernel("complex", real, imag, dtype=real.dtype.to_complex())
 
 
 make_complex.gradient(real=lambda grad: grad.real, imag=lambda grad: grad.imag)
+
+
+@composite(FUNCTION, name="complex")  # a composite, so that `out=` must have the exact dtype
+def from_parts(real: Tensor, imag: Tensor) -> Tensor:
+    """The complex tensor with these real and imaginary parts."""
+    _check_parts("complex", real, imag=imag)
+    return make_complex(real, imag)
 
 
 @composite(FUNCTION)

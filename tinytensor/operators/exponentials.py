@@ -8,7 +8,15 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import common_dtype, kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import ALL_FORMS, check_holds, conjugate, flat, is_inexact, like
+from tinytensor.operators._operands import (
+    ALL_FORMS,
+    check_has_tensor,
+    check_holds,
+    conjugate,
+    flat,
+    is_inexact,
+    like,
+)
 from tinytensor.operators.arithmetic import product
 from tinytensor.operators.declare import (
     COMPLEXES,
@@ -182,8 +190,7 @@ logaddexp.gradient(
 @pointwise(TO_FLOAT, ALL_FORMS, accepts=REALS)
 def xlogy(input: Operand, other: Operand) -> Tensor:
     """`input * log(other)`, but 0 where `input` is 0 and `other` is not NaN."""
-    if not isinstance(input, Tensor) and not isinstance(other, Tensor):
-        raise TypeError("xlogy: 'input' or 'other' must be a tensor")
+    check_has_tensor("xlogy", input, other)
     return kernel("xlogy", input, other)
 
 

@@ -6,7 +6,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import ALL_FORMS, flat
+from tinytensor.operators._operands import ALL_FORMS, check_has_tensor, flat
 from tinytensor.operators.declare import (
     FLOATS,
     INTEGERS,
@@ -82,6 +82,7 @@ infix("floordiv", floor_divide)
 @pointwise(accepts=_ORDERED)
 def remainder(input: Operand, other: Operand) -> Tensor:
     """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
+    check_has_tensor("remainder", input, other)
     return kernel("remainder", input, other)
 
 
