@@ -21,7 +21,7 @@ from tinytensor._cext import dtypes
 
 
 cdef enum:
-    ANYTHING, TENSOR, OPERAND, NUMBER, FLOAT, INT, INTS, FLAG, TENSORS, DTYPE
+    ANYTHING, TENSOR, OPERAND, NUMBER, FLOAT, INT, INTS, FLAG, STRICT, TENSORS, DTYPE
     OPTIONAL = 16
 
 KINDS = {
@@ -32,13 +32,14 @@ KINDS = {
     "int": INT,
     "Ints": INTS,  # a tuple of ints, from one int, a sequence, or loose arguments: view(2, 3)
     "bool": FLAG,  # True or False, also from an int
+    "StrictBool": STRICT,  # not from an int, which may be meant as a dimension: sum(0, 1)
     "Sequence[Tensor]": TENSORS,  # a tuple of tensors
     "DType": DTYPE,  # Python's bool, int, float and complex stand for the widest of their kind
 }
 cdef dict EXPECTED = {
     TENSOR: "a tensor", OPERAND: "a tensor or a number", NUMBER: "a number", INT: "an int",
     FLOAT: "a real number", INTS: "a sequence of ints", TENSORS: "a sequence of tensors",
-    DTYPE: "a dtype", FLAG: "True or False",
+    DTYPE: "a dtype", FLAG: "True or False", STRICT: "True or False",
 }
 cdef dict NUMPY_SPELLINGS = {
     "axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "x1": "input", "x2": "other",
@@ -112,7 +113,7 @@ cdef inline bint is_normal(object value, int kind) noexcept:
     if type(value) is float:
         return OPERAND <= kind <= FLOAT
     if type(value) is bool:
-        return kind == FLAG
+        return kind == FLAG or kind == STRICT
     return kind <= OPERAND and isinstance(value, TensorBase)
 
 
@@ -223,6 +224,8 @@ cdef class Signature:
         elif kind == FLAG:
             result = as_number(value)
             result = bool(result) if isinstance(result, int) else None
+        elif kind == STRICT:
+            result = value if type(value) is bool else None
         elif kind == TENSORS:
             result = as_tensors(value)
         elif kind == DTYPE:

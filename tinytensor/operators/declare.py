@@ -24,6 +24,7 @@ from tinytensor._cext.pointwise import Promotion
 from tinytensor._tensor import Tensor
 
 Ints = Sequence[int]
+StrictBool = bool
 
 
 class Form(enum.Flag):
