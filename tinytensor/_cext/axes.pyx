@@ -69,11 +69,11 @@ def settle(TensorBase fresh not None, dim, bint keepdim):
     return fresh if keepdim else drop(fresh, mask_of("reduce", dim, fresh.rank))
 
 
-def reduce(str operator, str name, TensorBase input not None, dim, keepdim, DType dtype not None):
+def reduce(
+    str operator, str name, TensorBase input not None, dim, bint keepdim, DType dtype not None
+):
     """The back end's reduction `name`, as a new tensor."""
     cdef uint64_t mask = mask_of(operator, dim, input.rank)
-    if type(keepdim) is not bool:
-        raise TypeError(f"{operator}: 'keepdim' must be a bool, got {type(keepdim).__name__}")
     cdef TensorBase out = allocate_kept(input, mask, dtype)
     input._backend.reduce(name, out, input)
     return out if keepdim else drop(out, mask)

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from tinytensor._cext.axes import kept_shape, reduced_dims
 from tinytensor._cext.dtypes import DType, float32, int64
 from tinytensor._tensor import Tensor
+from tinytensor.operators._precision import HALVES
 
 __all__ = [
     "Dims",
-    "check_flags",
     "check_ordered",
     "computing_dtype",
     "kept_shape",
@@ -56,13 +56,7 @@ def total_dtype(dtype: DType) -> DType:
 
 def computing_dtype(dtype: DType) -> DType:
     """float16 and bfloat16 take the steps of a long formula in float32."""
-    return float32 if dtype.is_floating_point and dtype.itemsize == 2 else dtype
-
-
-def check_flags(operator: str, **flags: object) -> None:
-    for name, value in flags.items():
-        if type(value) is not bool:
-            raise TypeError(f"{operator}: {name!r} must be a bool, got {type(value).__name__}")
+    return float32 if dtype in HALVES else dtype
 
 
 def check_ordered(operator: str, input: Tensor) -> None:

@@ -42,8 +42,8 @@ def _collapse(
     starts = begins_run.nonzero().view(-1)
 
     firsts = starts if order is None else order[starts]
-    source = input.detach().reshape(-1) if dim is None else input.detach()
-    results = [source.index_select(dim or 0, firsts)]
+    slices = input.reshape(-1) if dim is None else input.movedim(dim, 0)
+    results = [slices.index_select(0, firsts).movedim(0, dim or 0)]
     if inverse:
         runs = begins_run.cumsum(0) - 1
         if order is not None:
@@ -65,7 +65,7 @@ def unique(
     """The distinct elements, or slices along `dim`, in rising order whatever `sorted` says.
 
     `return_inverse` adds the place of each original among them, and `return_counts` how often each
-    occurs. No NaN equals another. The results have no gradient.
+    occurs. No NaN equals another. The first of equal elements gets their gradient.
     """
     return _collapse("unique", input, dim, True, return_inverse, return_counts)
 

@@ -11,13 +11,12 @@ from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import (
     Dims,
-    check_flags,
     check_ordered,
     reduced_dims,
     scatter_back,
     with_dims,
 )
-from tinytensor.operators.declare import Ints, composite, primitive
+from tinytensor.operators.declare import Ints, StrictBool, composite, primitive
 
 
 def _check_choice(operator: str, input: Tensor, dim: Dims) -> None:
@@ -44,13 +43,13 @@ def _share_among_ties(grad: Tensor, input: Tensor, dim: Ints | None, result: Ten
 
 
 @primitive()
-def amax(input: Tensor, dim: Ints | None = (), keepdim: bool = False) -> Tensor:
+def amax(input: Tensor, dim: Ints | None = (), keepdim: StrictBool = False) -> Tensor:
     """The largest element along `dim`, or of all. Ties share the gradient evenly."""
     return _extreme("amax", "max", input, dim, keepdim)
 
 
 @primitive()
-def amin(input: Tensor, dim: Ints | None = (), keepdim: bool = False) -> Tensor:
+def amin(input: Tensor, dim: Ints | None = (), keepdim: StrictBool = False) -> Tensor:
     """The smallest element along `dim`, or of all. Ties share the gradient evenly."""
     return _extreme("amin", "min", input, dim, keepdim)
 
@@ -60,7 +59,7 @@ amin.gradient(_share_among_ties)
 
 
 @composite()
-def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: StrictBool = False) -> Any:
     """`amin` and `amax` together, as a named tuple (min, max)."""
     _check_choice("aminmax", input, dim)
     reduced_dims("aminmax", dim, input.ndim)
@@ -69,7 +68,6 @@ def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> 
 
 def _find(operator: str, name: str, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     _check_choice(operator, input, dim)
-    check_flags(operator, keepdim=keepdim)
     out = axes.allocate_reduced(operator, input, dim, int64)
     if dim is None:
         input._backend.arg_reduce(name, out.view(1), input.reshape(-1), 0)
@@ -84,14 +82,14 @@ def _check_not_bool(operator: str, input: Tensor) -> None:
 
 
 @primitive()
-def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+def argmax(input: Tensor, dim: int | None = None, keepdim: StrictBool = False) -> Tensor:
     """The index of the first largest element along `dim`, or in the flattened tensor."""
     _check_not_bool("argmax", input)
     return _find("argmax", "max", input, dim, keepdim)
 
 
 @primitive()
-def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+def argmin(input: Tensor, dim: int | None = None, keepdim: StrictBool = False) -> Tensor:
     """The index of the first smallest element along `dim`, or in the flattened tensor."""
     _check_not_bool("argmin", input)
     return _find("argmin", "min", input, dim, keepdim)
@@ -132,7 +130,7 @@ def _overloaded(name: str, input: Tensor, dim: Any, keepdim: Any, other: Tensor 
 
 @composite()
 def max(
-    input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None
+    input: Tensor, dim: Any = None, keepdim: StrictBool = False, *, other: Tensor | None = None
 ) -> Any:
     """The largest element; with `dim`, (values, indices) along it; with a tensor, `maximum`."""
     return _overloaded("max", input, dim, keepdim, other)
@@ -140,7 +138,7 @@ def max(
 
 @composite()
 def min(
-    input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None
+    input: Tensor, dim: Any = None, keepdim: StrictBool = False, *, other: Tensor | None = None
 ) -> Any:
     """The smallest element; with `dim`, (values, indices) along it; with a tensor, `minimum`."""
     return _overloaded("min", input, dim, keepdim, other)

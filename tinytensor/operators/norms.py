@@ -10,13 +10,12 @@ from tinytensor._cext.signature import as_number
 from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import (
     Dims,
-    check_flags,
     computing_dtype,
     reduced_count,
     reduced_dims,
     with_dims,
 )
-from tinytensor.operators.declare import FUNCTION, FUNCTIONS, NN, Ints, composite, fused
+from tinytensor.operators.declare import FUNCTION, FUNCTIONS, NN, Ints, StrictBool, composite, fused
 
 
 @fused()
@@ -61,7 +60,6 @@ def vector_norm(operator: str, input: Tensor, p: float, dim: Dims, keepdim: bool
         raise RuntimeError(
             f"{operator}: needs a floating-point or complex tensor, got {input.dtype}; try .float()"
         )
-    check_flags(operator, keepdim=keepdim)
     dims = reduced_dims(operator, dim, input.ndim)
     if (p < 0 or p == math.inf) and reduced_count(input.shape, dims) == 0:
         raise RuntimeError(f"{operator}: the norm of order {p} of no elements is not defined")
@@ -85,7 +83,7 @@ def norm(
     input: Tensor,
     p: Any = "fro",
     dim: Ints | None = None,
-    keepdim: bool = False,
+    keepdim: StrictBool = False,
     dtype: DType | None = None,
 ) -> Tensor:
     """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2.

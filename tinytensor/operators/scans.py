@@ -96,4 +96,4 @@ def diff(
         length = result.size(dim) - 1
         later, earlier = result.narrow(dim, 1, length), result.narrow(dim, 0, length)
         result = later != earlier if result.dtype is bool_ else later - earlier
-    return result.clone() if result is input else result
+    return result

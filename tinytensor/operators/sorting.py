@@ -10,17 +10,14 @@ from tinytensor._cext import layout
 from tinytensor._cext.dtypes import bool_, float32, int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators._dims import check_flags, check_ordered, scatter_back
-from tinytensor.operators.declare import composite, fused, primitive
+from tinytensor.operators._dims import check_ordered, scatter_back
+from tinytensor.operators.declare import StrictBool, composite, fused, primitive
 from tinytensor.operators.extremes import share_among_equals
 
 _PICKED = ("values", "indices")
 
 
-def _sorted(
-    operator: str, input: Tensor, dim: int, descending: bool = False, stable: bool | None = None
-) -> tuple[Tensor, Tensor]:
-    check_flags(operator, descending=descending, stable=stable is None or stable)
+def _sorted(operator: str, input: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
     if input.dtype.is_complex:
         raise RuntimeError(f"{operator}: complex numbers have no order")
     dim = wrap_dim(dim, input.ndim, operator)
@@ -31,13 +28,13 @@ def _sorted(
 
 @primitive(results=_PICKED)
 def sort(
-    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = False
+    input: Tensor, dim: int = -1, descending: StrictBool = False, *, stable: bool | None = False
 ) -> Any:
     """The elements in order along `dim` and where each came from, as (values, indices).
 
     Equal elements keep their order, whether or not `stable` asks for that.
     """
-    return return_types.sort(_sorted("sort", input, dim, descending, stable))
+    return return_types.sort(_sorted("sort", input, dim, descending))
 
 
 sort.gradient(scatter_back)
@@ -45,10 +42,10 @@ sort.gradient(scatter_back)
 
 @primitive()
 def argsort(
-    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
+    input: Tensor, dim: int = -1, descending: StrictBool = False, *, stable: bool = False
 ) -> Tensor:
     """The indices that `sort` gives."""
-    return _sorted("argsort", input, dim, descending, stable)[1]
+    return _sorted("argsort", input, dim, descending)[1]
 
 
 @composite()
@@ -66,12 +63,13 @@ def _line_length(operator: str, input: Tensor, dim: int) -> int:
 
 
 @composite()
-def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+def topk(
+    input: Tensor, k: int, dim: int = -1, largest: StrictBool = True, sorted: StrictBool = True
+) -> Any:
     """The `k` largest or smallest elements along `dim`, as (values, indices).
 
     They come in order, the most extreme first, whether or not `sorted` asks for that.
     """
-    check_flags("topk", largest=largest, sorted=sorted)
     length = _line_length("topk", input, dim)
     if not 0 <= k <= length:
         raise RuntimeError(f"topk: k must be from 0 to {length}, got {k}")
@@ -110,8 +108,7 @@ def _ranked(input: Tensor, rank: int, dim: int, keepdim: bool, nan_wins: bool) -
 _ranked.gradient(scatter_back)
 
 
-def _check_pick(operator: str, input: Tensor, dim: int, keepdim: bool) -> int:
-    check_flags(operator, keepdim=keepdim)
+def _check_pick(operator: str, input: Tensor, dim: int) -> int:
     length = _line_length(operator, input, dim)
     if length == 0:
         raise IndexError(f"{operator}: dimension {dim} is empty")
@@ -119,22 +116,22 @@ def _check_pick(operator: str, input: Tensor, dim: int, keepdim: bool) -> int:
 
 
 @composite()
-def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
+def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: StrictBool = False) -> Any:
     """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
-    length = _check_pick("kthvalue", input, dim, keepdim)
+    length = _check_pick("kthvalue", input, dim)
     if not 1 <= k <= length:
         raise RuntimeError(f"kthvalue: k must be from 1 to {length}, got {k}")
     return return_types.kthvalue(_ranked(input, k - 1, dim, keepdim, False))
 
 
 @composite()
-def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+def median(input: Tensor, dim: int | None = None, keepdim: StrictBool = False) -> Any:
     """The middle element, or the lower of the two; with `dim`, (values, indices) along it.
 
     Any NaN makes the median NaN.
     """
     if dim is not None:
-        length = _check_pick("median", input, dim, keepdim)
+        length = _check_pick("median", input, dim)
         return return_types.median(_ranked(input, (length - 1) // 2, dim, keepdim, True))
     if keepdim is not False:
         raise TypeError("median: 'keepdim' needs a 'dim'")

@@ -9,13 +9,12 @@ from typing import Any
 from tinytensor._cext.dtypes import get_default_dtype
 from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import (
-    check_flags,
     computing_dtype,
     reduced_count,
     reduced_dims,
     with_dims,
 )
-from tinytensor.operators.declare import FUNCTION, Ints, composite, fused, primitive
+from tinytensor.operators.declare import FUNCTION, Ints, StrictBool, composite, fused, primitive
 
 
 @fused()
@@ -47,7 +46,6 @@ def _spread(
         dim, unbiased = None, dim
     if unbiased is not None and correction is not None:
         raise TypeError(f"{operator}: takes 'unbiased' or 'correction', not both")
-    check_flags(operator, keepdim=keepdim, unbiased=unbiased is None or unbiased)
     if not (input.dtype.is_floating_point or input.dtype.is_complex):
         raise RuntimeError(
             f"{operator}: needs a floating-point or complex tensor, got {input.dtype}; try .float()"
@@ -68,8 +66,8 @@ def _spread(
 def var(
     input: Tensor,
     dim: Any = None,
-    unbiased: bool | None = None,
-    keepdim: bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
 ) -> Tensor:
@@ -84,8 +82,8 @@ def var(
 def std(
     input: Tensor,
     dim: Any = None,
-    unbiased: bool | None = None,
-    keepdim: bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
 ) -> Tensor:
@@ -97,8 +95,8 @@ def std(
 def var_mean(
     input: Tensor,
     dim: Any = None,
-    unbiased: bool | None = None,
-    keepdim: bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
 ) -> tuple[Tensor, Tensor]:
@@ -110,8 +108,8 @@ def var_mean(
 def std_mean(
     input: Tensor,
     dim: Any = None,
-    unbiased: bool | None = None,
-    keepdim: bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
 ) -> tuple[Tensor, Tensor]:
@@ -120,9 +118,8 @@ def std_mean(
 
 
 @primitive()
-def logsumexp(input: Tensor, dim: Ints, keepdim: bool = False) -> Tensor:
+def logsumexp(input: Tensor, dim: Ints, keepdim: StrictBool = False) -> Tensor:
     """`log(sum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
-    check_flags("logsumexp", keepdim=keepdim)
     dims = reduced_dims("logsumexp", dim, input.ndim)
     inexact = input.dtype.is_floating_point or input.dtype.is_complex
     dtype = input.dtype if inexact else get_default_dtype()

@@ -6,20 +6,23 @@ from tinytensor._cext import axes
 from tinytensor._cext.dtypes import DType, bool_, int64, promote_types, uint8
 from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import (
-    check_flags,
     computing_dtype,
     reduced_count,
     reduced_dims,
     total_dtype,
     with_dims,
 )
-from tinytensor.operators.declare import METHOD, Ints, composite, fused, primitive
+from tinytensor.operators.declare import METHOD, Ints, StrictBool, composite, fused, primitive
 from tinytensor.operators.scans import product_of_others
 
 
 @primitive()
 def sum(
-    input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor,
+    dim: Ints | None = None,
+    keepdim: StrictBool = False,
+    *,
+    dtype: DType | None = None,
 ) -> Tensor:
     """The total along `dim`, or of everything. The elements are converted to `dtype` first."""
     return axes.reduce("sum", "sum", input, dim, keepdim, dtype or total_dtype(input.dtype))
@@ -33,7 +36,7 @@ def _(grad: Tensor, input_shape: Ints, dim: Ints | None) -> Tensor:
 @composite(METHOD)
 def sum_to_size(input: Tensor, size: Ints) -> Tensor:
     """Undo broadcasting: add up the elements that `size` would be stretched over."""
-    return input if input.shape == size else _sum_to_size(input, size)
+    return input if size and input.shape == size else _sum_to_size(input, size)
 
 
 @primitive()
@@ -46,7 +49,11 @@ _sum_to_size.gradient(lambda grad, input_shape: grad.expand(input_shape))
 
 @composite()
 def nansum(
-    input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor,
+    dim: Ints | None = None,
+    keepdim: StrictBool = False,
+    *,
+    dtype: DType | None = None,
 ) -> Tensor:
     """`sum`, with each NaN left out."""
     if input.dtype.is_complex:
@@ -66,12 +73,15 @@ def _check_averages(operator: str, dtype: DType) -> None:
 
 @composite()
 def mean(
-    input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor,
+    dim: Ints | None = None,
+    keepdim: StrictBool = False,
+    *,
+    dtype: DType | None = None,
 ) -> Tensor:
     """The average along `dim`, or of everything. That of no elements is NaN."""
     dtype = dtype or input.dtype
     _check_averages("mean", dtype)
-    check_flags("mean", keepdim=keepdim)
     return _mean(input, dim, keepdim, dtype)
 
 
@@ -91,7 +101,11 @@ def _(grad: Tensor, input_shape: Ints, dim: Ints | None) -> Tensor:
 
 @composite()
 def nanmean(
-    input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor,
+    dim: Ints | None = None,
+    keepdim: StrictBool = False,
+    *,
+    dtype: DType | None = None,
 ) -> Tensor:
     """`mean`, with each NaN left out."""
     dtype = dtype or input.dtype
@@ -104,7 +118,11 @@ def nanmean(
 
 @primitive()
 def prod(
-    input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: DType | None = None
+    input: Tensor,
+    dim: int | None = None,
+    keepdim: StrictBool = False,
+    *,
+    dtype: DType | None = None,
 ) -> Tensor:
     """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
     return axes.reduce("prod", "prod", input, dim, keepdim, dtype or total_dtype(input.dtype))
@@ -122,18 +140,20 @@ def _(grad: Tensor, input: Tensor, dim: int | None) -> Tensor:
 
 def _truth(operator: str, fold: str, input: Tensor, dim: Ints | None, keepdim: bool) -> Tensor:
     # Unlike other reductions, these take an empty list of dimensions at its word.
-    result = input != 0 if dim == () else axes.reduce(operator, fold, input, dim, keepdim, bool_)
+    if dim == ():
+        input, dim, keepdim = input.unsqueeze(0), (0,), False
+    result = axes.reduce(operator, fold, input, dim, keepdim, bool_)
     return result.to(uint8) if input.dtype is uint8 else result
 
 
 @primitive()
-def any(input: Tensor, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
+def any(input: Tensor, dim: Ints | None = None, keepdim: StrictBool = False) -> Tensor:
     """Whether some element is not zero. The answer is bool, but uint8 for a uint8 input."""
     return _truth("any", "max", input, dim, keepdim)
 
 
 @primitive()
-def all(input: Tensor, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
+def all(input: Tensor, dim: Ints | None = None, keepdim: StrictBool = False) -> Tensor:
     """Whether no element is zero. The answer is bool, but uint8 for a uint8 input."""
     return _truth("all", "min", input, dim, keepdim)
 

@@ -34,7 +34,7 @@ def test_reductions_agree_with_float64(name, shape, dim):
 
 @pytest.mark.parametrize(("shape", "dim"), CASES)
 def test_norms_agree_with_float64(shape, dim):
-    check_kernel("norm", T(*shape), dim=dim)
+    check_kernel("norm", T(*shape), 2, dim)
 
 
 @pytest.mark.parametrize(("shape", "dim"), CASES[:2] + CASES[4:6])
