@@ -62,8 +62,8 @@ amin.gradient(_share_among_ties)
 def aminmax(input: Tensor, *, dim: int | None = None, keepdim: StrictBool = False) -> Any:
     """`amin` and `amax` together, as a named tuple (min, max)."""
     _check_choice("aminmax", input, dim)
-    reduced_dims("aminmax", dim, input.ndim)
-    return return_types.aminmax((amin(input, dim, keepdim), amax(input, dim, keepdim)))
+    dims = reduced_dims("aminmax", dim, input.ndim)
+    return return_types.aminmax((amin(input, dims, keepdim), amax(input, dims, keepdim)))
 
 
 def _find(operator: str, name: str, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
