@@ -13,7 +13,7 @@ from tinytensor._types import Size, memory_format
 from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
-from tinytensor.operators.declare import Ints
+from tinytensor.operators.declare import Ints, StrictBool
 
 BFloat16Tensor: Any
 BoolTensor: Any
@@ -34,9 +34,6 @@ def abs_(input: Tensor) -> Tensor:
 
 def absolute(input: Tensor, *, out: Any = None) -> Tensor:
     """The distance of each element from zero."""
-
-def absolute_(input: Tensor) -> Tensor:
-    """`abs`, stored in place."""
 
 def acos(input: Tensor, *, out: Any = None) -> Tensor:
     """The angle, from 0 to pi, whose cosine is each element."""
@@ -83,7 +80,7 @@ def adjoint(input: Tensor, *, out: Any = None) -> Tensor:
     """The conjugate transpose of each matrix in the last two dimensions."""
 
 def all(
-    input: Tensor, dim: int | Ints | None = None, keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | Ints | None = None, keepdim: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """Whether no element is zero. The answer is bool, but uint8 for a uint8 input."""
 
@@ -99,17 +96,17 @@ def allclose(
     """Whether `isclose` holds for every pair of elements."""
 
 def amax(
-    input: Tensor, dim: int | Ints | None = ..., keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | Ints | None = ..., keepdim: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """The largest element along `dim`, or of all. Ties share the gradient evenly."""
 
 def amin(
-    input: Tensor, dim: int | Ints | None = ..., keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | Ints | None = ..., keepdim: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """The smallest element along `dim`, or of all. Ties share the gradient evenly."""
 
 def aminmax(
-    input: Tensor, *, dim: int | None = None, keepdim: _bool = False, out: Any = None
+    input: Tensor, *, dim: int | None = None, keepdim: StrictBool = False, out: Any = None
 ) -> Any:
     """`amin` and `amax` together, as a named tuple (min, max)."""
 
@@ -117,7 +114,7 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
     """The angle of each element from the positive real axis, from -pi to pi."""
 
 def any(
-    input: Tensor, dim: int | Ints | None = None, keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | Ints | None = None, keepdim: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """Whether some element is not zero. The answer is bool, but uint8 for a uint8 input."""
 
@@ -175,19 +172,19 @@ def arctanh_(input: Tensor) -> Tensor:
     """`atanh`, stored in place."""
 
 def argmax(
-    input: Tensor, dim: int | None = None, keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | None = None, keepdim: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """The index of the first largest element along `dim`, or in the flattened tensor."""
 
 def argmin(
-    input: Tensor, dim: int | None = None, keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | None = None, keepdim: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """The index of the first smallest element along `dim`, or in the flattened tensor."""
 
 def argsort(
     input: Tensor,
     dim: int = -1,
-    descending: _bool = False,
+    descending: StrictBool = False,
     *,
     stable: _bool = False,
     out: Any = None,
@@ -930,7 +927,7 @@ def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is positive infinity."""
 
 def kthvalue(
-    input: Tensor, k: int, dim: int = -1, keepdim: _bool = False, *, out: Any = None
+    input: Tensor, k: int, dim: int = -1, keepdim: StrictBool = False, *, out: Any = None
 ) -> Any:
     """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
 
@@ -1036,7 +1033,9 @@ def logspace(
 ) -> Tensor:
     """`base` to the powers that `linspace` gives."""
 
-def logsumexp(input: Tensor, dim: int | Ints, keepdim: _bool = False, *, out: Any = None) -> Tensor:
+def logsumexp(
+    input: Tensor, dim: int | Ints, keepdim: StrictBool = False, *, out: Any = None
+) -> Tensor:
     """`log(sum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
 
 def lstm(
@@ -1084,7 +1083,7 @@ def matmul(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
 def max(
     input: Tensor,
     dim: Any = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     other: Tensor | None = None,
     out: Any = None,
@@ -1097,7 +1096,7 @@ def maximum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
 def mean(
     input: Tensor,
     dim: int | Ints | None = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     dtype: type | DType | None = None,
     out: Any = None,
@@ -1105,7 +1104,7 @@ def mean(
     """The average along `dim`, or of everything. That of no elements is NaN."""
 
 def median(
-    input: Tensor, dim: int | None = None, keepdim: _bool = False, *, out: Any = None
+    input: Tensor, dim: int | None = None, keepdim: StrictBool = False, *, out: Any = None
 ) -> Any:
     """The middle element, or the lower of the two; with `dim`, (values, indices) along it."""
 
@@ -1115,7 +1114,7 @@ def meshgrid(*tensors: Any, indexing: str | None = None, out: Any = None) -> tup
 def min(
     input: Tensor,
     dim: Any = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     other: Tensor | None = None,
     out: Any = None,
@@ -1181,7 +1180,7 @@ def nan_to_num_(
 def nanmean(
     input: Tensor,
     dim: int | Ints | None = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     dtype: type | DType | None = None,
     out: Any = None,
@@ -1191,7 +1190,7 @@ def nanmean(
 def nansum(
     input: Tensor,
     dim: int | Ints | None = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     dtype: type | DType | None = None,
     out: Any = None,
@@ -1223,7 +1222,7 @@ def norm(
     input: Tensor,
     p: Any = "fro",
     dim: int | Ints | None = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     dtype: type | DType | None = None,
     *,
     out: Any = None,
@@ -1309,7 +1308,7 @@ def pow(input: Operand, exponent: Operand, *, out: Any = None) -> Tensor:
 def prod(
     input: Tensor,
     dim: int | None = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     dtype: type | DType | None = None,
     out: Any = None,
@@ -1667,7 +1666,7 @@ def softmax(
 def sort(
     input: Tensor,
     dim: int = -1,
-    descending: _bool = False,
+    descending: StrictBool = False,
     *,
     stable: _bool | None = False,
     out: Any = None,
@@ -1710,8 +1709,8 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor
 def std(
     input: Tensor,
     dim: Any = None,
-    unbiased: _bool | None = None,
-    keepdim: _bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
     out: Any = None,
@@ -1721,8 +1720,8 @@ def std(
 def std_mean(
     input: Tensor,
     dim: Any = None,
-    unbiased: _bool | None = None,
-    keepdim: _bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
     out: Any = None,
@@ -1738,7 +1737,7 @@ def subtract(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = No
 def sum(
     input: Tensor,
     dim: int | Ints | None = None,
-    keepdim: _bool = False,
+    keepdim: StrictBool = False,
     *,
     dtype: type | DType | None = None,
     out: Any = None,
@@ -1815,8 +1814,8 @@ def topk(
     input: Tensor,
     k: int,
     dim: int = -1,
-    largest: _bool = True,
-    sorted: _bool = True,
+    largest: StrictBool = True,
+    sorted: StrictBool = True,
     *,
     out: Any = None,
 ) -> Any:
@@ -1878,8 +1877,8 @@ def unsqueeze(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
 def var(
     input: Tensor,
     dim: Any = None,
-    unbiased: _bool | None = None,
-    keepdim: _bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
     out: Any = None,
@@ -1889,8 +1888,8 @@ def var(
 def var_mean(
     input: Tensor,
     dim: Any = None,
-    unbiased: _bool | None = None,
-    keepdim: _bool = False,
+    unbiased: StrictBool | None = None,
+    keepdim: StrictBool = False,
     *,
     correction: float | None = None,
     out: Any = None,

@@ -20,7 +20,7 @@ from tinytensor.autograd._hooks import RemovableHandle
 from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
-from tinytensor.operators.declare import Ints
+from tinytensor.operators.declare import Ints, StrictBool
 
 class TensorMethods(TensorBase):
     @property
@@ -168,21 +168,21 @@ class TensorMethods(TensorBase):
         """`addmv`, stored in place."""
     def adjoint(self) -> Tensor:
         """The conjugate transpose of each matrix in the last two dimensions."""
-    def all(self, dim: _int | Ints | None = None, keepdim: _bool = False) -> Tensor:
+    def all(self, dim: _int | Ints | None = None, keepdim: StrictBool = False) -> Tensor:
         """Whether no element is zero. The answer is bool, but uint8 for a uint8 input."""
     def allclose(
         self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> _bool:
         """Whether `isclose` holds for every pair of elements."""
-    def amax(self, dim: _int | Ints | None = ..., keepdim: _bool = False) -> Tensor:
+    def amax(self, dim: _int | Ints | None = ..., keepdim: StrictBool = False) -> Tensor:
         """The largest element along `dim`, or of all. Ties share the gradient evenly."""
-    def amin(self, dim: _int | Ints | None = ..., keepdim: _bool = False) -> Tensor:
+    def amin(self, dim: _int | Ints | None = ..., keepdim: StrictBool = False) -> Tensor:
         """The smallest element along `dim`, or of all. Ties share the gradient evenly."""
-    def aminmax(self, *, dim: _int | None = None, keepdim: _bool = False) -> Any:
+    def aminmax(self, *, dim: _int | None = None, keepdim: StrictBool = False) -> Any:
         """`amin` and `amax` together, as a named tuple (min, max)."""
     def angle(self) -> Tensor:
         """The angle of each element from the positive real axis, from -pi to pi."""
-    def any(self, dim: _int | Ints | None = None, keepdim: _bool = False) -> Tensor:
+    def any(self, dim: _int | Ints | None = None, keepdim: StrictBool = False) -> Tensor:
         """Whether some element is not zero. The answer is bool, but uint8 for a uint8 input."""
     def arccos(self) -> Tensor:
         """The angle, from 0 to pi, whose cosine is each element."""
@@ -212,12 +212,12 @@ class TensorMethods(TensorBase):
         """The inverse of `tanh`."""
     def arctanh_(self) -> Tensor:
         """`atanh`, stored in place."""
-    def argmax(self, dim: _int | None = None, keepdim: _bool = False) -> Tensor:
+    def argmax(self, dim: _int | None = None, keepdim: StrictBool = False) -> Tensor:
         """The index of the first largest element along `dim`, or in the flattened tensor."""
-    def argmin(self, dim: _int | None = None, keepdim: _bool = False) -> Tensor:
+    def argmin(self, dim: _int | None = None, keepdim: StrictBool = False) -> Tensor:
         """The index of the first smallest element along `dim`, or in the flattened tensor."""
     def argsort(
-        self, dim: _int = -1, descending: _bool = False, *, stable: _bool = False
+        self, dim: _int = -1, descending: StrictBool = False, *, stable: _bool = False
     ) -> Tensor:
         """The indices that `sort` gives."""
     def argwhere(self) -> Tensor:
@@ -576,7 +576,7 @@ class TensorMethods(TensorBase):
         """Where an element is positive infinity."""
     def item(self) -> Any:
         """The only element, as a Python number."""
-    def kthvalue(self, k: _int, dim: _int = -1, keepdim: _bool = False) -> Any:
+    def kthvalue(self, k: _int, dim: _int = -1, keepdim: StrictBool = False) -> Any:
         """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
     def le(self, other: Operand) -> Tensor:
         """Where `input <= other`."""
@@ -634,7 +634,7 @@ class TensorMethods(TensorBase):
         """The inverse of `sigmoid`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
     def logit_(self, eps: _float | None = None) -> Tensor:
         """`logit`, stored in place."""
-    def logsumexp(self, dim: _int | Ints, keepdim: _bool = False) -> Tensor:
+    def logsumexp(self, dim: _int | Ints, keepdim: StrictBool = False) -> Tensor:
         """`log(sum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
     def long(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int64."""
@@ -658,21 +658,25 @@ class TensorMethods(TensorBase):
         """A vector of the elements where `mask` is true. The two broadcast together."""
     def matmul(self, other: Tensor) -> Tensor:
         """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
-    def max(self, dim: Any = None, keepdim: _bool = False, *, other: Tensor | None = None) -> Any:
+    def max(
+        self, dim: Any = None, keepdim: StrictBool = False, *, other: Tensor | None = None
+    ) -> Any:
         """The largest element; with `dim`, (values, indices) along it; with a tensor, `maximum`."""
     def maximum(self, other: Tensor) -> Tensor:
         """The larger of each pair of elements, or NaN if either is."""
     def mean(
         self,
         dim: _int | Ints | None = None,
-        keepdim: _bool = False,
+        keepdim: StrictBool = False,
         *,
         dtype: _type | DType | None = None,
     ) -> Tensor:
         """The average along `dim`, or of everything. That of no elements is NaN."""
-    def median(self, dim: _int | None = None, keepdim: _bool = False) -> Any:
+    def median(self, dim: _int | None = None, keepdim: StrictBool = False) -> Any:
         """The middle element, or the lower of the two; with `dim`, (values, indices) along it."""
-    def min(self, dim: Any = None, keepdim: _bool = False, *, other: Tensor | None = None) -> Any:
+    def min(
+        self, dim: Any = None, keepdim: StrictBool = False, *, other: Tensor | None = None
+    ) -> Any:
         """The smallest element; with `dim`, (values, indices) along it; with a tensor, `minimum`."""
     def minimum(self, other: Tensor) -> Tensor:
         """The smaller of each pair of elements, or NaN if either is."""
@@ -709,7 +713,7 @@ class TensorMethods(TensorBase):
     def nanmean(
         self,
         dim: _int | Ints | None = None,
-        keepdim: _bool = False,
+        keepdim: StrictBool = False,
         *,
         dtype: _type | DType | None = None,
     ) -> Tensor:
@@ -717,7 +721,7 @@ class TensorMethods(TensorBase):
     def nansum(
         self,
         dim: _int | Ints | None = None,
-        keepdim: _bool = False,
+        keepdim: StrictBool = False,
         *,
         dtype: _type | DType | None = None,
     ) -> Tensor:
@@ -848,7 +852,7 @@ class TensorMethods(TensorBase):
         self,
         p: Any = "fro",
         dim: _int | Ints | None = None,
-        keepdim: _bool = False,
+        keepdim: StrictBool = False,
         dtype: _type | DType | None = None,
     ) -> Tensor:
         """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2."""
@@ -877,7 +881,11 @@ class TensorMethods(TensorBase):
     def pow_(self, exponent: Operand) -> Tensor:
         """`pow`, stored in place."""
     def prod(
-        self, dim: _int | None = None, keepdim: _bool = False, *, dtype: _type | DType | None = None
+        self,
+        dim: _int | None = None,
+        keepdim: StrictBool = False,
+        *,
+        dtype: _type | DType | None = None,
     ) -> Tensor:
         """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
     def random_(
@@ -1025,7 +1033,7 @@ class TensorMethods(TensorBase):
     def softmax(self, dim: _int, dtype: _type | DType | None = None) -> Tensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
     def sort(
-        self, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False
+        self, dim: _int = -1, descending: StrictBool = False, *, stable: _bool | None = False
     ) -> Any:
         """The elements in order along `dim` and where each came from, as (values, indices)."""
     def split(self, split_size: _int | Ints, dim: _int = 0) -> tuple[Tensor, ...]:
@@ -1055,8 +1063,8 @@ class TensorMethods(TensorBase):
     def std(
         self,
         dim: Any = None,
-        unbiased: _bool | None = None,
-        keepdim: _bool = False,
+        unbiased: StrictBool | None = None,
+        keepdim: StrictBool = False,
         *,
         correction: _float | None = None,
     ) -> Tensor:
@@ -1072,7 +1080,7 @@ class TensorMethods(TensorBase):
     def sum(
         self,
         dim: _int | Ints | None = None,
-        keepdim: _bool = False,
+        keepdim: StrictBool = False,
         *,
         dtype: _type | DType | None = None,
     ) -> Tensor:
@@ -1135,7 +1143,9 @@ class TensorMethods(TensorBase):
         """The tensor on another device or in another dtype; itself if nothing would change."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers; a 0-d tensor gives one number."""
-    def topk(self, k: _int, dim: _int = -1, largest: _bool = True, sorted: _bool = True) -> Any:
+    def topk(
+        self, k: _int, dim: _int = -1, largest: StrictBool = True, sorted: StrictBool = True
+    ) -> Any:
         """The `k` largest or smallest elements along `dim`, as (values, indices)."""
     def trace(self) -> Tensor:
         """The sum along the main diagonal of a matrix."""
@@ -1192,8 +1202,8 @@ class TensorMethods(TensorBase):
     def var(
         self,
         dim: Any = None,
-        unbiased: _bool | None = None,
-        keepdim: _bool = False,
+        unbiased: StrictBool | None = None,
+        keepdim: StrictBool = False,
         *,
         correction: _float | None = None,
     ) -> Tensor:
