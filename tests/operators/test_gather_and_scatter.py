@@ -21,6 +21,11 @@ def test_an_index_for_every_element(dim):
     check_kernel("gather", T(211, 233), dim, Index(203, 229, high=211))
 
 
+@pytest.mark.parametrize("dims", [(0,), (2,), (0, 1, 2)])
+def test_flip_of_a_large_tensor(dims):
+    check_kernel("flip", T(19, 67, 53), dims)
+
+
 @pytest.mark.parametrize("shape", [(40000,), (300, 130), (3, 400, 40)])
 @pytest.mark.parametrize("expanded", [False, True])
 @pytest.mark.parametrize("combine", ["assign", "sum", "prod", "max", "min"])

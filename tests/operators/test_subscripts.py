@@ -29,7 +29,7 @@ def random_item(rng, sizes):
         return rng.choice([None, rng.randint(-5, 5)])
 
     width = rng.randint(1, 2)
-    mask = torch.from_numpy(np.random.default_rng(rng.randrange(99)).random(sizes[:width]) < 0.6)
+    mask = torch.tensor(np.random.default_rng(rng.randrange(99)).random(sizes[:width]) < 0.6)
     return rng.choice(
         [
             (place(), 1),
@@ -41,12 +41,12 @@ def random_item(rng, sizes):
             ([place(), place()], 1),
             (range(min(size, 2)), 1),
             (np.array([[place()], [place()]]), 1),
-            (torch.tensor([place(), place()], dtype=torch.int32), 1),
+            (torch.tensor([place()], dtype=torch.int32).view(()), 1),
             (torch.tensor([[place(), place()], [place(), place()]]).t(), 1),
             (None, 0),
             (rng.random() < 0.8, 0),
             (mask, width),
-            (mask.tolist(), width),
+            ([rng.random() < 0.6 for _ in range(size)], 1),
         ]
         if sizes
         else [(None, 0), (True, 0), (torch.tensor(False), 0)]
@@ -149,9 +149,30 @@ def test_a_subscript_of_the_wrong_kind_is_refused(index):
         tinytensor.zeros(2, 2)[index]
 
 
+def test_elements_cannot_be_deleted():
+    with pytest.raises(TypeError, match="cannot lose"):
+        del tinytensor.zeros(2)[0]
+
+
+def test_meta_tensors_take_every_index_whose_shape_is_known():
+    x = tinytensor.empty(4, 5, 6, device="meta")
+    places = tinytensor.zeros(3, dtype=tinytensor.int64, device="meta")
+    assert x[places, :, places[0]].shape == (3, 5)
+    assert x[:, tinytensor.arange(5) > 2].shape == (4, 2, 6)
+    x[x > 0] = 1
+    with pytest.raises(NotImplementedError):
+        x[x > 0]
+
+
 def test_a_short_list_of_lists_is_read_as_a_tuple():
     theirs = torch.arange(6).view(2, 3)
     assert_same(from_torch(theirs)[[[0, 1], [2, 0]]], theirs[[[0, 1], [2, 0]]])
+
+
+def test_an_int32_index_and_a_mask_of_nested_lists():
+    x = tinytensor.arange(4).view(2, 2)
+    assert x[tinytensor.tensor([-1], dtype=tinytensor.int32)].tolist() == [[2, 3]]
+    assert x[..., [[True, False], [False, True]]].tolist() == [0, 3]
 
 
 def test_a_tensor_in_a_slice_is_read_once():

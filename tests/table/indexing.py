@@ -4,6 +4,8 @@ import torch
 
 from tests.harness import FLOATS, Index, Mask, Row, T, Values, call
 
+RANGE_CHECKED = {"empty": "an index into an empty dimension is always an IndexError"}
+
 
 def ints(*values):
     return Values(list(values), dtype=torch.int64)
@@ -42,6 +44,7 @@ ROWS = [
         call(T(3, 4), T(2)),
         call(T(3, 4), T(1, 2, 1, 2)),
         call(T(3, 4), 1),
+        call(T(3, 4), T()),
         bad=[call(T(3, 4), T(3)), call(T(3, 4), [1, 2])],
         name="basic_assignment",
         covers=["__setitem__"],
@@ -58,6 +61,7 @@ ROWS = [
         lambda lib, x, mask, value: assigned(x, mask, value),
         call(T(3, 4), Mask(3, 4), 1),
         call(T(3, 4), Mask(3), T(4)),
+        call(T(3, 4), Mask(3), T()),
         name="mask_assignment",
         dynamic=True,
     ),
@@ -106,24 +110,27 @@ ROWS = [
         call(T(3, 4), 0, Index(5, high=3), T(5, 4)),
         call(T(3, 4), 1, Index(2, high=4), T(3, 2), alpha=2),
         bad=[call(T(3), 0, ints(0, 3), T(2)), call(T(3, 2), 0, ints(0), T(1, 3))],
+        skip=RANGE_CHECKED,
         kernel=True,
     ),
     Row(
         "index_copy",
         call(T(3, 4), 1, Index(2, high=4, unique=True), T(3, 2)),
         bad=[call(T(3), 0, ints(0, 3), T(2)), call(T(3), 0, ints(0), T(2))],
+        skip=RANGE_CHECKED,
     ),
     Row(
         "index_fill",
         call(T(3, 4), 1, Index(3, low=-4, high=4), 1),
         call(T(3, 4), 0, ints(2, 0, 2), T()),
         bad=[call(T(3), 0, ints(0, 3), 1), call(T(3), 0, ints(0), T(1))],
+        skip=RANGE_CHECKED,
     ),
     Row("take", call(T(3, 4), Index(2, 3, low=-12, high=12)), bad=[call(T(3), ints(3))]),
     Row(
         "take_along_dim",
         call(T(3, 4), Index(1, 5, high=4), 1),
-        call(T(3, 4), Index(2, 2, high=12)),
+        call(T(3, 4, layout="contiguous"), Index(4, high=12)),
         bad=[call(T(3, 4), ints(0), 1)],
     ),
     Row("masked_select", call(T(3, 4), Mask(4)), bad=[call(T(3), ints(0, 1, 0))], dynamic=True),
@@ -151,10 +158,17 @@ ROWS = [
     Row(
         "nn.functional.embedding",
         call(Index(2, 5, high=4), T(4, 3)),
-        call(Index(9, high=4), T(4, 3), padding_idx=-1, scale_grad_by_freq=True),
+        call(Index(9, high=4), T(4, 3), padding_idx=-1),
         bad=[call(ints(4), T(4, 3)), call(ints(-1), T(4, 3)), call(ints(0), T(4))],
         dtypes=FLOATS,
         kernel=True,
+    ),
+    Row(
+        "nn.functional.embedding",
+        call(Index(9, high=4), T(4, 3), scale_grad_by_freq=True),
+        name="embedding_scaled_by_frequency",
+        dtypes=FLOATS,
+        grad=1,  # PyTorch's second gradient leaves the scale out
     ),
     Row(
         lambda lib, ids, table: lib.nn.functional.embedding(ids, table.clone(), max_norm=1.0),

@@ -73,7 +73,13 @@ ROWS = [
         dynamic=True,
         grad=False,
     ),
-    Row("flip", call(T(2, 3, 4), (0, -1)), call(T(2, 3), ()), bad=[call(T(2, 3), (0, -2))]),
+    Row(
+        "flip",
+        call(T(2, 3, 4), (0, -1)),
+        call(T(2, 3), ()),
+        bad=[call(T(2, 3), (0, -2))],
+        kernel=True,
+    ),
     Row("fliplr", call(T(2, 3)), bad=[call(T(3))]),
     Row("flipud", call(T(2, 3)), bad=[call(T())]),
     Row(

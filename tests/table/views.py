@@ -4,6 +4,8 @@ import torch
 
 from tests.harness import COMPLEXES, Row, T, call
 
+DENSE = {"strides": "PyTorch copies the gaps of a sliced input too"}
+
 
 def assign_part(part):
     def run(lib, x, value):
@@ -127,12 +129,24 @@ ROWS = [
         bad=[call(T(4), (5,), (1,)), call(T(4), (2,), (-1,)), call(T(4), (2,), (1, 1))],
     ),
     Row("view_as_real", call(T(2, 3))),
-    Row("view_as_complex", call(T(3, 2)), bad=[call(T(2, 3))], dtypes=(torch.float32, torch.float64)),
+    Row(
+        "view_as_complex", call(T(3, 2)), bad=[call(T(2, 3))], dtypes=(torch.float32, torch.float64)
+    ),
     Row("real", call(T(2, 3))),
     Row("imag", call(T(2, 3))),
-    Row(assign_part("real"), call(T(2, 3), T(3, dtype=torch.float64)), name="set_real"),
+    Row(
+        assign_part("real"),
+        call(T(2, 3), T(3, dtype=torch.float64)),
+        name="set_real",
+        dtypes=(torch.float64, torch.complex128),
+    ),
     Row(assign_part("imag"), call(T(2, 3), 2.0), name="set_imag", dtypes=COMPLEXES),
-    Row("select_scatter", call(T(2, 3), T(2), 1, -1), bad=[call(T(2, 3), T(3), 1, 0)]),
-    Row("slice_scatter", call(T(2, 6), T(2, 2), 1, 1, 5, 2), bad=[call(T(4), T(1), 0, 0, 2)]),
-    Row("diagonal_scatter", call(T(3, 4), T(2), 2), bad=[call(T(3, 3), T(2))]),
+    Row("select_scatter", call(T(2, 3), T(2), 1, -1), bad=[call(T(2, 3), T(3), 1, 0)], skip=DENSE),
+    Row(
+        "slice_scatter",
+        call(T(2, 6), T(2, 2), 1, 1, 5, 2),
+        bad=[call(T(4), T(1), 0, 0, 2)],
+        skip=DENSE,
+    ),
+    Row("diagonal_scatter", call(T(3, 4), T(2), 2), bad=[call(T(3, 3), T(2))], skip=DENSE),
 ]

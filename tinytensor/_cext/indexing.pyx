@@ -4,35 +4,18 @@ All three walk the shape of the index. The indexed tensor goes along with a stri
 indexed dimension, and the inner loop adds the step that each index names.
 """
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t
 
 from tinytensor._cext cimport dtypes
 from tinytensor._cext.layout cimport may_overlap_itself
-from tinytensor._cext.moves cimport Axis, INDEX, INDEXED, gather_loop, position, scatter_loop
+from tinytensor._cext.moves cimport (
+    Axis, Bounds, INDEX, INDEXED, check_block, gather_loop, position, reverse_loop, scatter_loop
+)
 from tinytensor._cext.parallel cimport Share, count_shares, parallel_for
 from tinytensor._cext.planner cimport (
     BlockLoop, Grid, Plan, add_tensor, run_plan, simplify, start_plan, walk
 )
 from tinytensor._cext.tensor cimport MAX_RANK, TensorBase
-
-
-cdef struct Bounds:
-    int64_t low
-    uint64_t width
-    bint broken
-    int64_t culprit
-
-
-cdef void check_block(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
-    cdef Bounds* bounds = <Bounds*>job
-    cdef int64_t row, column, value, low = bounds.low
-    cdef uint64_t width = bounds.width
-    for row in range(rows):
-        for column in range(columns):
-            value = (<int64_t*>(grids.data + row * grids.down + column * grids.across))[0]
-            if <uint64_t>(value - low) >= width:  # below `low` wraps round to a huge number
-                bounds.broken = True
-                return
 
 
 cdef void name_culprit(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
@@ -41,12 +24,12 @@ cdef void name_culprit(void* job, Grid* grids, int64_t rows, int64_t columns) no
     for row in range(rows):
         for column in range(columns):
             value = (<int64_t*>(grids.data + row * grids.down + column * grids.across))[0]
-            if bounds.broken and <uint64_t>(value - bounds.low) >= bounds.width:
+            if bounds.broken and not bounds.low <= value < bounds.high:
                 bounds.broken, bounds.culprit = False, value
 
 
 cpdef check_indices(TensorBase index, int64_t low, int64_t high):
-    cdef Bounds bounds = Bounds(low, max(high, low) - low, False, 0)
+    cdef Bounds bounds = Bounds(low, high, False, 0)
     cdef int64_t sizes[MAX_RANK]
     cdef Plan plan
     cdef int dim
@@ -119,6 +102,21 @@ def gather(
     cdef Axis axis
     prepare(&plan, &axis, source, dim, index, out, wraps)
     run_plan(&plan, gather_loop(out.dtype), &axis, cycles_each(&plan, out))
+
+
+def reverse(TensorBase out not None, TensorBase source not None, dims):
+    """Copy `source`, walking each of `dims` backwards from its end. No tensor has such strides."""
+    cdef Plan plan
+    cdef int dim
+    start_plan(&plan, out.rank, out.sizes)
+    add_tensor(&plan, out)
+    add_tensor(&plan, source)
+    for given in dims:
+        dim = out.rank - 1 - given
+        plan.data[1] += (plan.sizes[dim] - 1) * plan.strides[1][dim]
+        plan.strides[1][dim] *= -1
+    simplify(&plan)
+    run_plan(&plan, reverse_loop(out.dtype), NULL, 0.1 * out.dtype.itemsize)
 
 
 # Two items of a scatter may go to one place. So that no two threads ever meet there, each thread

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from tinytensor._cext.dtypes cimport DType
-from tinytensor._cext.planner cimport BlockLoop
+from tinytensor._cext.planner cimport BlockLoop, Grid
 
 
 # The operands of the loops. INDEXED has a stride of 0 along the indexed dimension.
@@ -15,7 +15,15 @@ cdef struct Axis:
     int64_t start  # a scatter of whole rows writes only to the entries from `start` up to `stop`
     int64_t stop
 
+cdef struct Bounds:
+    int64_t low
+    int64_t high
+    bint broken
+    int64_t culprit
 
+
+cdef void check_block(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil
+cdef BlockLoop reverse_loop(DType dtype) except NULL
 cdef BlockLoop gather_loop(DType dtype) except NULL
 cdef BlockLoop scatter_loop(str combine, DType dtype) except NULL
 
@@ -23,4 +31,4 @@ cdef BlockLoop scatter_loop(str combine, DType dtype) except NULL
 cdef inline int64_t position(const char* index, int64_t size) noexcept nogil:
     """A checked index, counted from the front."""
     cdef int64_t value = (<const int64_t*>index)[0]
-    return value + size if value < 0 else value
+    return value + (size & value >> 63)  # the shift gives all ones for a negative value

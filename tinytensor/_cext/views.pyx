@@ -1,18 +1,17 @@
 """Views: new sizes, strides and offsets over the same storage. No back end hears of them.
 
-These functions do the arithmetic alone. The operators in `operators/views.py` put them on the tape.
+These functions do the arithmetic alone. The operators in `operators/` put them on the tape.
 """
 
 from cpython.object cimport PyObject
 from cpython.slice cimport PySlice_GetIndicesEx
 from libc.stdint cimport int64_t
 
-from tinytensor._cext.dtypes cimport DType
+from tinytensor._cext.dtypes cimport DType, INT64
 from tinytensor._cext.storage cimport Storage
 from tinytensor._cext.tensor cimport (
     MAX_RANK, TensorBase, as_tuple, new_alias, new_tensor, read_ints, same_shape, wrap_dim
 )
-
 
 
 cdef extern from "Python.h":
@@ -233,7 +232,7 @@ cdef int64_t shift_to(TensorBase source, int dim, object index, str name) except
     """How many elements lie before entry `index` of `dim`. A negative one counts from the end."""
     size = source.sizes[dim]
     if not -size <= index < size:
-        raise IndexError(f"{name}: index {index} is out of bounds for dimension {dim} of size {size}")
+        raise IndexError(f"{name}: index {index} is out of bounds for size {size} (dimension {dim})")
     cdef int64_t position = index
     return (position + source.sizes[dim] if position < 0 else position) * source.strides[dim]
 
@@ -253,6 +252,27 @@ def is_basic(tuple index not None):
         elif not (type(item) is int or item is None or item is Ellipsis):
             return False
     return True
+
+
+def plain_picks(TensorBase source not None, tuple index not None):
+    """The places and the tensors of an index that holds only `:` and int64 tensors, or else None.
+
+    This is the usual advanced index, `x[:, ids]`, which needs no view, conversion or transfer.
+    """
+    cdef list dims = [], picks = []
+    cdef TensorBase pick
+    if len(index) > source.rank:
+        return None
+    for dim, item in enumerate(index):
+        if isinstance(item, TensorBase):
+            pick = <TensorBase>item
+            if pick.dtype.code != INT64 or pick.rank == 0 or pick._backend is not source._backend:
+                return None
+            dims.append(dim)
+            picks.append(pick)
+        elif not (type(item) is slice and item.start is item.stop is item.step is None):
+            return None
+    return (dims, picks) if picks else None
 
 
 def basic_index(TensorBase source not None, tuple index not None):

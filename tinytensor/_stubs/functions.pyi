@@ -1197,8 +1197,8 @@ def nansum(
 ) -> Tensor:
     """`sum`, with each NaN left out."""
 
-def narrow(input: Tensor, dim: int, start: int, length: int, *, out: Any = None) -> Tensor:
-    """`length` entries along `dim`, beginning at `start`."""
+def narrow(input: Tensor, dim: int, start: int | Tensor, length: int, *, out: Any = None) -> Tensor:
+    """A view of `length` entries along `dim`, beginning at `start`."""
 
 def ne(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""

@@ -726,8 +726,8 @@ class TensorMethods(TensorBase):
         dtype: _type | DType | None = None,
     ) -> Tensor:
         """`sum`, with each NaN left out."""
-    def narrow(self, dim: _int, start: _int, length: _int) -> Tensor:
-        """`length` entries along `dim`, beginning at `start`."""
+    def narrow(self, dim: _int, start: _int | Tensor, length: _int) -> Tensor:
+        """A view of `length` entries along `dim`, beginning at `start`."""
     def ne(self, other: Operand) -> Tensor:
         """Where `input != other`."""
     def ne_(self, other: Operand) -> Tensor:

@@ -107,7 +107,13 @@ class Backend(ABC):
 
     @abstractmethod
     def scatter(
-        self, out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str, wraps: bool = False
+        self,
+        out: Tensor,
+        dim: int,
+        index: Tensor,
+        source: Tensor,
+        combine: str,
+        wraps: bool = False,
     ) -> None:
         """The reverse of `gather`: "assign" to `out`, or combine as "sum", "prod", "max", "min".
 

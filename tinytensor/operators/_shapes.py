@@ -20,6 +20,8 @@ def common_shape(
     name: str, shapes: Sequence[Ints], error: type[Exception] = RuntimeError
 ) -> tuple[int, ...]:
     """The shape that all of `shapes` broadcast to."""
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return tuple(shapes[0])
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for dim, size in enumerate(shape, -len(shape)):

@@ -55,14 +55,14 @@ def embedding(
     Row `padding_idx` gets no gradient. With `max_norm`, the rows that are read are first shrunk in
     place to at most that norm. `scale_grad_by_freq` divides a row's gradient by its number of uses.
     """
-    if sparse:
+    if sparse and weight.requires_grad:
         raise NotImplementedError("embedding: sparse gradients are not available")
-    if weight.ndim != 2:
-        raise RuntimeError(f"embedding: the weight must be a matrix, got {tuple(weight.shape)}")
-    if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
+    if padding_idx is not None and not -weight.size(0) <= padding_idx < weight.size(0):
         raise AssertionError(
             f"embedding: padding_idx {padding_idx} is not one of {len(weight)} rows"
         )
+    if weight.ndim != 2:
+        raise RuntimeError(f"embedding: the weight must be a matrix, got {tuple(weight.shape)}")
     ids = as_int64("embedding", input)
     if max_norm is not None:
         _shrink_rows(weight.detach(), ids.flatten(), max_norm, norm_type)

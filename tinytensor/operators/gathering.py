@@ -53,7 +53,7 @@ def _corner(name: str, tensor: Tensor, index: Tensor, whole_dim: int | None) -> 
 @primitive()
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """`result[i, j] = input[index[i, j], j]` for dimension 0, and likewise for the others."""
-    if sparse_grad:
+    if sparse_grad and input.requires_grad:
         raise NotImplementedError("gather: sparse gradients are not available")
     dim = wrap_dim(dim, input.ndim, "gather")
     result = layout.allocate(input._backend, index.shape, input.dtype)
@@ -207,6 +207,8 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     dim, index = wrap_dim(dim, input.ndim, "index_select"), _slice_index("index_select", index)
     if input.ndim == 0 and index.numel() != 1:
         raise RuntimeError(f"index_select: a 0-d tensor takes one index, got {index.numel()}")
+    if index.numel() and as_vector(input).shape[dim] == 0:
+        raise RuntimeError(f"index_select: dimension {dim} is empty, so there is nothing to select")
     result = gather_slices("index_select", as_vector(input), dim, index)
     return result if input.ndim else views.view(result, ())
 

@@ -51,7 +51,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return views.view(joined, resized(shape, dim, len(tensors), shape[dim]))
 
 
-stack.joint_gradient("tensors")(lambda grad, dim, *, needs: unbind(grad, dim))
+stack.joint_gradient("tensors")(lambda grad, dim, *, needs: grad.unbind(dim))
 
 
 @composite(FUNCTION)
@@ -124,7 +124,7 @@ def _lengths(size: int, length: int) -> list[int]:
     return [length] * whole + [rest] * (rest > 0)
 
 
-def _split(input: Tensor, sizes: int | Ints, dim: int) -> tuple[Tensor, ...]:
+def _split(input: Tensor, sizes: Any, dim: int) -> tuple[Tensor, ...]:
     if isinstance(sizes, (tuple, list)):
         return split_with_sizes(input, sizes, dim)
     if not hasattr(sizes, "__index__"):

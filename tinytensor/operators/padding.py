@@ -7,6 +7,7 @@ from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
 from tinytensor.operators._indices import as_item, positions
 from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, primitive
+from tinytensor.operators.joining import cat
 
 
 def _borders(name: str, input: Tensor, pad: Ints) -> list[tuple[int, int, int]]:
@@ -76,7 +77,10 @@ def _pad_from_inside(input: Tensor, dim: int, before: int, after: int, mode: str
         places = places.clamp(0, size - 1)
     elif size:
         places = places.remainder(size)
-    return input.index_select(dim, places)
+    if min(before, after) < 0:
+        return input.index_select(dim, places)
+    first, _, last = places.split((before, size, after))  # the middle is quicker to copy whole
+    return cat([input.index_select(dim, first), input, input.index_select(dim, last)], dim)
 
 
 @composite(NN)
@@ -106,6 +110,6 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
     result = input
     for dim, before, after in borders:
         result = _pad_from_inside(result, dim, before, after, mode)
-    if mode == "circular" or len(borders) == 1 or input.ndim - len(borders) == 1:
+    if mode == "circular" or len(borders) == 1:
         return result
     return result.contiguous(memory_format=layout.likely_format(input))

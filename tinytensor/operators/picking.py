@@ -47,6 +47,8 @@ def _as_one_dim(
     name: str, input: Tensor, dims: Ints, indices: Sequence[Tensor]
 ) -> tuple[Tensor, int, Tensor]:
     """An alias of `input` with one dimension in place of `dims`, where it is, and its index."""
+    if input.numel() == 0 and all(input.size(dim) for dim in dims):
+        indices = [index.new_zeros(index.shape) for index in indices]  # no element is reached
     if len(dims) == 1:
         return input, dims[0], indices[0]
     shape = common_shape(name, [index.shape for index in indices], IndexError)
@@ -77,7 +79,8 @@ def _index(input: Tensor, dims: Ints, indices: Sequence[Tensor]) -> Tensor:
         result = layout.allocate(input._backend, shape, input.dtype)
     else:  # the result's dimensions lie in memory in the order of those that they come from
         models = [views.replace_dims(source, dim, dim + 1, index.shape, (0,) * index.ndim)]
-        models += [views.lay_along(x, shape, dim + index.ndim - x.ndim) for x in indices]
+        aligned = resized((1,) * source.ndim, dim, *index.shape)
+        models += [views.view(views.expand(x, index.shape), aligned) for x in indices]
         result = layout.allocate_following(tuple(models))
     return gather_into("index", result, source, dim, index, True)
 

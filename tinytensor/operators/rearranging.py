@@ -8,9 +8,17 @@ from tinytensor._cext import layout
 from tinytensor._cext.dtypes import int32, int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators._indices import gather_into, positions
+from tinytensor.operators._indices import positions
 from tinytensor.operators._shapes import distinct_dims, resized
-from tinytensor.operators.declare import FUNCTION, IN_PLACE, METHOD, Ints, composite, primitive
+from tinytensor.operators.declare import (
+    FUNCTION,
+    IN_PLACE,
+    METHOD,
+    Ints,
+    composite,
+    fused,
+    primitive,
+)
 from tinytensor.operators.joining import cat
 from tinytensor.operators.views import _reshape_copy
 
@@ -97,18 +105,23 @@ def repeat_interleave(
 # Reversing and rotating.
 
 
-@primitive()
+@fused()
+def _flip(input: Tensor, dims: Ints) -> Tensor:
+    result = input
+    for dim in dims:
+        size = input.shape[dim]
+        result = result.index_select(dim, positions(input, size, size - 1, -1))
+    return layout.allocate_like(input).copy_(result)
+
+
+_flip.gradient(lambda grad, dims: _flip(grad, dims))
+
+
+@composite()
 def flip(input: Tensor, dims: Ints) -> Tensor:
     """A copy with the order reversed along each of `dims`."""
-    result = input
-    for dim in distinct_dims("flip", dims, input.ndim):
-        if input.ndim and (size := input.shape[dim]) > 1:
-            backwards = positions(input, size, size - 1, -1)
-            result = gather_into("flip", layout.allocate_like(input), result, dim, backwards, False)
-    return input.clone() if result is input else result
-
-
-flip.gradient(lambda grad, dims: flip(grad, dims))
+    dims = distinct_dims("flip", dims, input.ndim)
+    return _flip(input, dims) if dims and input.numel() > 1 else input.clone()
 
 
 @composite()
@@ -116,7 +129,7 @@ def fliplr(input: Tensor) -> Tensor:
     """`flip` along dimension 1."""
     if input.ndim < 2:
         raise RuntimeError(f"fliplr: needs 2 dimensions or more, got {input.ndim}")
-    return flip(input, 1)
+    return flip(input, (1,))
 
 
 @composite()
@@ -124,13 +137,13 @@ def flipud(input: Tensor) -> Tensor:
     """`flip` along dimension 0."""
     if input.ndim < 1:
         raise RuntimeError("flipud: needs 1 dimension or more, got 0")
-    return flip(input, 0)
+    return flip(input, (0,))
 
 
 @composite(METHOD)
 def __reversed__(input: Tensor) -> Tensor:
     """A copy with the entries along dimension 0 in reverse order."""
-    return flip(input, 0) if input.ndim else input
+    return flip(input, (0,)) if input.ndim else input
 
 
 @composite()
@@ -157,7 +170,7 @@ def rot90(input: Tensor, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
         raise RuntimeError(f"rot90: needs two of the {input.ndim} dimensions, got {dims}")
     first, second = distinct_dims("rot90", dims, input.ndim)
     if k % 2:
-        return flip(input, second if k % 4 == 1 else first).transpose_(first, second)
+        return flip(input, (second if k % 4 == 1 else first,)).transpose_(first, second)
     return flip(input, dims) if k % 4 else _reshape_copy(input, input.shape)
 
 

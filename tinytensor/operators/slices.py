@@ -6,6 +6,7 @@ zeros and write the gradient through it. The `*_scatter` operators do that to a 
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -46,9 +47,16 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
     return views.select(input, dim, index)
 
 
+@composite()
+def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
+    """A view of `length` entries along `dim`, beginning at `start`."""
+    if isinstance(start, Tensor) and (start.ndim or start.dtype.is_floating_point):
+        raise RuntimeError("narrow: a tensor given as the start must be a 0-d integer")
+    return _narrow(input, dim, operator.index(start), length)
+
+
 @view()
-def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
-    """`length` entries along `dim`, beginning at `start`."""
+def _narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     if input.ndim == 0:
         raise RuntimeError("narrow: a 0-d tensor has no dimension to narrow")
     dim = wrap_dim(dim, input.ndim, "narrow")
@@ -84,9 +92,9 @@ def _(grad: Tensor, input_shape: Size, dim: int, index: int) -> Tensor:
     return _among_zeros(grad, input_shape, select, dim, index)
 
 
-@narrow.gradient
+@_narrow.gradient
 def _(grad: Tensor, input_shape: Size, dim: int, start: int, length: int) -> Tensor:
-    return _among_zeros(grad, input_shape, narrow, dim, start, length)
+    return _among_zeros(grad, input_shape, _narrow, dim, start, length)
 
 
 @diagonal.gradient

@@ -12,8 +12,6 @@ import operator
 import warnings
 from typing import Any
 
-import numpy
-
 from tinytensor._cext import views
 from tinytensor._cext.dtypes import bool_, int64, uint8
 from tinytensor._cext.signature import as_number
@@ -33,7 +31,9 @@ def _is_mask(index: Tensor) -> bool:
 
 
 def _is_sequence(value: object) -> bool:
-    return hasattr(value, "__len__") and hasattr(value, "__getitem__")
+    return (
+        hasattr(value, "__len__") and hasattr(value, "__getitem__") and not isinstance(value, dict)
+    )
 
 
 def _as_tuple(index: Any) -> tuple[Any, ...]:
@@ -57,8 +57,6 @@ def _normalise(item: Any) -> Any:
         bounds = (item.start, item.stop, item.step)
         return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
     if not isinstance(item, Tensor):
-        if isinstance(item, numpy.bool_):
-            return bool(item)
         if not _is_sequence(item) and hasattr(item, "__index__"):
             return operator.index(item)
         if not _is_sequence(item):
@@ -154,31 +152,19 @@ def __getitem__(input: Tensor, index: Any) -> Tensor:
     if type(index) is not tuple:
         if type(index) is int:
             return select(input, 0, index)
-        if type(index) is slice:
-            index = (index,)
-        elif _picks_rows(input, index):
-            return _index(input, (0,), (index,))
-        else:
-            index = _as_tuple(index)
+        index = (index,) if type(index) is slice or type(index) is Tensor else _as_tuple(index)
     if views.is_basic(index):
         return _slice(input, index)
+    if located := views.plain_picks(input, index):
+        return _index(input, *located)
     view, picks = _split_index(input, index)
     return _index(*_locate("index", view, picks)) if picks else view
 
 
-def _picks_rows(input: Tensor, index: Any) -> bool:
-    """Whether this is `table[ids]`, which needs no further look at the index."""
-    return (
-        type(index) is Tensor
-        and index.dtype is int64
-        and index._backend is input._backend
-        and index.ndim > 0
-        and input.ndim > 0
-    )
-
-
-def _without_leading_ones(value: Tensor) -> Tensor:
+def _without_leading_ones(value: Operand) -> Operand:
     """A value may have more dimensions than its target, if their size is 1."""
+    if not isinstance(value, Tensor):
+        return value
     ones = next((dim for dim, size in enumerate(value.shape) if size != 1), value.ndim)
     return value.view(value.shape[ones:]) if ones else value
 
@@ -191,25 +177,38 @@ def __setitem__(input: Tensor, index: Any, value: Any) -> None:
             raise TypeError(f"index: can assign a tensor or a number, not {type(value).__name__}")
         value = number
     index = _as_tuple(index)
+    if located := views.plain_picks(input, index):
+        _index_put_(input, *located, _as_values(_without_leading_ones(value), input), False)
+        return
     view, picks = (
         (_slice(input, index), {}) if views.is_basic(index) else _split_index(input, index)
     )
     if picks:
-        value = _without_leading_ones(value) if isinstance(value, Tensor) else value
-        _put(view, picks, value, False)
-    elif not isinstance(value, Tensor):
-        view.fill_(value)
-    elif value.ndim == 0 and view.ndim and value._backend is view._backend:
+        _put(view, picks, _without_leading_ones(value), False)
+    elif not isinstance(value, Tensor) or (
+        value.ndim == 0 and view.ndim and value._backend is view._backend
+    ):
         view.fill_(value)
     else:
         view.copy_(_without_leading_ones(value) if value.ndim > view.ndim else value)
 
 
-def _put(input: Tensor, picks: _Picks, values: Operand, accumulate: bool) -> None:
+def _refuse_deletion(input: Tensor, index: Any) -> None:
+    raise TypeError("del: a tensor cannot lose elements; index the ones to keep")
+
+
+setattr(Tensor, "__delitem__", _refuse_deletion)  # noqa: B010 (the stubs need not know of it)
+
+
+def _as_values(values: Operand, target: Tensor) -> Tensor:
+    """A number, or a 0-d tensor from anywhere, may be written to a tensor on any device."""
     if not isinstance(values, Tensor):
-        values = as_item(values, input)
-    elif values.ndim == 0:
-        values = values.to(input.device)
+        return as_item(values, target)
+    return values if values.ndim else values.to(target.device)
+
+
+def _put(input: Tensor, picks: _Picks, values: Operand, accumulate: bool) -> None:
+    values = _as_values(values, input)
     dim, first = next(iter(picks.items()))
     if len(picks) == 1 and _is_mask(first) and values.ndim == 0 and not accumulate:
         # This needs no `nonzero`, so it never has to wait for the device.

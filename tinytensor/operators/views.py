@@ -121,7 +121,8 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
         raise RuntimeError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
     if shape and stop - start == 1:
         return input
-    return reshape(input, (*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
+    merged = (*shape[:start], math.prod(shape[start:stop]), *shape[stop:])
+    return _view(input, merged) if input.is_contiguous() else reshape(input, merged)
 
 
 @composite()
@@ -261,7 +262,7 @@ def reverse_dims(input: Tensor) -> Tensor:
 def _swap_last_two(name: str, input: Tensor) -> Tensor:
     if input.ndim == 1:
         raise RuntimeError(f"{name}: needs a matrix or a batch of them, got a vector")
-    return transpose(input, -2 if input.ndim else 0, -1)
+    return transpose(input, -2, -1) if input.ndim else input
 
 
 def _conjugated(input: Tensor) -> Tensor:

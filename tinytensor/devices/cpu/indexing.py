@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tinytensor._cext import elementwise, layout
 from tinytensor._cext.dtypes import int64
-from tinytensor._cext.indexing import add_offsets, check_indices, gather, scatter
+from tinytensor._cext.indexing import add_offsets, check_indices, gather, reverse, scatter
 from tinytensor._cext.nonzero import nonzero
 from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import kernel
@@ -23,3 +23,10 @@ def linear_index(
     for index, size, step in zip(indices, sizes, steps, strict=True):
         add_offsets(total, index, size, step)
     return total
+
+
+@kernel
+def flip(input: Tensor, dims: Sequence[int]) -> Tensor:
+    result = layout.allocate_like(input)
+    reverse(result, input, dims)
+    return result

@@ -6,6 +6,7 @@ import numpy as np
 
 from tinytensor._cext.dtypes import int64
 from tinytensor._cext.layout import allocate
+from tinytensor._cext.views import transpose
 from tinytensor._tensor import Tensor
 from tinytensor.devices.reference.arrays import Array, read, write
 
@@ -53,6 +54,6 @@ def scatter(
 
 def nonzero(input: Tensor) -> Tensor:
     places = np.argwhere(read(input))
-    result = allocate(input._backend, places.shape, int64)
+    result = transpose(allocate(input._backend, places.shape[::-1], int64), 0, 1)  # by columns
     write(result, places)
     return result

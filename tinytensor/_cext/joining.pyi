@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+from tinytensor._tensor import Tensor
+
+def concatenate(name: str, tensors: Sequence[Tensor], dim: int) -> Tensor: ...
+def check_same_shape(name: str, tensors: Sequence[Tensor]) -> None: ...

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def nonzero(input: Tensor) -> Tensor: ...
