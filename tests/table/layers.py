@@ -27,9 +27,21 @@ def recurrent_rows(kind, gates):
 
     deep = [*layer_weights(gates, 2) * 2, *layer_weights(gates, 6) * 2]
     samples = [
-        call(T(4, 2, 2), state(1, 2, 3), layer_weights(gates, 2), True, 1, 0.0, False, False, False),
+        call(
+            T(4, 2, 2), state(1, 2, 3), layer_weights(gates, 2), True, 1, 0.0, False, False, False
+        ),
         call(T(2, 3, 2), state(4, 2, 3), deep, True, 2, 0.0, False, True, True),
-        call(T(3, 2, 2), state(1, 2, 3), layer_weights(gates, 2)[:2], False, 1, 0.0, True, False, False),
+        call(
+            T(3, 2, 2),
+            state(1, 2, 3),
+            layer_weights(gates, 2)[:2],
+            False,
+            1,
+            0.0,
+            True,
+            False,
+            False,
+        ),
     ]
     unchecked = "PyTorch checks these shapes in the module, and the function may crash on them"
     skip = {"empty": unchecked, "scalar": unchecked}
@@ -90,6 +102,7 @@ ROWS = [
         call(T(4, 3, 2, 3), constant(3), constant(3), T(3), T(3)),
         call(T(5, 3), constant(3), constant(3), training=True),
         bad=[call(T(1, 3), constant(3), constant(3), training=True), call(T(4, 3), T(2), T(2))],
+        skip={"empty": "we accept a tensor with no channels, on which PyTorch trips"},
         name="batch_norm",
         covers=["nn.functional.batch_norm"],
         kernel=True,

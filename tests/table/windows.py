@@ -6,7 +6,13 @@ def distinct(*shape):
 
 
 def row(name, *samples, **flags):
-    return Row(f"nn.functional.{name}", *samples, **{"kernel": True, "dtypes": FLOATS, **flags})
+    if name.startswith("conv"):
+        flags["skip"] = {"empty": "we refuse a weight with no taps, where PyTorch's answer varies"}
+    elif name.endswith("avg_pool2d"):
+        flags["skip"] = {
+            "scalar": "for a 0-d input PyTorch trips on an IndexError before its check"
+        }
+    return Row(f"nn.functional.{name}", *samples, kernel=True, dtypes=FLOATS, **flags)
 
 
 ROWS = [
@@ -42,7 +48,9 @@ ROWS = [
         bad=[call(T(2, 3, 4, 4), T(3, 2, 3, 3), output_padding=1)],
     ),
     row("conv_transpose3d", call(T(1, 2, 3, 2, 3), T(2, 3, 2, 2, 2), T(3), 2)),
-    row("max_pool1d", call(distinct(2, 3, 8), 3, 2, 1), call(distinct(3, 8), 2, return_indices=True)),
+    row(
+        "max_pool1d", call(distinct(2, 3, 8), 3, 2, 1), call(distinct(3, 8), 2, return_indices=True)
+    ),
     row(
         "max_pool2d",
         call(distinct(2, 3, 4, 6), 2),

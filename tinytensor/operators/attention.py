@@ -74,7 +74,9 @@ def _(
 
 def _check_attention(name: str, query: Tensor, key: Tensor, value: Tensor) -> None:
     if query.dtype is not key.dtype or query.dtype is not value.dtype:
-        raise RuntimeError(f"{name}: got {query.dtype}, {key.dtype} and {value.dtype}; convert them")
+        raise RuntimeError(
+            f"{name}: got {query.dtype}, {key.dtype} and {value.dtype}; convert them"
+        )
     check_floating(name, query)
     if (
         min(query.ndim, key.ndim, value.ndim) < 2

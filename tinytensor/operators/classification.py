@@ -46,7 +46,7 @@ def _(
 def _check_weight(name: str, input: Tensor, weight: Tensor | None) -> None:
     check_floating(name, input)
     if input.ndim == 0:
-        raise (ValueError if name == "nll_loss" else IndexError)(
+        raise (ValueError if name == "nll_loss" else RuntimeError)(
             f"{name}: the input needs a dimension for the classes, and is 0-d"
         )
     classes = input.size(min(input.ndim - 1, 1))
@@ -164,5 +164,5 @@ def _soft_cross_entropy(
         )
     dim = min(input.ndim - 1, 1)
     if smoothing:
-        target = target * (1 - smoothing) + smoothing / input.size(dim)
+        target = target * (1 - smoothing) + smoothing / max(input.size(dim), 1)
     return -_weighted_classes(input.log_softmax(dim) * target, weight).sum(dim)

@@ -116,7 +116,9 @@ def _check_tensors(
     if 0 in input.shape[2:] and len(input):
         raise RuntimeError(f"{name}: an input of shape {tuple(input.shape)} has no positions")
     if bias is not None and bias.shape != (filters,):
-        raise RuntimeError(f"{name}: the bias must have shape ({filters},), got {tuple(bias.shape)}")
+        raise RuntimeError(
+            f"{name}: the bias must have shape ({filters},), got {tuple(bias.shape)}"
+        )
     for tensor in (weight, bias):
         if tensor is not None and tensor.dtype is not input.dtype:
             raise RuntimeError(f"{name}: got {input.dtype} and {tensor.dtype}; convert one")
@@ -203,7 +205,7 @@ def _convolve_transposed(
     if min(grown) < 1:
         raise RuntimeError(f"{name}: padding {padding} leaves an output of size {grown}")
     # This is the convolution that would take our result back to our input, run backwards.
-    layout = _result_format(batch, weight)
+    layout = _result_format(batch, weight) if rank < 3 else contiguous_format
     window = Window(kernel, stride, padding, dilation, grown, size, layout, groups)
     output = _convolution_input(batch, weight, window)
     if bias is not None:

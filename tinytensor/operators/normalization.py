@@ -46,8 +46,12 @@ def _check_parameters(name: str, input: Tensor, shape: Ints, **parameters: Tenso
         if tensor is None:
             continue
         if tensor.shape != shape:
-            raise RuntimeError(f"{name}: {role!r} must have shape {shape}, got {tuple(tensor.shape)}")
-        if tensor.dtype is not input.dtype and (tensor.dtype is not float32 or input.dtype is float64):
+            raise RuntimeError(
+                f"{name}: {role!r} must have shape {shape}, got {tuple(tensor.shape)}"
+            )
+        if tensor.dtype is not input.dtype and (
+            tensor.dtype is not float32 or input.dtype is float64
+        ):
             raise RuntimeError(f"{name}: the input is {input.dtype} and {role!r} is {tensor.dtype}")
 
 
@@ -121,7 +125,9 @@ def layer_norm(
     if len(normalized_shape) == 1:
         return _layer_norm(input, weight, bias, eps)[0]
     weight, bias = (None if tensor is None else tensor.flatten() for tensor in (weight, bias))
-    return _layer_norm(input.flatten(-len(normalized_shape)), weight, bias, eps)[0].view(input.shape)
+    return _layer_norm(input.flatten(-len(normalized_shape)), weight, bias, eps)[0].view(
+        input.shape
+    )
 
 
 @composite(FUNCTION | NN)
@@ -129,16 +135,16 @@ def rms_norm(
     input: Tensor, normalized_shape: Ints, weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
     """Divide by the root mean square over the last dimensions. `eps` defaults to one rounding."""
-    if input.ndim < len(normalized_shape):
-        raise ValueError(f"rms_norm: a {input.ndim}-d input cannot end in {normalized_shape}")
-    _check_trailing("rms_norm", input, normalized_shape)
     if not input.dtype.is_complex:
         check_floating("rms_norm", input)
     if weight is not None and weight.shape != normalized_shape:
         raise RuntimeError(
             f"rms_norm: 'weight' must have shape {normalized_shape}, got {tuple(weight.shape)}"
         )
-    values = widen(input)
+    if input.ndim < len(normalized_shape):
+        raise ValueError(f"rms_norm: a {input.ndim}-d input cannot end in {normalized_shape}")
+    _check_trailing("rms_norm", input, normalized_shape)
+    values = widen(input).contiguous()
     if eps is None:
         eps = 2.0**-52 if values.dtype.to_real() is float64 else 2.0**-23
     mean_square = (values * values).mean(list(range(-len(normalized_shape), 0)), keepdim=True)
@@ -241,6 +247,8 @@ def batch_norm(
     In `training` the batch's own statistics are used, and the running ones move towards them by
     `momentum`. Otherwise the running ones are used.
     """
+    if input.shape == (0,):  # no samples, so no channels to check against
+        return input.clone()
     if input.ndim < 2:
         raise IndexError(f"batch_norm: a {input.ndim}-d input has no channels at dimension 1")
     _check_parameters(

@@ -10,7 +10,7 @@ from tinytensor._cext.dtypes import bool_, int64, uint8
 from tinytensor._cext.layout import likely_format
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
-from tinytensor._types import contiguous_format
+from tinytensor._types import contiguous_format, memory_format
 from tinytensor.devices.windows import Window
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension, unfold_windows
@@ -43,7 +43,9 @@ def _pooling_window(
     if input.dtype is bool_ or input.dtype.is_complex:
         raise NotImplementedError(f"{name}: is not defined for {input.dtype._name} tensors")
     size, outputs = tuple(input.shape)[-rank:], []
-    for inputs, taps, step, before, gap in zip(size, kernel, stride, padding, dilation, strict=True):
+    for inputs, taps, step, before, gap in zip(
+        size, kernel, stride, padding, dilation, strict=True
+    ):
         if before > taps // 2:
             raise RuntimeError(f"{name}: padding {padding} is more than half of kernel {kernel}")
         room = inputs + 2 * before - (taps - 1) * gap - 1
@@ -95,7 +97,9 @@ _max_pool.gradient(lambda grad, indices, window: _max_pool_backward(grad, indice
 def _window_sizes(like: Tensor, window: Window, with_padding: bool) -> Tensor | int:
     """How many elements each window averages: a number, if they are all alike."""
     total: Tensor | int = 1
-    for dim, (taps, stride, padding, _, inputs, outputs) in enumerate(zip(*window[:6], strict=True)):
+    for dim, (taps, stride, padding, _, inputs, outputs) in enumerate(
+        zip(*window[:6], strict=True)
+    ):
         low, high = (-padding, inputs + padding) if with_padding else (0, inputs)
         if -padding >= low and (outputs - 1) * stride - padding + taps <= high:
             total = total * taps
@@ -106,11 +110,17 @@ def _window_sizes(like: Tensor, window: Window, with_padding: bool) -> Tensor | 
     return total
 
 
+def _average_format(input: Tensor, rank: int) -> memory_format:
+    """PyTorch's averages keep the channels last for batches of images only."""
+    return likely_format(input) if (rank, input.ndim) == (2, 4) else contiguous_format
+
+
 def _average(input: Tensor, window: Window, divisor: Tensor | int) -> Tensor:
     """Sum each window, by convolving every channel with ones of its own, and divide."""
     batch = widen(input if input.ndim == len(window.kernel) + 2 else input.unsqueeze(0))
     ones = batch.new_ones(batch.size(1), 1, *window.kernel)
-    sums = _convolution(batch, ones, None, window._replace(groups=len(ones)))
+    layout = _average_format(input, len(window.kernel))
+    sums = _convolution(batch, ones, None, window._replace(groups=len(ones), format=layout))
     means = sums.div_(divisor, rounding_mode=None if sums.dtype.is_floating_point else "trunc")
     return (means if means.ndim == input.ndim else means.squeeze(0)).to(input.dtype)
 
@@ -201,8 +211,7 @@ def _declare(rank: int) -> None:
         result = widen(input)
         for dim, size in enumerate(sizes, -rank):
             result = _adaptive_average(result, dim, size)
-        layout = likely_format(input) if input.ndim == rank + 2 else contiguous_format
-        return result.to(input.dtype).contiguous(memory_format=layout)
+        return result.to(input.dtype).contiguous(memory_format=_average_format(input, rank))
 
 
 for _rank in (1, 2, 3):

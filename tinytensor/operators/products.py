@@ -9,6 +9,7 @@ from tinytensor.devices.interface import Number
 from tinytensor.operators.declare import (
     FUNCTION,
     IN_PLACE,
+    IN_PLACE_FUNCTION,
     METHOD,
     NN,
     composite,
@@ -41,7 +42,7 @@ def _check_operands(name: str, first: Tensor, second: Tensor, inner: int) -> Non
         )
     if first.dtype is not second.dtype:
         raise RuntimeError(f"{name}: got {first.dtype} and {second.dtype}; convert one with .to()")
-    if first.dtype is bool_:
+    if first.dtype is bool_ and first.numel():
         raise NotImplementedError(f"{name}: is not defined for bool tensors")
 
 
@@ -135,7 +136,9 @@ def vdot(input: Tensor, other: Tensor) -> Tensor:
 def outer(input: Tensor, vec2: Tensor) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
     if input.ndim != 1 or vec2.ndim != 1:
-        raise RuntimeError(f"outer: takes two vectors, got {input.ndim}-d and {vec2.ndim}-d tensors")
+        raise RuntimeError(
+            f"outer: takes two vectors, got {input.ndim}-d and {vec2.ndim}-d tensors"
+        )
     return input.unsqueeze(1) * vec2
 
 
@@ -161,8 +164,10 @@ def addmm(
     return _add_product("addmm", input, _matmul(mat1, mat2), beta, alpha)
 
 
-@composite(FUNCTION | METHOD | IN_PLACE)
-def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+@composite(FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION)
+def addmv(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
     """`beta * input + alpha * mv(mat, vec)`."""
     return _add_product("addmv", input, mv(mat, vec), beta, alpha)
 

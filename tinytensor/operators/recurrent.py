@@ -21,7 +21,9 @@ State = Sequence[Tensor]  # (hidden,), or for an LSTM (hidden, cell)
 _GATES = {"rnn_tanh": 1, "rnn_relu": 1, "gru": 3, "lstm": 4}
 
 
-def _step(kind: str, from_input: Tensor, state: State, weight: Tensor, bias: Tensor | None) -> State:
+def _step(
+    kind: str, from_input: Tensor, state: State, weight: Tensor, bias: Tensor | None
+) -> State:
     """The next state, given the input's share of the gates."""
     from_hidden = linear(state[0], weight, bias)
     if kind == "lstm":
@@ -32,7 +34,7 @@ def _step(kind: str, from_input: Tensor, state: State, weight: Tensor, bias: Ten
         inputs, hiddens = from_input.chunk(3, -1), from_hidden.chunk(3, -1)
         reset, keep = (inputs[0] + hiddens[0]).sigmoid(), (inputs[1] + hiddens[1]).sigmoid()
         candidate = (inputs[2] + reset * hiddens[2]).tanh()
-        return (candidate + keep * (state[0] - candidate),)
+        return ((state[0] - candidate) * keep + candidate,)
     total = from_input + from_hidden
     return (total.tanh() if kind == "rnn_tanh" else total.relu(),)
 
@@ -65,7 +67,9 @@ def _recurrence(
     kind: str,
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
     """One layer in one direction. `history` is what a kernel keeps for its own backward kernel."""
-    output, state = _unroll(kind, from_inputs, (hidden,) if cell is None else (hidden, cell), weight, bias)
+    output, state = _unroll(
+        kind, from_inputs, (hidden,) if cell is None else (hidden, cell), weight, bias
+    )
     return output, None if cell is None else state[1], None
 
 

@@ -63,7 +63,9 @@ def test_random_strides_paddings_and_dilations(seed):
 
 @pytest.mark.parametrize("dtype", [torch.int64, torch.complex64])
 def test_dtypes_without_a_kernel_run_the_composite(dtype):
-    input, weight = (torch.randint(-5, 5, shape).to(dtype) for shape in [(2, 3, 6, 5), (4, 3, 2, 3)])
+    input, weight = (
+        torch.randint(-5, 5, shape).to(dtype) for shape in [(2, 3, 6, 5), (4, 3, 2, 3)]
+    )
     ours = tinytensor.conv2d(from_torch(input), from_torch(weight), padding=1)
     assert_same(ours, torch.conv2d(input, weight, padding=1))
 
@@ -80,4 +82,11 @@ def test_winograd_stays_within_the_default_tolerance_of_assert_close():
     input, layer = torch.randn(4, 128, 24, 24), torch.nn.Conv2d(128, 64, 3, bias=False)
     weight = layer.weight.detach()
     ours = tinytensor.conv2d(from_torch(input), from_torch(weight))
-    torch.testing.assert_close(to_torch(ours), torch.conv2d(input.double(), weight.double()).float())
+    torch.testing.assert_close(
+        to_torch(ours), torch.conv2d(input.double(), weight.double()).float()
+    )
+
+
+def test_an_empty_batch_gives_empty_results_and_zero_gradients():
+    check_kernel("conv2d", T(0, 3, 5, 5), T(4, 3, 3, 3), T(4))
+    check_kernel("conv_transpose2d", T(0, 4, 5, 5), T(4, 3, 3, 3), T(3))

@@ -42,7 +42,9 @@ def test_layer_norm(shape, affine):
 def test_batch_norm(shape, training):
     given = T(shape[1], low=0.5, high=2, grad=False)
     running = [None, None] if training else [given, given]
-    check_kernel("nn.functional.batch_norm", T(*shape), *running, T(shape[1]), T(shape[1]), training)
+    check_kernel(
+        "nn.functional.batch_norm", T(*shape), *running, T(shape[1]), T(shape[1]), training
+    )
 
 
 @pytest.mark.parametrize("shape", [(8, 3, 15, 15), (20_000, 3, 1, 1)])

@@ -1,9 +1,9 @@
 """Convolution, for float32: picks the kernel for each call.
 
-    depthwise    one filter for each channel          _cext/simd/depthwise.pyx
-    1 x 1        a plain matrix product per image     _cext/simd/gemm.pyx
-    3 x 3        Winograd's, with enough channels     winograd.py
-    all else     direct                               direct_convolution.py
+depthwise    one filter for each channel          _cext/simd/depthwise.pyx
+1 x 1        a plain matrix product per image     _cext/simd/gemm.pyx
+3 x 3        Winograd's, with enough channels     winograd.py
+all else     direct                               direct_convolution.py
 """
 
 from __future__ import annotations

@@ -67,7 +67,10 @@ def find_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
     channels, filters = input.size(1) // window.groups, output.size(1) // window.groups
     positions = _positions(input, output, window.stride)
     splits = gathered.count_splits(
-        channels * math.prod(window.kernel), output.numel() // output.size(1), filters, window.groups
+        channels * math.prod(window.kernel),
+        output.numel() // output.size(1),
+        filters,
+        window.groups,
     )
     parts = new_like(input, (splits * output.size(1), channels, *window.kernel), window.format)
     next_filter, next_output = parts.stride(0), output.stride(1)
@@ -106,7 +109,9 @@ def _phases(kernel: int, stride: int, padding: int, dilation: int, size: int) ->
         first_output, first = divmod(tap * dilation - padding, stride)
         if first < size:
             taps = slice(tap, None, stride // common)
-            phases.append(_Phase(slice(first, None, stride), taps, -first_output, dilation // common))
+            phases.append(
+                _Phase(slice(first, None, stride), taps, -first_output, dilation // common)
+            )
     return phases
 
 

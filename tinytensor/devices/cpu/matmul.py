@@ -29,7 +29,9 @@ def matmul(out: Tensor, first: Tensor, second: Tensor) -> None:
 
 
 def _as_reals(matrix: Tensor) -> Tensor:
-    return matrix.contiguous().view(matrix.dtype.to_real())
+    """Each row with its real and imaginary parts side by side; a view, if it is contiguous."""
+    *leading, columns = matrix.shape
+    return matrix.contiguous().view(-1).view(matrix.dtype.to_real()).view(*leading, 2 * columns)
 
 
 def _complex_product(first: Tensor, second: Tensor) -> Tensor:

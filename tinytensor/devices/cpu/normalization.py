@@ -20,7 +20,9 @@ def layer_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: f
         return NotImplemented
     rows = (*input.shape[:-1], 1)
     output, mean, variance = new_like(input), new_like(input, rows), new_like(input, rows)
-    normalize(output, dense(input), dense(weight), dense(bias), mean, variance, eps, by_channel=False)
+    normalize(
+        output, dense(input), dense(weight), dense(bias), mean, variance, eps, by_channel=False
+    )
     return output, mean, variance
 
 
@@ -38,7 +40,11 @@ def layer_norm_backward(
     if not all_float32(grad, input, weight):
         return NotImplemented
     sums = (-(-mean.numel() // LAYER_ROWS_PER_SUM), input.size(-1))
-    grad_input, grad_weight, grad_bias = new_like(input), new_like(input, sums), new_like(input, sums)
+    grad_input, grad_weight, grad_bias = (
+        new_like(input),
+        new_like(input, sums),
+        new_like(input, sums),
+    )
     normalize(
         grad_input, dense(input), dense(weight), None, mean, variance, eps,
         by_channel=False, gradients=(dense(grad), grad_weight, grad_bias),
