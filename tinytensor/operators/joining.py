@@ -200,7 +200,7 @@ def _cut(name: str, input: Tensor, cuts: Any, dim: int, evenly: bool = False) ->
         cuts = cuts.tolist()
     if not isinstance(cuts, (tuple, list)):
         (sections,) = Size([cuts])
-        if sections <= 0 or (evenly and size % sections):
+        if not 0 < sections < 2**63 or (evenly and size % sections):
             raise RuntimeError(f"{name}: cannot cut a size of {size} into {sections} sections")
         each, longer = divmod(size, sections)
         cuts = [place * each + min(place, longer) for place in range(1, sections)]
