@@ -13,7 +13,7 @@ from tinytensor.nn import functional as F
 
 CONTEXT = 64  # how many characters the model sees
 WIDTH, HEADS, LAYERS = 96, 4, 2
-BATCH, STEPS, PEAK_RATE = 16, 1200, 4e-3
+BATCH, STEPS, PEAK_RATE = 16, 1000, 4e-3
 SHORTEST_TEXT = 10 * (CONTEXT + 1)
 
 
