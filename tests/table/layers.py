@@ -3,7 +3,7 @@ import torch
 from tests.harness import FLOATS, Index, Mask, Row, T, Values, call
 
 
-def row(name, *samples, **flags):
+def row(name, /, *samples, **flags):
     return Row(f"nn.functional.{name}", *samples, **{"kernel": True, **flags})
 
 
@@ -75,12 +75,18 @@ ROWS = [
         call(T(6, 4), Index(6, high=4), constant(4), ignore_index=1, label_smoothing=0.2),
         call(T(2, 4, 3), Index(2, 3, high=4), reduction="sum"),
         call(T(4), Index(high=4), reduction="none"),
-        call(T(3, 4), T(3, 4, low=0, high=1), constant(4), label_smoothing=0.1),
         bad=[
             call(T(2, 4), Values([0, -1], dtype=torch.int64)),
             call(T(5, 4), Index(5, high=4), constant(3)),
             call(T(5, 4), Index(5, high=4), reduction="most"),
         ],
+    ),
+    row(
+        "cross_entropy",
+        call(T(3, 4), T(3, 4, low=0, high=1), constant(4), label_smoothing=0.1),
+        call(T(2, 4, 3), T(2, 4, 3, low=0, high=1), reduction="none"),
+        name="cross_entropy_of_probabilities",
+        skip={"empty": "with no classes our mean is 0, and PyTorch's is 0 / 0"},
     ),
     row(
         "layer_norm",

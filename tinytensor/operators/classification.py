@@ -52,8 +52,8 @@ def _check_weight(name: str, input: Tensor, weight: Tensor | None) -> None:
     classes = input.size(min(input.ndim - 1, 1))
     if weight is not None and (weight.shape != (classes,) or weight.dtype is not input.dtype):
         raise RuntimeError(
-            f"{name}: 'weight' must hold one {input.dtype._name} for each of {classes} classes, got "
-            f"shape {tuple(weight.shape)} of {weight.dtype._name}"
+            f"{name}: 'weight' must hold one {input.dtype._name} for each of {classes} classes, "
+            f"got shape {tuple(weight.shape)} of {weight.dtype._name}"
         )
 
 

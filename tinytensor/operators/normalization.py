@@ -250,7 +250,7 @@ def batch_norm(
     if input.shape == (0,):  # no samples, so no channels to check against
         return input.clone()
     if input.ndim < 2:
-        raise IndexError(f"batch_norm: a {input.ndim}-d input has no channels at dimension 1")
+        raise RuntimeError(f"batch_norm: a {input.ndim}-d input has no channels at dimension 1")
     _check_parameters(
         "batch_norm", input, (input.size(1),),
         weight=weight, bias=bias, running_mean=running_mean, running_var=running_var,

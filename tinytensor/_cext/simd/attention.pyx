@@ -1,8 +1,8 @@
 """Attention in tiles, so that the matrix of all scores never exists.
 
-A panel of queries meets the keys one block at a time. The scores are kept transposed, with a row for
-each key and a lane for each query. Then softmax needs no sum across lanes, the weights are already a
-packed B for the next product, and keys and values are read where they lie.
+A panel of queries meets the keys one block at a time. The scores are kept transposed, with a row
+for each key and a lane for each query. Then softmax needs no sum across lanes, the weights are
+already a packed B for the next product, and keys and values are read where they lie.
 
 Softmax runs online: when a block raises a query's maximum, all that was summed so far is rescaled.
 """
@@ -66,15 +66,21 @@ cdef size_t scratch_bytes(const Job* job) noexcept nogil:
     return widest(job) * (7 * PANEL * sizeof(real) + 2 * sizeof(int64_t))
 
 
+cdef inline void move_to(Heads* tensor, int64_t batch, int64_t head) noexcept nogil:
+    if tensor.data != NULL:
+        tensor.data += batch * tensor.batch_stride + head * tensor.head_stride
+
+
 cdef void open_head(Panel* panel, const Job* job, int64_t number, char* scratch) noexcept nogil:
     cdef int64_t room = widest(job) * PANEL
-    cdef Heads* tensors = &panel.job.query
-    cdef int place
-    panel.job = job[0]
-    for place in range(10):
-        if tensors[place].data != NULL:
-            tensors[place].data += number // job.heads * tensors[place].batch_stride
-            tensors[place].data += number % job.heads * tensors[place].head_stride
+    cdef Job* own = &panel.job
+    cdef Heads* tensor
+    own[0] = job[0]
+    for tensor in [
+        &own.query, &own.key, &own.value, &own.mask, &own.output, &own.statistics,
+        &own.grad, &own.grad_query, &own.grad_key, &own.grad_value,
+    ]:
+        move_to(tensor, number // job.heads, number % job.heads)
     panel.queries = <real*>scratch
     panel.scores, panel.other_scores = panel.queries + room, panel.queries + 2 * room
     panel.sums, panel.grads = panel.queries + 3 * room, panel.queries + 4 * room

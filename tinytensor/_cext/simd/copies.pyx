@@ -22,7 +22,8 @@ cdef void copy_float32(Grid target, Grid source, int64_t rows, int64_t columns) 
         any_strides(target, source, rows, columns)
     elif source.across == sizeof(real):
         for row in range(rows):
-            to, at = <real*>(target.data + row * target.down), <real*>(source.data + row * source.down)
+            to = <real*>(target.data + row * target.down)
+            at = <real*>(source.data + row * source.down)
             for column from 0 <= column < whole by LANES:
                 store(to + column, load(at + column))
             store_part(to + whole, load_part(at + whole, columns - whole), columns - whole)

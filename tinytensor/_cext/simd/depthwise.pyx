@@ -39,13 +39,14 @@ cdef void find_output(void* context, Share* share) noexcept nogil:
         output = job.output + plane * job.output_items
         bias = splat(job.bias[plane % job.channels] if job.bias else 0)
         for spot from 0 <= spot < stage.spot_count by TOGETHER:
+            spots = stage.spots + spot
             for j in range(TOGETHER):
-                sums[j], windows[j] = bias, stage.data + stage.spots[spot + j].staged
+                sums[j], windows[j] = bias, stage.data + spots[j].staged
             for tap in range(stage.tap_count):
                 for j in range(TOGETHER):
                     sums[j] += splat(weights[tap]) * load(windows[j] + stage.taps[tap])
             for j in range(TOGETHER):
-                store_upto(output + stage.spots[spot + j].output, sums[j], stage.spots[spot + j].count)
+                store_upto(output + spots[j].output, sums[j], spots[j].count)
 
 
 cdef void find_input(void* context, Share* share) noexcept nogil:

@@ -1,11 +1,11 @@
 """Direct convolution: a matrix product whose operands are found through tables of offsets.
 
-    output[image, y, x | filter] = sum of input[image, y, x | channel, i, j] * weight[channel, i, j | filter]
-           '- rows --'   columns                '- rows --'   '-- depth --'           '-- depth --'   columns
+    output[row, filter] = the sum over k of input[row, k] * weight[k, filter]
 
-The address of an input item is the offset of its window plus the offset of its tap, and the register
-tile reads it from there. So no im2col buffer is made, and rank, stride, dilation and memory format
-are only a matter of the tables. Swap rows with depth, and this is the weight's gradient.
+where a row is an (image, y, x), and the depth k is a (channel, tap). The address of an input item
+is the offset of its window plus the offset of its tap, and the register tile reads it from there.
+So no im2col buffer is made, and rank, stride, dilation and memory format are only a matter of the
+tables. Swap rows with depth, and this is the weight's gradient.
 """
 
 from libc.stdint cimport int64_t
@@ -80,7 +80,7 @@ cdef void gather_rows(
     real* buffer, int64_t stride, const real* source, const int64_t* offsets, int64_t rows,
     int64_t across, int64_t columns,
 ) noexcept nogil:
-    """buffer[row, column] = source[offsets[row] + column * across], with zeros to a whole vector."""
+    """buffer[row, column] = source[offsets[row] + column * across], padded to whole vectors."""
     cdef int64_t row, run
     if columns % LANES:
         for row in range(rows):
@@ -99,12 +99,13 @@ cdef void scatter_rows(
     """The reverse of `gather_rows`."""
     cdef int64_t row = 0, run
     while row < rows:
+        to, source = target + offsets[row], buffer + row * stride
         if across == 1:
             run = 1
-            copy_matrix(target + offsets[row], 0, buffer + row * stride, 0, 1, 1, columns)
+            copy_matrix(to, 0, source, 0, 1, 1, columns)
         else:
             run = run_from(offsets, row, rows)
-            copy_matrix(target + offsets[row], across, buffer + row * stride, 1, stride, columns, run)
+            copy_matrix(to, across, source, 1, stride, columns, run)
         row += run
 
 
@@ -146,11 +147,12 @@ cdef void multiply_share(void* context, Share* share) noexcept nogil:
 
         for front from split * each <= front < back by job.block_depth:
             depth, kept = min(job.block_depth, back - front), front if job.keeps_b else 0
+            panel = packed + kept * stride
             if not job.keeps_b or top == 0 or task == share.start:
                 list_offsets(&job.depth, front, depth, a_depths + kept, b_depths)
-                gather_rows(packed + kept * stride, stride, b, b_depths, depth, job.b_across, columns)
+                gather_rows(panel, stride, b, b_depths, depth, job.b_across, columns)
             set_a(&product, job.a + group * job.a_group, rows, 0, a_depths + kept)
-            set_b(&product, packed + kept * stride, depth, columns, stride)
+            set_b(&product, panel, depth, columns, stride)
             set_c(&product, c if job.c_across == 1 else c_block, stride, start)
             product.a_rows, product.c_rows = a_rows, c_rows if job.c_across == 1 else NULL
             multiply(&product)
@@ -203,7 +205,7 @@ def product(
     cdef double cycles = <double>job.rows.count * job.groups * round_up(job.columns, LANES)
     cycles *= (job.depth.count + 16.0) / (2 * LANES)
     cdef int shares = count_shares(panels * divide_up(job.rows.count, 12), cycles)
-    job.keeps_b = job.splits == 1 and job.depth.count <= min(<int64_t>KEPT_DEPTH, 4 * job.rows.count)
+    job.keeps_b = job.splits == 1 and job.depth.count <= KEPT_DEPTH and job.rows.count > SHORT_BLOCK
     cdef int64_t blocks = divide_up(job.rows.count, SHORT_BLOCK if job.keeps_b else LONG_BLOCK)
     while (panels * blocks) % shares and panels * blocks < 8 * shares:  # no thread should idle
         blocks += 1

@@ -131,9 +131,10 @@ cdef void multiply_block(
         for column from 0 <= column < width by PANEL:
             columns, b = min(<int64_t>PANEL, width - column), item(gemm.b, front, left + column)
             if gemm.packs_b or columns % LANES:
+                panel = block + column * depth
                 if top == 0:
-                    pack_panel(block + column * depth, b, gemm.b.down, gemm.b.across, depth, columns)
-                set_b(&product, block + column * depth, depth, columns, round_up(columns, LANES))
+                    pack_panel(panel, b, gemm.b.down, gemm.b.across, depth, columns)
+                set_b(&product, panel, depth, columns, round_up(columns, LANES))
             else:
                 set_b(&product, b, depth, columns, gemm.b.down)
             product.bias = gemm.bias + (top if start == FROM_ROW_BIAS else left + column)
@@ -278,7 +279,7 @@ def matmul(
             transpose_product(&gemm)
     elif gemm.columns == 1 and gemm.a.down == 1:  # put the long side in the lanes
         transpose_product(&gemm)
-    elif along_k and 2 * gemm.rows <= min(gemm.columns, gemm.depth * 2) and gemm.rows <= BLOCK_COLUMNS:
+    elif along_k and gemm.rows <= min(gemm.columns // 2, gemm.depth, <int64_t>BLOCK_COLUMNS):
         # Packing B would transpose it. Transpose the smaller A, and stream B in its place.
         transpose_product(&gemm)
 

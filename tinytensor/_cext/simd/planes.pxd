@@ -44,7 +44,8 @@ cdef inline Slide slide_of(object window, int dim):
         return Slide(1, 1, 0, 1, 1, 1)
     dim += len(window.kernel)
     return Slide(
-        window[0][dim], window[1][dim], window[2][dim], window[3][dim], window[4][dim], window[5][dim]
+        window.kernel[dim], window.stride[dim], window.padding[dim], window.dilation[dim],
+        window.input_size[dim], window.output_size[dim],
     )
 
 
@@ -131,7 +132,9 @@ cdef inline void move_plane(const Stage* stage, real* plane, bint to_stage) noex
                     store_upto(plane + column + LANES, zip_high(low, high), max(left - LANES, 0))
         else:
             for left in range(min(stride, width)):  # one phase at a time
-                staged = stage.data + place_of(stage, stage.down.padding + row, stage.across.padding + left)
+                staged = stage.data + place_of(
+                    stage, stage.down.padding + row, stage.across.padding + left
+                )
                 for column from left <= column < width by stride:
                     if to_stage:
                         staged[0] = plane[column]

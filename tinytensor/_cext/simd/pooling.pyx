@@ -56,6 +56,7 @@ cdef void forward_planes(void* context, Share* share) noexcept nogil:
     cdef lane_int distances[LANES]
     cdef int64_t* indices
     cdef Spot* spot
+    cdef vec maxima
     cdef ivec winners
     open_stage(&stage, share.scratch, -INFINITY)
     for plane in range(share.start, share.stop):
@@ -63,7 +64,8 @@ cdef void forward_planes(void* context, Share* share) noexcept nogil:
         output, spot = job.output + plane * job.output_items, stage.spots
         for row in range(down.outputs):
             for column from 0 <= column < across.outputs by LANES:
-                store_upto(output + spot.output, window_maxima(&stage, spot[0], &winners), spot.count)
+                maxima = window_maxima(&stage, spot[0], &winners)
+                store_upto(output + spot.output, maxima, spot.count)
                 if job.indices != NULL:
                     store(<real*>distances, from_bits(winners))
                     indices = job.indices + plane * job.output_items + spot.output

@@ -12,7 +12,7 @@ For each step and sequence, `history` keeps these blocks, each with one item per
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from tinytensor._cext.parallel cimport Share, parallel_for, round_up
+from tinytensor._cext.parallel cimport Share, Task, parallel_for, round_up
 from tinytensor._cext.simd.gemm cimport multiply, pack_panel
 from tinytensor._cext.simd.maths cimport vsigmoid, vtanh
 from tinytensor._cext.simd.product cimport (
@@ -231,4 +231,5 @@ def run(
     cdef double cycles = <double>job.steps * job.batch * job.gates * (job.units / (2.0 * LANES) + 2)
     cdef size_t scratch = round_up(job.gates, PANEL) * round_up(job.units, PANEL) * sizeof(real)
     scratch += job.gates * sizeof(int64_t)
-    parallel_for(forward_share if from_hiddens is None else backward_share, &job, job.batch, cycles, scratch)
+    cdef Task task = forward_share if from_hiddens is None else backward_share
+    parallel_for(task, &job, job.batch, cycles, scratch)

@@ -157,7 +157,7 @@ def cross_entropy(
     for row in range(target.count):
         label = job.target[row]
         if label != ignored and not 0 <= label < logits.sizes[1]:
-            raise IndexError(f"cross_entropy: target {label} is not among {logits.sizes[1]} classes")
+            raise IndexError(f"cross_entropy: target {label} is outside [0, {logits.sizes[1]})")
     if grad is not None:
         job.grad = data(grad)
     run(cross_entropy_rows if grad is None else cross_entropy_gradient_rows, &job, out, logits)

@@ -52,7 +52,7 @@ def attention_backward(
 ) -> tuple[Tensor, ...]:
     if statistics is None:
         return NotImplemented
-    grad, *inputs = _with_dense_rows(grad, query, key, value)
-    results = tuple(map(_result_like, inputs))
-    loops.attention(*inputs, mask, causal, scale, output, statistics, grad, *results)
+    grad, query, key, value = _with_dense_rows(grad, query, key, value)
+    results = _result_like(query), _result_like(key), _result_like(value)
+    loops.attention(query, key, value, mask, causal, scale, output, statistics, grad, *results)
     return results

@@ -46,6 +46,20 @@ def _mix_channels(out: Tensor, matrix: Tensor, images: Tensor, bias: Tensor | No
     )
 
 
+def _depthwise_input(input: Tensor, weight: Tensor, output: Tensor, window: Window) -> None:
+    """Without a stride, the faster forward loop does it with the taps reversed."""
+    sizes = zip(window.kernel, window.dilation, window.padding, strict=True)
+    padding = tuple([(taps - 1) * gap - before for taps, gap, before in sizes])
+    back = window._replace(
+        padding=padding, input_size=window.output_size, output_size=window.input_size
+    )
+    if max(window.stride) == 1 and min(padding) >= 0 and fits_stage(back):
+        reversed_taps = dense(weight.flip(list(range(2, weight.ndim))))
+        depthwise.convolve("output", output, reversed_taps, input, None, back)
+    else:
+        depthwise.convolve("input", input, weight, output, None, window)
+
+
 @kernel
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window) -> Tensor:
     if not all_float32(input, weight, bias):
@@ -73,7 +87,7 @@ def convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor:
     batch, channels, size = len(output), weight.size(1) * window.groups, window.input_size
     if _is_depthwise(channels, len(weight), window):
         input = new_like(output, (batch, channels, *size))
-        depthwise.convolve("input", input, dense(weight), dense(output), None, window)
+        _depthwise_input(input, dense(weight), dense(output), window)
     elif _is_matrix_product(window):
         input = new_like(output, (batch, channels, *size))
         _mix_channels(input, views.view(weight, weight.shape[:2]).t(), output, None)

@@ -24,7 +24,7 @@ def kernel(function: _Kernel) -> _Kernel:
 
 def all_float32(*tensors: Tensor | None) -> bool:
     """Whether the vector kernels apply: each tensor that is given is float32 and not empty."""
-    for tensor in tensors:  # noqa: SIM110 (a generator would double the cost of a small call)
+    for tensor in tensors:
         if tensor is not None and (tensor.dtype is not float32 or tensor.numel() == 0):
             return False
     return True

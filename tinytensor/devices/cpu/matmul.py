@@ -35,7 +35,7 @@ def _as_reals(matrix: Tensor) -> Tensor:
 
 
 def _complex_product(first: Tensor, second: Tensor) -> Tensor:
-    """(a + bi) z is a z + b (i z), so one real product does it, with each row of `second` doubled."""
+    """(a + bi) z is a z + b (i z), so with each row of `second` doubled it is a real product."""
     *batch, depth, columns = second.shape
     doubled = allocate(second._backend, (*batch, depth, 2, columns), second.dtype)
     elementwise.copy(doubled[..., 0, :], second)

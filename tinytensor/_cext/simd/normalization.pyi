@@ -1,0 +1,17 @@
+from tinytensor._tensor import Tensor
+
+LAYER_ROWS_PER_SUM: int
+
+def normalize(
+    out: Tensor,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor,
+    variance: Tensor,
+    eps: float,
+    *,
+    by_channel: bool,
+    own_statistics: bool = True,
+    gradients: tuple[Tensor, Tensor, Tensor] | None = None,
+) -> None: ...

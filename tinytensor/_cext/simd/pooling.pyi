@@ -1,0 +1,6 @@
+from tinytensor._tensor import Tensor
+from tinytensor.devices.windows import Window
+
+def max_pool(
+    input: Tensor, output: Tensor, indices: Tensor | None, window: Window, backward: bool
+) -> None: ...

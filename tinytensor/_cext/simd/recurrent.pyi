@@ -1,0 +1,13 @@
+from tinytensor._tensor import Tensor
+
+def run(
+    history: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    first_cell: Tensor | None,
+    from_inputs: Tensor,
+    outputs: Tensor,
+    hidden: Tensor,
+    cell: Tensor | None = None,
+    from_hiddens: Tensor | None = None,
+) -> None: ...
