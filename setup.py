@@ -55,7 +55,7 @@ def extensions(source: Path) -> list[Extension]:
             module_name(SIMD / build / source.name),
             [str(source)],
             include_dirs=[str(SIMD)],
-            depends=[str(SIMD / "vector.h")],
+            depends=[str(header) for header in SIMD.glob("*.h")],
             define_macros=[("REAL_IS_DOUBLE", None)] if source.stem.endswith("_double") else [],
             extra_compile_args=[*FLAGS, *SIMD_FLAGS, *flags],
         )

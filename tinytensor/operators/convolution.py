@@ -134,7 +134,8 @@ def _result_format(input: Tensor, weight: Tensor) -> memory_format:
 def _total_padding(name: str, padding: int | Ints | str, reach: Ints, stride: Ints) -> Ints:
     """The padding at both ends together. If it is odd, the far end gets more."""
     if not isinstance(padding, str):
-        given = [*map(operator.index, padding if isinstance(padding, Sequence) else [padding])]
+        listed: Ints = padding if isinstance(padding, Sequence) else [padding]
+        given = [operator.index(each) for each in listed]
         return [2 * each for each in per_dimension(name, "padding", given, len(reach), 0)]
     if padding not in ("same", "valid") or (padding == "same" and max(stride) > 1):
         raise RuntimeError(

@@ -125,7 +125,7 @@ def _check_layer(kind: str, input: Tensor, state: State, weights: Sequence[Any])
     gates = _GATES[kind] * units
     if weights[4] is None:
         width = units
-    shapes = [(batch, width), (batch, units)][: len(state)]
+    shapes: list[tuple[int, ...]] = [(batch, width), (batch, units)][: len(state)]
     shapes += [(gates, input.size(-1)), (gates, width), (gates,), (gates,), (width, units)]
     for tensor, shape in zip((*state, *weights), shapes, strict=True):
         if tensor is not None and (tensor.shape != shape or tensor.dtype is not input.dtype):

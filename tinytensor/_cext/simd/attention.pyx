@@ -74,13 +74,14 @@ cdef inline void move_to(Heads* tensor, int64_t batch, int64_t head) noexcept no
 cdef void open_head(Panel* panel, const Job* job, int64_t number, char* scratch) noexcept nogil:
     cdef int64_t room = widest(job) * PANEL
     cdef Job* own = &panel.job
-    cdef Heads* tensor
-    own[0] = job[0]
-    for tensor in [
+    cdef int place
+    cdef Heads** tensors = [
         &own.query, &own.key, &own.value, &own.mask, &own.output, &own.statistics,
         &own.grad, &own.grad_query, &own.grad_key, &own.grad_value,
-    ]:
-        move_to(tensor, number // job.heads, number % job.heads)
+    ]
+    own[0] = job[0]
+    for place in range(10):
+        move_to(tensors[place], number // job.heads, number % job.heads)
     panel.queries = <real*>scratch
     panel.scores, panel.other_scores = panel.queries + room, panel.queries + 2 * room
     panel.sums, panel.grads = panel.queries + 3 * room, panel.queries + 4 * room
