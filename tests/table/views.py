@@ -106,7 +106,12 @@ ROWS = [
         "narrow",
         call(T(3, 5), 1, 1, 3),
         call(T(3, 5), -1, -2, 2),
-        bad=[call(T(3), 0, 2, 2), call(T(3), 0, 4, 0), call(T(3), 0, 0, -1)],
+        bad=[
+            call(T(3), 0, 2, 2),
+            call(T(3), 0, 4, 0),
+            call(T(3), 0, 0, -1),
+            call(T(3), 0, T(dtype=torch.bool), 1),
+        ],
     ),
     Row(
         "diagonal",

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from tinytensor._cext import views
+from tinytensor._cext import dtypes, views
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor._types import Geometry, Size, contiguous_format
@@ -27,6 +27,8 @@ from tinytensor.operators.declare import (
     primitive,
     view,
 )
+
+_INTEGERS = (dtypes.uint8, dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64)
 
 
 def _among_zeros(grad: Tensor, shape: Size, part: Callable[..., Tensor], *where: Any) -> Tensor:
@@ -50,7 +52,7 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 @composite()
 def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """A view of `length` entries along `dim`, beginning at `start`."""
-    if isinstance(start, Tensor) and (start.ndim or start.dtype.is_floating_point):
+    if isinstance(start, Tensor) and (start.ndim or start.dtype not in _INTEGERS):
         raise RuntimeError("narrow: a tensor given as the start must be a 0-d integer")
     return _narrow(input, dim, operator.index(start), length)
 
