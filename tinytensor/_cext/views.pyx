@@ -232,7 +232,7 @@ cdef int64_t shift_to(TensorBase source, int dim, object index, str name) except
     """How many elements lie before entry `index` of `dim`. A negative one counts from the end."""
     size = source.sizes[dim]
     if not -size <= index < size:
-        raise IndexError(f"{name}: index {index} is out of bounds for size {size} (dimension {dim})")
+        raise IndexError(f"{name}: index {index} is out of bounds for size {size} at dim {dim}")
     cdef int64_t position = index
     return (position + source.sizes[dim] if position < 0 else position) * source.strides[dim]
 
