@@ -76,6 +76,11 @@ def addmv(
 ) -> Tensor:
     """`beta * input + alpha * mv(mat, vec)`."""
 
+def addmv_(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    """`addmv`, stored in place."""
+
 def adjoint(input: Tensor, *, out: Any = None) -> Tensor:
     """The conjugate transpose of each matrix in the last two dimensions."""
 

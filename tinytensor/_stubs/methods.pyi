@@ -44,6 +44,7 @@ class TensorMethods(TensorBase):
         """Whether any element equals `element`, which is broadcast if it is a tensor."""
     def __deepcopy__(self, memo: dict[_int, Any]) -> Tensor:
         """As a pickle would copy it, but with `grad` too."""
+    def __delitem__(self, index: Any) -> None: ...
     def __div__(self, other: Operand) -> Tensor: ...
     def __dlpack__(
         self,
