@@ -51,6 +51,11 @@ def test_every_spelling_of_a_text_reads_the_same(tmp_path, encoding, mark, newli
     assert text.read(path, 100) == VERSE
 
 
+def test_a_separate_accent_joins_its_letter(tmp_path):
+    (path := tmp_path / "verse.txt").write_text(VERSE.replace("ö", "o\u0308"), encoding="utf-8")
+    assert text.read(path, 100) == VERSE
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import unicodedata
 from pathlib import Path
 
 # UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
@@ -61,6 +62,7 @@ def read(path: Path, shortest: int) -> str:
             f"{path} is not valid {encoding.upper()} at line {line}; save it as UTF-8"
         ) from None
     text = re.sub("\r+\n|\r", "\n", text.replace("\ufeff", ""))
+    text = unicodedata.normalize("NFC", text)  # an accent and its letter are one character
     if not text.strip():
         raise UnusableText(f"{path} is empty")
     if len(text) < shortest:

@@ -50,11 +50,11 @@ class Parameter(Tensor, metaclass=_Marked):
         parameter.requires_grad = requires_grad
         return parameter
 
-    def __repr__(self, *, tensor_contents: str | None = None) -> str:
+    def __repr__(self) -> str:
         plain = self._alias_as(Tensor)
         with tinytensor.inference_mode(plain.is_inference()):
             plain.requires_grad = self.requires_grad
-        return f"Parameter containing:\n{plain.__repr__(tensor_contents=tensor_contents)}"
+        return f"Parameter containing:\n{plain!r}"
 
 
 class Buffer(Tensor, metaclass=_Marked):
