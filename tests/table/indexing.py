@@ -70,6 +70,7 @@ ROWS = [
         call(T(4, 3), (Index(3, high=4, unique=True),), T(3, 3)),
         call(T(4, 3), (Index(6, high=4), Index(6, low=-3, high=3)), T(6), accumulate=True),
         bad=[call(T(3), (ints(3),), T(1)), call(T(3), (ints(0), ints(0)), T(1))],
+        covers=["index_put_"],
     ),
     Row(
         "gather",
@@ -83,6 +84,7 @@ ROWS = [
         call(T(3, 5), 0, Index(2, 4, high=3), 1),
         bad=[call(T(3), 0, ints(0, 3), T(2)), call(T(3), 0, ints(0, 1), T(1))],
         kernel=True,
+        covers=["scatter_"],
     ),
     Row(
         "scatter",
@@ -98,6 +100,7 @@ ROWS = [
         call(T(3, 4), 1, Index(3, 6, high=4), T(3, 6)),
         bad=[call(T(3), 0, ints(0, -1), T(2))],
         kernel=True,
+        covers=["scatter_add_"],
     ),
     Row(
         "index_select",
@@ -112,12 +115,14 @@ ROWS = [
         bad=[call(T(3), 0, ints(0, 3), T(2)), call(T(3, 2), 0, ints(0), T(1, 3))],
         skip=RANGE_CHECKED,
         kernel=True,
+        covers=["index_add_"],
     ),
     Row(
         "index_copy",
         call(T(3, 4), 1, Index(2, high=4, unique=True), T(3, 2)),
         bad=[call(T(3), 0, ints(0, 3), T(2)), call(T(3), 0, ints(0), T(2))],
         skip=RANGE_CHECKED,
+        covers=["index_copy_"],
     ),
     Row(
         "index_fill",
@@ -125,6 +130,7 @@ ROWS = [
         call(T(3, 4), 0, ints(2, 0, 2), T()),
         bad=[call(T(3), 0, ints(0, 3), 1), call(T(3), 0, ints(0), T(1))],
         skip=RANGE_CHECKED,
+        covers=["index_fill_"],
     ),
     Row("take", call(T(3, 4), Index(2, 3, low=-12, high=12)), bad=[call(T(3), ints(3))]),
     Row(
@@ -152,6 +158,7 @@ ROWS = [
         lambda lib, x: lib.tensor([1 in x, 5 in x]),
         call(ints(0, 1, 2)),
         name="__contains__",
+        covers=["__contains__"],
         dynamic=True,
         grad=False,
     ),

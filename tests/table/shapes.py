@@ -39,8 +39,8 @@ ROWS = [
         call(T(3, 6)),
         name="split_with_unused_parts",
     ),
-    Row(lambda lib, x: list(x), call(T(3, 2)), name="__iter__"),
-    Row(lambda lib, x: reversed(x), call(T(3, 2)), name="__reversed__"),
+    Row(lambda lib, x: list(x), call(T(3, 2)), name="__iter__", covers=["__iter__"]),
+    Row(lambda lib, x: reversed(x), call(T(3, 2)), name="__reversed__", covers=["__reversed__"]),
     Row(
         "tensor_split",
         call(T(2, 7), 3, 1),

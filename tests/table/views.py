@@ -69,14 +69,14 @@ ROWS = [
         call(T(2, 3, 4, 5), (3, 0), (1, 2)),
         bad=[call(T(2, 3), (0, 1), (0,)), call(T(2, 3), (0, 0), (0, 1))],
     ),
-    Row(lambda lib, x: x.T, call(T(2, 3)), name="T"),
-    Row(lambda lib, x: x.mT, call(T(2, 3, 4)), bad=[call(T(3))], name="mT"),
+    Row(lambda lib, x: x.T, call(T(2, 3)), name="T", covers=["T"]),
+    Row(lambda lib, x: x.mT, call(T(2, 3, 4)), bad=[call(T(3))], name="mT", covers=["mT"]),
     Row(
         lambda lib, x: (x.H, x.mH, x.adjoint(), lib.adjoint(x)),
         call(T(2, 3)),
         bad=[call(T(3)), call(T(2, 3, 4))],
         name="adjoint",
-        covers=["H", "mH"],
+        covers=["H", "mH", "adjoint"],
         skip={"aliasing": "the conjugate of a complex tensor is a copy"},
     ),
     Row(
@@ -93,6 +93,7 @@ ROWS = [
         call(T(3, 4)),
         bad=[call(T(3, 1, 1))],
         name="broadcast_shapes",
+        covers=["broadcast_shapes"],
         grad=False,
     ),
     Row(
