@@ -34,7 +34,7 @@ endef
 lint: dev
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
-	@echo cython-lint; "$(BIN)/cython-lint" $(CYTHON_FILES)
+	@echo cython-lint; PATH="$(BIN):$$PATH" cython-lint $(CYTHON_FILES)
 	$(RUN) tools/generate_stubs.py --check
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
