@@ -19,6 +19,11 @@ cdef extern from *:
     """
     const bint BUILT_WITH_OPENMP
 
+cdef extern from * nogil:
+    const int RELAXED "__ATOMIC_RELAXED"
+    int64_t atomic_read "__atomic_load_n" (int64_t* counter, int order)
+    int64_t atomic_add "__atomic_fetch_add" (int64_t* counter, int64_t step, int order)
+
 HAS_OPENMP = BUILT_WITH_OPENMP
 cdef int thread_count = 1
 cdef bint forked = False
@@ -72,14 +77,37 @@ cdef void count_loss(double seconds, double time) noexcept:
         lost, serial_until = PATIENCE / 2, time + RETREAT
 
 
+cdef bint claim(Share* share, int64_t* item) noexcept nogil:
+    """Take the share's next item, or when those are done one from a share that has fallen behind.
+
+    Cores differ in speed, by design or by what else runs. Use this for items that are long, and
+    whose results do not depend on which share does them.
+    """
+    cdef Queue* queue
+    cdef int turn
+    if share.count == 1:
+        item[0] = share.start
+        share.start += 1
+        return item[0] < share.stop
+    for turn in range(share.count):
+        queue = share.queues + (share.index + turn) % share.count
+        if atomic_read(&queue.next, RELAXED) < queue.stop:
+            item[0] = atomic_add(&queue.next, 1, RELAXED)
+            if item[0] < queue.stop:
+                return True
+    return False
+
+
+cdef inline int64_t first_item(int64_t items, int index, int shares) noexcept nogil:
+    return index * (items // shares) + min(index, items % shares)
+
+
 cdef inline void run_one(
-    Task task, void* job, int64_t items, int index, int shares, char* scratch
+    Task task, void* job, int64_t items, int index, int shares, char* scratch, Queue* queues
 ) noexcept nogil:
-    cdef Share share
-    cdef int64_t each = items // shares, extra = items % shares
-    share.start = index * each + min(index, extra)
-    share.stop = share.start + each + (index < extra)
-    share.index, share.scratch = index, scratch
+    cdef int64_t start = first_item(items, index, shares)
+    cdef int64_t stop = first_item(items, index + 1, shares)
+    cdef Share share = Share(start, stop, index, scratch, shares, queues)
     task(job, &share)
 
 
@@ -90,21 +118,25 @@ cdef int run_shares(Task task, void* job, int64_t items, int shares, size_t scra
     if items == 0:
         return 0
     scratch = round_up(scratch, 64)
-    cdef char* memory = acquire(shares * scratch) if scratch else NULL
+    cdef size_t nbytes = shares * (scratch + sizeof(Queue))
+    cdef char* memory = acquire(nbytes)
+    cdef Queue* queues = <Queue*>(memory + shares * scratch)
+    for index in range(shares):
+        queues[index].next = first_item(items, index, shares)
+        queues[index].stop = first_item(items, index + 1, shares)
     if shares == 1 or forked or start < serial_until:
         with nogil:
             for index in range(shares):
-                run_one(task, job, items, index, shares, memory)
+                run_one(task, job, items, index, shares, memory, queues)
     else:
         with nogil:
             # Always the whole team: OpenMP ends and restarts threads when its size changes.
             for index in prange(shares, num_threads=team, schedule="static"):
                 began = now()
-                run_one(task, job, items, index, shares, memory + index * scratch)
+                run_one(task, job, items, index, shares, memory + index * scratch, queues)
                 busy += now() - began
             stop = now()
         if stop - start - busy > STALL:  # slower than one thread would have been
             count_loss(stop - start - busy, stop)
-    if scratch:
-        release(memory, shares * scratch)
+    release(memory, nbytes)
     return 0

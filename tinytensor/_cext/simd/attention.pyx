@@ -11,7 +11,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from tinytensor._cext.parallel cimport Share, divide_up, parallel_for, round_up
+from tinytensor._cext.parallel cimport Share, claim, divide_up, parallel_for, round_up
 from tinytensor._cext.simd.gemm cimport copy_matrix, multiply, pack_panel
 from tinytensor._cext.simd.maths cimport exp_nonpositive
 from tinytensor._cext.simd.product cimport (
@@ -208,14 +208,13 @@ cdef void attend(Panel* panel, int64_t first) noexcept nogil:
 
 cdef void forward_share(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef int64_t panels = divide_up(job.query.rows, PANEL), task, turn
+    cdef int64_t panels = divide_up(job.query.rows, PANEL), task, head = -1
     cdef Panel panel
-    for task in range(share.start, share.stop):
-        turn = task % panels
-        if turn == 0 or task == share.start:
-            open_head(&panel, job, task // panels, share.scratch)
-        # Early and late panels take turns, since under a causal mask late ones have more to do.
-        attend(&panel, PANEL * (turn // 2 if turn % 2 == 0 else panels - 1 - turn // 2))
+    while claim(share, &task):
+        if task // panels != head:
+            head = task // panels
+            open_head(&panel, job, head, share.scratch)
+        attend(&panel, PANEL * (panels - 1 - task % panels))  # the longest causal ones first
 
 
 cdef void pack_rows(const Panel* panel, real* buffer, Heads tensor) noexcept nogil:
@@ -281,7 +280,7 @@ cdef void backward_share(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef int64_t head, row
     cdef Panel panel
-    for head in range(share.start, share.stop):
+    while claim(share, &head):
         open_head(&panel, job, head, share.scratch)
         for row in range(job.key.rows):
             memset(row_of(panel.job.grad_key, row), 0, job.key.width * sizeof(real))

@@ -10,7 +10,7 @@ tables. Swap rows with depth, and this is the weight's gradient.
 
 from libc.stdint cimport int64_t
 
-from tinytensor._cext.parallel cimport Share, count_shares, divide_up, round_up, run_shares
+from tinytensor._cext.parallel cimport Share, claim, count_shares, divide_up, round_up, run_shares
 from tinytensor._cext.simd.gemm cimport copy_matrix, multiply
 from tinytensor._cext.simd.product cimport (
     FROM_C, FROM_COLUMN_BIAS, FROM_ZERO, PANEL, Product, Start, set_a, set_b, set_c
@@ -53,19 +53,23 @@ cdef void list_offsets(
     const Axes* axes, int64_t start, int64_t count, int64_t* in_a, int64_t* in_other
 ) noexcept nogil:
     """The offsets of `count` steps of the nest, from step number `start`."""
-    cdef int last = axes.rank - 1, axis
-    cdef int64_t done = 0, rest, a, other, run, step
-    while done < count:
-        rest, a, other = start + done, 0, 0
-        run = min(axes.sizes[last] - rest % axes.sizes[last], count - done)
-        for axis in reversed(range(axes.rank)):
-            a += rest % axes.sizes[axis] * axes.a_strides[axis]
-            other += rest % axes.sizes[axis] * axes.other_strides[axis]
-            rest //= axes.sizes[axis]
-        for step in range(run):
-            in_a[done + step] = a + step * axes.a_strides[last]
-            in_other[done + step] = other + step * axes.other_strides[last]
-        done += run
+    cdef int64_t index[MOST_AXES]
+    cdef int64_t a = 0, other = 0, step
+    cdef int axis
+    for axis in reversed(range(axes.rank)):
+        index[axis], start = start % axes.sizes[axis], start // axes.sizes[axis]
+        a += index[axis] * axes.a_strides[axis]
+        other += index[axis] * axes.other_strides[axis]
+    for step in range(count):
+        in_a[step], in_other[step] = a, other
+        for axis in reversed(range(axes.rank)):  # move on as an odometer does
+            index[axis] += 1
+            a, other = a + axes.a_strides[axis], other + axes.other_strides[axis]
+            if index[axis] < axes.sizes[axis]:
+                break
+            index[axis] = 0
+            a -= axes.sizes[axis] * axes.a_strides[axis]
+            other -= axes.sizes[axis] * axes.other_strides[axis]
 
 
 cdef inline int64_t run_from(const int64_t* offsets, int64_t row, int64_t rows) noexcept nogil:
@@ -130,10 +134,11 @@ cdef void multiply_share(void* context, Share* share) noexcept nogil:
     cdef int64_t* a_rows = b_depths + packed_depth(job)
     cdef int64_t* c_rows = a_rows + job.block_rows
     cdef int64_t task, top, left, group, split, rows, columns, stride, front, back, depth, kept
+    cdef int64_t packed_for = -1
     cdef Start start
     cdef Product product
 
-    for task in range(share.start, share.stop):
+    while claim(share, &task):
         top, left = task % blocks * job.block_rows, task // blocks % panels * PANEL
         group, split = task // blocks // panels % job.groups, task // blocks // panels // job.groups
         rows = min(job.block_rows, job.rows.count - top)
@@ -148,7 +153,7 @@ cdef void multiply_share(void* context, Share* share) noexcept nogil:
         for front from split * each <= front < back by job.block_depth:
             depth, kept = min(job.block_depth, back - front), front if job.keeps_b else 0
             panel = packed + kept * stride
-            if not job.keeps_b or top == 0 or task == share.start:
+            if not job.keeps_b or task // blocks != packed_for:
                 list_offsets(&job.depth, front, depth, a_depths + kept, b_depths)
                 gather_rows(panel, stride, b, b_depths, depth, job.b_across, columns)
             set_a(&product, job.a + group * job.a_group, rows, 0, a_depths + kept)
@@ -157,6 +162,7 @@ cdef void multiply_share(void* context, Share* share) noexcept nogil:
             product.a_rows, product.c_rows = a_rows, c_rows if job.c_across == 1 else NULL
             multiply(&product)
             start = FROM_C
+        packed_for = task // blocks
         if job.c_across != 1:
             scatter_rows(c_block, stride, c, c_rows, rows, job.c_across, columns)
 

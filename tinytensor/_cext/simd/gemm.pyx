@@ -13,14 +13,14 @@ Each thread takes its own rectangle of C and packs its own B, so threads never w
 
 from libc.stdint cimport int64_t
 
-from tinytensor._cext.parallel cimport Share, count_shares, divide_up, round_up, run_shares
+from tinytensor._cext.parallel cimport Share, claim, count_shares, divide_up, round_up, run_shares
 from tinytensor._cext.simd.product cimport (
     FROM_C, FROM_COLUMN_BIAS, FROM_ROW_BIAS, FROM_ZERO, PANEL, Product, Start, TILE_ROWS,
     TILE_VECTORS, fill_offsets, set_a, set_b, set_c,
 )
 from tinytensor._cext.simd.vector cimport (
-    LANES, load, load_upto, prefetch, real, splat, store, store_upto, sum_lanes, transpose_block,
-    vec,
+    LANES, load, load_upto, prefetch, prefetch_far, real, splat, store, store_upto, sum_lanes,
+    transpose_block, vec,
 )
 from tinytensor._cext.tensor cimport TensorBase, address_of
 
@@ -153,7 +153,7 @@ cdef void multiply_block(
 cdef void blocked_share(void* job, Share* share) noexcept nogil:
     cdef Gemm gemm
     cdef int64_t task, left, front
-    for task in range(share.start, share.stop):
+    while claim(share, &task):
         gemm = rectangle(<Gemm*>job, task)
         for left from 0 <= left < gemm.columns by gemm.block_columns:
             for front from 0 <= front < gemm.depth by gemm.block_depth:
@@ -223,7 +223,7 @@ cdef inline void dot_tile(
 cdef void dot_share(void* job, Share* share) noexcept nogil:
     cdef Gemm gemm
     cdef int64_t task, top, left
-    for task in range(share.start, share.stop):
+    while claim(share, &task):
         gemm = rectangle(<Gemm*>job, task)
         for left from 0 <= left < gemm.columns by 4:
             if gemm.rows == 1:

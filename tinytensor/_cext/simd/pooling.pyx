@@ -7,8 +7,8 @@ from libc.string cimport memset
 from tinytensor._cext.parallel cimport Share, divide_up, parallel_for
 from tinytensor._cext.simd.planes cimport Slide, Spot, Stage, move_plane, open_stage, plan_stage
 from tinytensor._cext.simd.vector cimport (
-    LANES, data, from_bits, ivec, lane_int, less, load, not_equal, real, select, select_int, splat,
-    splat_int, store, store_upto, vec,
+    LANES, data, first_lanes, int_lane, ivec, lane_int, lane_numbers, less, load, max_lanes,
+    not_equal, real, select, select_int, splat, splat_int, store_upto, to_real, vec,
 )
 from tinytensor._cext.tensor cimport TensorBase, address_of
 
@@ -48,13 +48,30 @@ cdef int64_t first_inside(Slide slide, int64_t corner) noexcept nogil:
     return min(corner, slide.inputs - 1)
 
 
+cdef inline void note_winners(
+    const Stage* stage, int64_t* indices, int64_t count, ivec winners, int64_t top, int64_t left
+) noexcept nogil:
+    """Turn distances into indices, for windows whose first has its corner at (top, left)."""
+    cdef int64_t width = stage.across.inputs, stride = stage.across.stride, j
+    cdef ivec places = winners + lane_numbers() * splat_int(stride) + splat_int(top * width + left)
+    cdef int64_t wide[LANES]
+    for j in range(LANES):
+        wide[j] = int_lane(places, j)
+    # A whole vector's worth is widened at once, and `count` of them stored as twice as many words.
+    store_upto(<real*>indices, load(<real*>wide), 2 * count)
+    store_upto(<real*>indices + LANES, load(<real*>wide + LANES), max(2 * count - LANES, 0))
+    if max_lanes(first_lanes(-to_real(winners), count, splat(0))) > 0:  # nothing beat -inf
+        for j in range(count):
+            if int_lane(winners, j) < 0:
+                indices[j] = first_inside(stage.down, top) * width
+                indices[j] += first_inside(stage.across, left + j * stride)
+
+
 cdef void forward_planes(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Stage stage = job.stage
     cdef Slide down = stage.down, across = stage.across
-    cdef int64_t plane, row, column, top, left, j
-    cdef lane_int distances[LANES]
-    cdef int64_t* indices
+    cdef int64_t plane, row, column
     cdef Spot* spot
     cdef vec maxima
     cdef ivec winners
@@ -67,16 +84,11 @@ cdef void forward_planes(void* context, Share* share) noexcept nogil:
                 maxima = window_maxima(&stage, spot[0], &winners)
                 store_upto(output + spot.output, maxima, spot.count)
                 if job.indices != NULL:
-                    store(<real*>distances, from_bits(winners))
-                    indices = job.indices + plane * job.output_items + spot.output
-                    top = row * down.stride - down.padding
-                    left = column * across.stride - across.padding
-                    for j in range(spot.count):
-                        indices[j] = top * across.inputs + left + distances[j]
-                        if distances[j] < 0:  # nothing beat -inf
-                            indices[j] = first_inside(down, top) * across.inputs
-                            indices[j] += first_inside(across, left)
-                        left += across.stride
+                    note_winners(
+                        &stage, job.indices + plane * job.output_items + spot.output, spot.count,
+                        winners, row * down.stride - down.padding,
+                        column * across.stride - across.padding,
+                    )
                 spot += 1
 
 

@@ -87,18 +87,27 @@ cdef void copy_matrix(
     real* target, int64_t target_stride, const real* source, int64_t down, int64_t across,
     int64_t rows, int64_t columns,
 ) noexcept nogil:
-    """target[row * target_stride + column] = source[row * down + column * across]."""
-    cdef int64_t row, column
+    """target[row * target_stride + column] = source[row * down + column * across].
+
+    The source is many short runs, which the hardware is slow to notice. So this prefetches: the
+    runs that it reads next, and then their continuation, where a caller's next copy usually starts.
+    """
+    cdef int64_t row, column, line
+    cdef const real* ahead
     if across == 1 or columns == 1:
         for row in range(rows):
             for column from 0 <= column < columns by LANES:
+                prefetch_far(source + row * down + column + columns)
                 store_upto(
                     target + row * target_stride + column,
                     load_upto(source + row * down + column, columns - column), columns - column,
                 )
     elif down == 1 and rows > 1:
         for column from 0 <= column < columns by LANES:
+            ahead = source + (column + LANES) * across if column + LANES < columns else source + rows
             for row from 0 <= row < rows by LANES:
+                for line in range(LANES):
+                    prefetch_far(ahead + line * across + row)
                 transpose_block(
                     target + row * target_stride + column, target_stride,
                     source + column * across + row, across, columns - column, rows - row,

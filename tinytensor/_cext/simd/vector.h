@@ -113,6 +113,7 @@ INLINE vec v_min(vec a, vec b) { return v_select(a < b, a, b); }
 INLINE vec v_sqrt(vec a) { return (vec){EACH_LANE(ROOT)}; }
 #endif
 
+INLINE void v_prefetch_far(const void* address) { __builtin_prefetch(address, 0, 2); }
 INLINE vec v_load(const real* from) { return *(const loose_vec*)from; }
 INLINE void v_store(real* to, vec a) { *(loose_vec*)to = a; }
 

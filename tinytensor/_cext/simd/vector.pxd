@@ -51,6 +51,7 @@ cdef extern from "vector.h" nogil:
     void store_part "v_store_part" (real* target, vec a, int count)
 
     void prefetch "__builtin_prefetch" (const void* address)
+    void prefetch_far "v_prefetch_far" (const void* address)  # into L2, sparing L1
 
 
 cdef inline real* data(TensorBase tensor) noexcept:

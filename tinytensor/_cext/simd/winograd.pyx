@@ -11,14 +11,14 @@ it is about to multiply, and so works within the cache.
 
 from libc.stdint cimport int64_t
 
-from tinytensor._cext.parallel cimport Share, count_shares, divide_up, round_up, run_shares
+from tinytensor._cext.parallel cimport Share, claim, count_shares, divide_up, round_up, run_shares
 from tinytensor._cext.simd.gathered cimport gather_rows, scatter_rows
 from tinytensor._cext.simd.gemm cimport multiply
 from tinytensor._cext.simd.product cimport (
     FROM_C, FROM_ZERO, PANEL, Product, fill_offsets, set_a, set_b, set_c
 )
 from tinytensor._cext.simd.vector cimport (
-    LANES, data, load, load_upto, prefetch, real, splat, store, sum_lanes, vec
+    LANES, data, load, load_upto, real, splat, store, sum_lanes, vec
 )
 from tinytensor._cext.simd.winograd_transforms cimport (
     from_inputs, from_outputs, from_taps, to_outputs, to_taps
@@ -30,6 +30,7 @@ cdef enum:
     POINTS = 36
     WIDTH = 64  # channels or filters at a time; every buffer has rows of this length
     MOST_TILES = 64
+    MOST_ROWS = 6 * (4 * MOST_TILES + 2)  # the inputs of the longest strip
     # One point's matrix. The extra cache line keeps the 36 of them from sharing a cache set.
     PLANE = WIDTH * WIDTH + 16
     KEPT_CHANNELS = 8 * WIDTH  # up to here, a task's transformed filters serve the next task too
@@ -88,54 +89,99 @@ cdef size_t lay_out(Buffers* buffers, const Job* job, char* scratch, int64_t kep
     buffers.outputs = buffers.inputs + POINTS * buffers.tile_plane
     buffers.filters = buffers.outputs + POINTS * buffers.tile_plane
     buffers.rows = buffers.filters + kept * POINTS * PLANE
-    buffers.offsets = <int64_t*>(buffers.rows + 16 * MOST_TILES * WIDTH)
-    buffers.steps = buffers.offsets + 16 * MOST_TILES
+    buffers.offsets = <int64_t*>(buffers.rows + MOST_ROWS * WIDTH)
+    buffers.steps = buffers.offsets + MOST_ROWS
     return <char*>(buffers.steps + WIDTH) - scratch
 
 
-cdef inline void transform_tiles(
-    const Job* job, real* target, int64_t plane, int64_t first, int64_t count, int64_t channel,
-    bint are_inputs,
+cdef inline int64_t strip_from(const Job* job, Tile tile, int64_t most) noexcept nogil:
+    """How many tiles from this one lie side by side."""
+    return min(most, job.tiles_across - tile.left // 4)
+
+
+cdef void list_pixels(
+    int64_t* offsets, Images images, int64_t top, int64_t left, int64_t height, int64_t width
 ) noexcept nogil:
-    """target[point][tile, channel] for WIDTH channels of the input, or of the output's gradient."""
-    cdef Images images = job.input if are_inputs else job.output
-    cdef int side = 6 if are_inputs else 4, i, j
-    cdef int64_t channels = min(<int64_t>WIDTH, images.channels - channel), number, y, x, lane
+    cdef int64_t y, x
+    for y in range(height):
+        for x in range(width):
+            offsets[y * width + x] = (top + y) * images.down + (left + x) * images.across
+
+
+cdef Images open_strip(
+    const Buffers* buffers, Images images, Tile corner, int64_t height, int64_t width,
+    int64_t channel,
+) noexcept nogil:
+    """One image from `channel` on, with its channels last: a copy of this patch if need be."""
+    cdef int64_t top = max(corner.top, 0), left = max(corner.left, 0)
+    images.data += corner.image * images.next_image + channel * images.next_channel
+    images.channels = min(<int64_t>WIDTH, images.channels - channel)
+    height = min(corner.top + height, images.height) - top
+    width = min(corner.left + width, images.width) - left
+    if images.next_channel != 1 and height > 0 and width > 0:
+        list_pixels(buffers.offsets, images, top, left, height, width)
+        gather_rows(
+            buffers.rows, WIDTH, images.data, buffers.offsets, height * width, images.next_channel,
+            images.channels,
+        )
+        images.down, images.across = width * WIDTH, WIDTH
+        images.data = buffers.rows - top * images.down - left * images.across
+    return images
+
+
+cdef inline void transform_tile(
+    real* target, int64_t plane, const Images* image, int64_t top, int64_t left, bint is_input
+) noexcept nogil:
+    cdef int side = 6 if is_input else 4, i, j
     cdef const real* pixels[6][6]
     cdef vec values[6][6]
     cdef vec halfway[6][6]
-    cdef Tile tile
-    for number in range(count):
-        tile = tile_at(job, first + number)
-        corner = images.data + tile.image * images.next_image + channel
-        for i in range(side):
-            for j in range(side):
-                y = tile.top + i - (job.top_padding if are_inputs else 0)
-                x = tile.left + j - (job.left_padding if are_inputs else 0)
-                pixels[i][j] = zeros
-                if 0 <= y < images.height and 0 <= x < images.width:
-                    pixels[i][j] = corner + y * images.down + x * images.across
-        for lane from 0 <= lane < channels by LANES:
-            for j in range(side):
-                for i in range(side):
-                    values[i][j] = load_upto(pixels[i][j] + lane, channels - lane)
-                if are_inputs:
-                    from_inputs(&halfway[0][j], &values[0][j], 6)
-                else:
-                    from_outputs(&halfway[0][j], &values[0][j], 6)
-            for i in range(6):
-                if are_inputs:
-                    from_inputs(values[i], halfway[i], 1)
-                else:
-                    from_outputs(values[i], halfway[i], 1)
-                for j in range(6):
-                    store(target + (6 * i + j) * plane + number * WIDTH + lane, values[i][j])
+    cdef int64_t lane
+    for i in range(side):
+        for j in range(side):
+            pixels[i][j] = zeros
+            if 0 <= top + i < image.height and 0 <= left + j < image.width:
+                pixels[i][j] = image.data + (top + i) * image.down + (left + j) * image.across
+    for lane from 0 <= lane < image.channels by LANES:
+        for j in range(side):
+            for i in range(side):
+                values[i][j] = load_upto(pixels[i][j] + lane, image.channels - lane)
+            if is_input:
+                from_inputs(&halfway[0][j], &values[0][j], 6)
+            else:
+                from_outputs(&halfway[0][j], &values[0][j], 6)
+        for i in range(6):
+            if is_input:
+                from_inputs(values[i], halfway[i], 1)
+            else:
+                from_outputs(values[i], halfway[i], 1)
+            for j in range(6):
+                store(target + (6 * i + j) * plane + lane, values[i][j])
 
 
-cdef void transform_inputs(
-    const Job* job, const Buffers* buffers, int64_t first, int64_t count, int64_t channel
+cdef void transform_tiles(
+    const Job* job, const Buffers* buffers, int64_t first, int64_t count, int64_t channel,
+    bint are_inputs,
 ) noexcept nogil:
-    transform_tiles(job, buffers.inputs, buffers.tile_plane, first, count, channel, True)
+    """Fill [point][tile, channel] for WIDTH channels of the input, or of the output's gradient."""
+    cdef int64_t done = 0, border = 2 if are_inputs else 0, strip, place, x
+    cdef real* target = buffers.inputs if are_inputs else buffers.outputs
+    cdef Images image
+    cdef Tile tile
+    while done < count:
+        tile = tile_at(job, first + done)
+        strip = strip_from(job, tile, count - done)
+        if are_inputs:
+            tile.top, tile.left = tile.top - job.top_padding, tile.left - job.left_padding
+        image = job.input if are_inputs else job.output
+        image = open_strip(buffers, image, tile, 4 + border, 4 * strip + border, channel)
+        for place in range(strip):
+            to, x = target + (done + place) * WIDTH, tile.left + 4 * place
+            if are_inputs:  # a constant argument gives each kind its own unrolled code
+                transform_tile(to, buffers.tile_plane, &image, tile.top, x, True)
+            else:
+                transform_tile(to, buffers.tile_plane, &image, tile.top, x, False)
+        done += strip
 
 
 cdef inline int64_t tap_row(const Job* job, int64_t channel, int tap, int64_t count) noexcept nogil:
@@ -195,7 +241,7 @@ cdef bint store_strip(
     """Finish `count` tiles that lie side by side. Returns whether every output is finite."""
     cdef Images output = job.output
     cdef int64_t height = min(4, output.height - tile.top)
-    cdef int64_t width = min(4 * count, output.width - tile.left), place, lane, y, x
+    cdef int64_t width = min(4 * count, output.width - tile.left), place, lane
     cdef vec values[6][6]
     cdef vec halfway[6][6]
     cdef vec bias, check = splat(0)
@@ -212,12 +258,11 @@ cdef bint store_strip(
                     if i < height and 4 * place + j < width:
                         store(buffers.rows + (i * width + 4 * place + j) * WIDTH + lane, values[i][j] + bias)
                 check += ((values[i][0] + values[i][1]) + (values[i][2] + values[i][3])) * splat(0)
-    for y in range(height):
-        for x in range(width):
-            buffers.offsets[y * width + x] = (tile.top + y) * output.down + (tile.left + x) * output.across
+    list_pixels(buffers.offsets, output, tile.top, tile.left, height, width)
+    output.data += tile.image * output.next_image + left * output.next_channel
     scatter_rows(
-        buffers.rows, WIDTH, output.data + tile.image * output.next_image + left * output.next_channel,
-        buffers.offsets, height * width, output.next_channel, columns,
+        buffers.rows, WIDTH, output.data, buffers.offsets, height * width, output.next_channel,
+        columns,
     )
     return sum_lanes(check) == 0
 
@@ -243,32 +288,33 @@ cdef void output_share(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef int64_t blocks = divide_up(job.tiles, job.block_tiles), kept = kept_sets(job)
     cdef int64_t task, first, count, left, columns, front, depth, point, number, strip
+    cdef int64_t kept_for = -1
     cdef bint keeps = kept * WIDTH >= job.input.channels
     cdef Buffers buffers
     cdef Product product
     cdef Tile tile
     lay_out(&buffers, job, share.scratch, kept)
     fill_offsets(buffers.steps, WIDTH, 1)
-    for task in range(share.start, share.stop):
+    while claim(share, &task):
         first, left = task % blocks * job.block_tiles, task // blocks * WIDTH
         count = min(job.block_tiles, job.tiles - first)
         columns = min(<int64_t>WIDTH, job.output.channels - left)
         for front from 0 <= front < job.input.channels by WIDTH:
             depth = min(<int64_t>WIDTH, job.input.channels - front)
             filters = buffers.filters + front // WIDTH % kept * POINTS * PLANE
-            if not keeps or first == 0 or task == share.start:
+            if not keeps or left != kept_for:
                 transform_filters(job, &buffers, filters, front, depth, left, columns)
-            transform_inputs(job, &buffers, first, count, front)
+            transform_tiles(job, &buffers, first, count, front, True)
             for point in range(POINTS):
                 set_a(&product, buffers.inputs + point * buffers.tile_plane, count, WIDTH, buffers.steps)
                 multiply_point(
                     &product, filters + point * PLANE, depth, columns,
                     buffers.outputs + point * buffers.tile_plane, front > 0,
                 )
-        number = 0
+        kept_for, number = left, 0
         while number < count:
             tile = tile_at(job, first + number)
-            strip = min(count - number, job.tiles_across - tile.left // 4)
+            strip = strip_from(job, tile, count - number)
             if not store_strip(job, &buffers, number, tile, strip, left, columns):
                 job.finite = False
             number += strip
@@ -307,11 +353,12 @@ cdef void weight_share(void* context, Share* share) noexcept nogil:
     cdef int64_t fronts = divide_up(job.input.channels, WIDTH)
     cdef int64_t lefts = divide_up(job.output.channels, WIDTH)
     cdef int64_t task, split, start, stop, first, count, left, columns, front, depth, point
+    cdef int64_t kept_for = -1
     cdef Buffers buffers
     cdef Product product
     lay_out(&buffers, job, share.scratch, 1)
     fill_offsets(buffers.steps, MOST_TILES, WIDTH)
-    for task in range(share.start, share.stop):
+    while claim(share, &task):
         front, left = task % fronts * WIDTH, task // fronts % lefts * WIDTH
         split = task // fronts // lefts
         start, stop = job.tiles * split // job.splits, job.tiles * (split + 1) // job.splits
@@ -319,15 +366,16 @@ cdef void weight_share(void* context, Share* share) noexcept nogil:
         columns = min(<int64_t>WIDTH, job.output.channels - left)
         for first from start <= first < stop by job.block_tiles:
             count = min(job.block_tiles, stop - first)
-            transform_inputs(job, &buffers, first, count, front)
-            if count < stop - start or front == 0 or task == share.start:  # else it is still there
-                transform_tiles(job, buffers.outputs, buffers.tile_plane, first, count, left, False)
+            transform_tiles(job, &buffers, first, count, front, True)
+            if count < stop - start or task // fronts != kept_for:  # else it is still there
+                transform_tiles(job, &buffers, first, count, left, False)
             for point in range(POINTS):
                 set_a(&product, buffers.inputs + point * buffers.tile_plane, depth, 1, buffers.steps)
                 multiply_point(
                     &product, buffers.outputs + point * buffers.tile_plane, count, columns,
                     buffers.filters + point * PLANE, first > start,
                 )
+        kept_for = task // fronts
         weight = job.weight + split * job.next_split + left * job.next_filter
         if not store_filters(job, &buffers, weight, front, depth, columns):
             job.finite = False

@@ -27,17 +27,22 @@ def wins(batch: int, channels: int, filters: int, window: Window) -> bool:
     return 40 * tiles * pairs + transforms < direct
 
 
+def _for_reading(images: Tensor, partners: int) -> Tensor:
+    """The kernel moves the channels last as it reads, but once for every 64 `partners`."""
+    return images.contiguous(memory_format=channels_last) if partners > 128 else images
+
+
 def find_output(
     input: Tensor, weight: Tensor, output: Tensor, bias: Tensor | None, window: Window
 ) -> bool:
-    input = input.contiguous(memory_format=channels_last)
+    input = _for_reading(input, len(weight))
     weight = weight.contiguous(memory_format=window.format)
     return winograd.find_output(input, weight, output, bias, window.padding, False)
 
 
 def find_input(input: Tensor, weight: Tensor, output: Tensor, window: Window) -> bool:
     """A convolution of the output with the flipped taps, channels and filters changing places."""
-    output = output.contiguous(memory_format=channels_last)
+    output = _for_reading(output, weight.size(1))
     weight = weight.contiguous(memory_format=window.format).transpose(0, 1)
     padding = (2 - window.padding[0], 2 - window.padding[1])
     return winograd.find_output(output, weight, input, None, padding, True)
@@ -47,6 +52,6 @@ def find_weight(input: Tensor, output: Tensor, window: Window) -> Tensor | None:
     channels, filters = input.size(1), output.size(1)
     splits = winograd.count_splits(_tiles(len(input), window.output_size), channels, filters)
     parts = new_like(input, (splits * filters, channels, 3, 3), window.format)
-    input, output = (images.contiguous(memory_format=channels_last) for images in (input, output))
+    input, output = _for_reading(input, filters), _for_reading(output, channels)
     finite = winograd.find_weight(input, parts, output, window.padding)
     return sum_parts(parts, splits) if finite else None
