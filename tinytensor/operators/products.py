@@ -22,7 +22,8 @@ from tinytensor.operators.declare import (
 @primitive()
 def _matmul(first: Tensor, second: Tensor) -> Tensor:
     """(..., m, k) times (..., k, n), with the same leading sizes."""
-    result = allocate(first._backend, (*first.shape[:-1], second.size(-1)), first.dtype)
+    *leading, _ = first.shape
+    result = allocate(first._backend, (*leading, second.size(-1)), first.dtype)
     first._backend.matmul(result, first, second)
     return result
 

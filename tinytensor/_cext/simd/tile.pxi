@@ -108,6 +108,9 @@ cdef void copy_matrix(
             for row from 0 <= row < rows by LANES:
                 for line in range(LANES):
                     prefetch_far(ahead + line * across + row)
+                if target_stride > PANEL:  # not a packed panel, so many short runs as well
+                    for line in range(LANES):
+                        prefetch_far(target + (row + line) * target_stride + column + 4 * LANES)
                 transpose_block(
                     target + row * target_stride + column, target_stride,
                     source + column * across + row, across, columns - column, rows - row,

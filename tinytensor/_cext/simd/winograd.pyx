@@ -5,8 +5,8 @@ The output is cut into tiles of 4 x 4. Each tile's 6 x 6 inputs, and each filter
 
     products[point][tile, filter] = inputs[point][tile, channel] @ filters[point][channel, filter]
 
-The lanes hold channels, so images are read with their channels last. A task transforms only what
-it is about to multiply, and so works within the cache.
+The lanes hold channels, so each strip of an image is transposed on its way in and out. A task
+transforms only what it is about to multiply, and so works within the cache.
 """
 
 from libc.stdint cimport int64_t
@@ -29,16 +29,12 @@ from tinytensor._cext.tensor cimport TensorBase
 cdef enum:
     POINTS = 36
     WIDTH = 64  # channels or filters at a time; every buffer has rows of this length
-    MOST_TILES = 64
+    TILES = 24  # in a block, whose inputs and products then take less than half of a 1 MB L2
+    MOST_TILES = 64  # one larger block is better than two, as the filters need not be kept
     MOST_ROWS = 6 * (4 * MOST_TILES + 2)  # the inputs of the longest strip
     # One point's matrix. The extra cache line keeps the 36 of them from sharing a cache set.
     PLANE = WIDTH * WIDTH + 16
     KEPT_CHANNELS = 8 * WIDTH  # up to here, a task's transformed filters serve the next task too
-
-cdef int64_t TILES = 24
-def tune(t):
-    global TILES
-    TILES = t
 
 cdef real zeros[WIDTH]
 
@@ -207,7 +203,7 @@ cdef void transform_filters(
     cdef vec values[6][6]
     cdef vec halfway[6][6]
     cdef int64_t first, count, channel, lane, row
-    cdef int i, j
+    cdef int i, j, tap
     for first from 0 <= first < depth by LANES:  # so few channels at a time that they stay in L1
         count = min(<int64_t>LANES, depth - first)
         list_taps(job, buffers.offsets, front + first, count)
@@ -219,13 +215,15 @@ cdef void transform_filters(
             for lane from 0 <= lane < columns by LANES:
                 for j in range(3):
                     for i in range(3):
-                        row = tap_row(job, channel, 8 - 3 * i - j if job.flipped else 3 * i + j, count)
+                        tap = 8 - 3 * i - j if job.flipped else 3 * i + j
+                        row = tap_row(job, channel, tap, count)
                         values[i][j] = load(buffers.rows + row * WIDTH + lane)
                     from_taps(&halfway[0][j], &values[0][j], 6)
+                to = target + (first + channel) * WIDTH + lane
                 for i in range(6):
                     from_taps(values[i], halfway[i], 1)
                     for j in range(6):
-                        store(target + (6 * i + j) * PLANE + (first + channel) * WIDTH + lane, values[i][j])
+                        store(to + (6 * i + j) * PLANE, values[i][j])
 
 
 cdef inline void load_points(vec* values, const real* source, int64_t plane) noexcept nogil:
@@ -249,14 +247,16 @@ cdef bint store_strip(
     for place in range(count):
         for lane from 0 <= lane < columns by LANES:
             bias = load_upto(job.bias + left + lane, columns - lane) if job.bias else splat(0)
-            load_points(values[0], buffers.outputs + (number + place) * WIDTH + lane, buffers.tile_plane)
+            products = buffers.outputs + (number + place) * WIDTH + lane
+            to = buffers.rows + 4 * place * WIDTH + lane
+            load_points(values[0], products, buffers.tile_plane)
             for j in range(6):
                 to_outputs(&halfway[0][j], &values[0][j], 6)
             for i in range(4):
                 to_outputs(values[i], halfway[i], 1)
                 for j in range(4):
                     if i < height and 4 * place + j < width:
-                        store(buffers.rows + (i * width + 4 * place + j) * WIDTH + lane, values[i][j] + bias)
+                        store(to + (i * width + j) * WIDTH, values[i][j] + bias)
                 check += ((values[i][0] + values[i][1]) + (values[i][2] + values[i][3])) * splat(0)
     list_pixels(buffers.offsets, output, tile.top, tile.left, height, width)
     output.data += tile.image * output.next_image + left * output.next_channel
@@ -306,7 +306,8 @@ cdef void output_share(void* context, Share* share) noexcept nogil:
                 transform_filters(job, &buffers, filters, front, depth, left, columns)
             transform_tiles(job, &buffers, first, count, front, True)
             for point in range(POINTS):
-                set_a(&product, buffers.inputs + point * buffers.tile_plane, count, WIDTH, buffers.steps)
+                inputs = buffers.inputs + point * buffers.tile_plane
+                set_a(&product, inputs, count, WIDTH, buffers.steps)
                 multiply_point(
                     &product, filters + point * PLANE, depth, columns,
                     buffers.outputs + point * buffers.tile_plane, front > 0,
@@ -328,7 +329,7 @@ cdef bint store_filters(
     cdef vec values[6][6]
     cdef vec halfway[6][6]
     cdef vec check = splat(0)
-    cdef int64_t first, count, channel, lane
+    cdef int64_t first, count, channel, lane, row
     cdef int i, j
     for first from 0 <= first < depth by LANES:
         count = min(<int64_t>LANES, depth - first)
@@ -340,10 +341,13 @@ cdef bint store_filters(
                 for i in range(3):
                     to_taps(values[i], halfway[i], 1)
                     for j in range(3):
-                        store(buffers.rows + tap_row(job, channel, 3 * i + j, count) * WIDTH + lane, values[i][j])
+                        row = tap_row(job, channel, 3 * i + j, count)
+                        store(buffers.rows + row * WIDTH + lane, values[i][j])
                     check += (values[i][0] + values[i][1] + values[i][2]) * splat(0)
         list_taps(job, buffers.offsets, front + first, count)
-        scatter_rows(buffers.rows, WIDTH, weight, buffers.offsets, 9 * count, job.next_filter, columns)
+        scatter_rows(
+            buffers.rows, WIDTH, weight, buffers.offsets, 9 * count, job.next_filter, columns
+        )
     return sum_lanes(check) == 0
 
 
@@ -370,7 +374,8 @@ cdef void weight_share(void* context, Share* share) noexcept nogil:
             if count < stop - start or task // fronts != kept_for:  # else it is still there
                 transform_tiles(job, &buffers, first, count, left, False)
             for point in range(POINTS):
-                set_a(&product, buffers.inputs + point * buffers.tile_plane, depth, 1, buffers.steps)
+                inputs = buffers.inputs + point * buffers.tile_plane
+                set_a(&product, inputs, depth, 1, buffers.steps)
                 multiply_point(
                     &product, buffers.outputs + point * buffers.tile_plane, count, columns,
                     buffers.filters + point * PLANE, first > start,
@@ -394,7 +399,8 @@ cdef Job describe(TensorBase input, TensorBase weight, TensorBase output, tuple 
     job.next_filter, job.next_channel = weight.strides[0], weight.strides[1]
     job.next_tap, job.finite = weight.strides[3], True
     job.top_padding, job.left_padding = padding
-    job.tiles_down, job.tiles_across = divide_up(job.output.height, 4), divide_up(job.output.width, 4)
+    job.tiles_down = divide_up(job.output.height, 4)
+    job.tiles_across = divide_up(job.output.width, 4)
     job.tiles = input.sizes[0] * job.tiles_down * job.tiles_across
     return job
 
@@ -410,7 +416,7 @@ def find_output(
     TensorBase input not None, TensorBase weight not None, TensorBase output not None, bias,
     tuple padding not None, bint flipped,
 ):
-    """The channels of `input` are last. The 9 taps of `weight` are evenly spaced in memory."""
+    """The 9 taps of `weight` must be evenly spaced in memory."""
     cdef Job job = describe(input, weight, output, padding)
     cdef Buffers buffers
     cdef int64_t lefts = divide_up(job.output.channels, WIDTH), blocks = 1
@@ -435,15 +441,15 @@ def find_weight(
     TensorBase input not None, TensorBase parts not None, TensorBase output not None,
     tuple padding not None,
 ):
-    """`parts` is `count_splits` weights, one after another. Both images have channels last."""
+    """`parts` is `count_splits` weights, one after another."""
     cdef Job job = describe(input, parts, output, padding)
     cdef Buffers buffers
     job.splits = parts.sizes[0] // job.output.channels
     job.next_split = job.output.channels * job.next_filter
     cdef int64_t each = divide_up(job.tiles, job.splits)
     job.block_tiles = divide_up(each, divide_up(each, MOST_TILES))
-    cdef int64_t tasks = divide_up(job.input.channels, WIDTH) * divide_up(job.output.channels, WIDTH)
-    tasks *= job.splits
+    cdef int64_t tasks = job.splits * divide_up(job.input.channels, WIDTH)
+    tasks *= divide_up(job.output.channels, WIDTH)
     cdef size_t scratch = lay_out(&buffers, &job, NULL, 1)
     run_shares(weight_share, &job, tasks, count_shares(tasks, cycles_of(&job)), scratch)
     return job.finite

@@ -1,8 +1,8 @@
 """The linear maps of Winograd's F(4, 3): 4 outputs of a 3-tap filter from 6 products, not 12.
 
 A filter is a polynomial. Evaluate it at six points, multiply, and interpolate (Toom-Cook); the
-points are 0, +-NEAR, +-FAR and infinity. The usual 1 and 2 for NEAR and FAR lose about three times
-as much to rounding as 5/8 and 3/2, which lie evenly around 1.
+points are 0, +-NEAR, +-FAR and infinity. NEAR and FAR are 5/8 and 3/2, in place of the usual 1 and
+2: their powers stay closer to 1, so less is lost to rounding.
 
 Each function maps a few vectors that lie `step` apart. Done along the columns and then the rows, it
 gives the two-dimensional form: 16 outputs from 36 products, not 144.

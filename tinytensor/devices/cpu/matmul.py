@@ -14,7 +14,7 @@ _GEMMS = {float32: gemm.matmul, float64: gemm_double.matmul}
 
 def matmul(out: Tensor, first: Tensor, second: Tensor) -> None:
     multiply = _GEMMS.get(out.dtype)
-    if out.numel() == 0 or first.numel() == 0:
+    if not (first.numel() and second.numel()):
         elementwise.copy(out, 0)
     elif multiply is not None and out.is_contiguous():
         multiply(out, first, second)
