@@ -53,6 +53,7 @@ def recurrent_rows(kind, gates):
 
 
 SOFTMAX = [call(T(3, 4), -1), call(T(2, 3, 4), 1), call(T(2, 3), 1, dtype=torch.float64)]
+NO_CLASSES = {"scalar": "we raise RuntimeError; PyTorch has that or IndexError, by its arguments"}
 HEADS = [T(2, 2, 5, 3), T(2, 2, 6, 3), T(2, 2, 6, 3)]
 
 ROWS = [
@@ -86,7 +87,7 @@ ROWS = [
         call(T(3, 4), T(3, 4, low=0, high=1), constant(4), label_smoothing=0.1),
         call(T(2, 4, 3), T(2, 4, 3, low=0, high=1), reduction="none"),
         name="cross_entropy_of_probabilities",
-        skip={"empty": "with no classes our mean is 0, and PyTorch's is 0 / 0"},
+        skip={"empty": "with no classes our mean is 0, and PyTorch's is 0 / 0", **NO_CLASSES},
     ),
     row(
         "layer_norm",
@@ -108,7 +109,7 @@ ROWS = [
         call(T(4, 3, 2, 3), constant(3), constant(3), T(3), T(3)),
         call(T(5, 3), constant(3), constant(3), training=True),
         bad=[call(T(1, 3), constant(3), constant(3), training=True), call(T(4, 3), T(2), T(2))],
-        skip={"empty": "we accept a tensor with no channels, on which PyTorch trips"},
+        skip={"empty": "we accept a tensor with no channels, on which PyTorch trips", **NO_CLASSES},
         name="batch_norm",
         covers=["nn.functional.batch_norm"],
         kernel=True,

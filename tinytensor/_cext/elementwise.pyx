@@ -124,11 +124,17 @@ cdef void copy_block(void* context, Grid* grids, int64_t rows, int64_t columns) 
 
 def copy(TensorBase out not None, source):
     cdef Plan plan
-    cdef Number number
+    cdef Number number, converted
     cdef CopyJob job
     start_plan(&plan, out.rank, out.sizes)
     add_tensor(&plan, out)
-    job.cast = find_cast(out.dtype.code, add_operand(&plan, source, &number).code)
+    cdef DType given = add_operand(&plan, source, &number)
+    if not isinstance(source, TensorBase):  # convert it once, and fill with the plainest loop
+        find_cast(out.dtype.code, given.code)(
+            Grid(<char*>&converted, 0, 0), Grid(<char*>&number, 0, 0), 1, 1
+        )
+        plan.data[1], given = <char*>&converted, out.dtype
+    job.cast = find_cast(out.dtype.code, given.code)
     simplify(&plan)
     job.tiled = pair_for_tiling(&plan)
     run_plan(&plan, copy_block, &job, 0.06 * out.dtype.itemsize)

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 from tinytensor._types import memory_format
+
+# A model asks for the same few geometries on every step, and working one out in Python takes
+# longer than a small convolution.
+remembered = functools.lru_cache(maxsize=512)
 
 
 class Window(NamedTuple):
@@ -21,9 +26,11 @@ class Window(NamedTuple):
     format: memory_format  # of the results
     groups: int = 1
 
-    def padding_after(self) -> list[int]:
-        """How far the last window reaches past the input; negative if it stops short."""
-        return [
-            (outputs - 1) * stride + (kernel - 1) * dilation + 1 - before - inputs
-            for kernel, stride, before, dilation, inputs, outputs in zip(*self[:6], strict=True)
-        ]
+
+@remembered
+def padding_after(window: Window) -> tuple[int, ...]:
+    """How far the last window reaches past the input; negative if it stops short."""
+    return tuple(
+        (outputs - 1) * stride + (kernel - 1) * dilation + 1 - before - inputs
+        for kernel, stride, before, dilation, inputs, outputs in zip(*window[:6], strict=True)
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, padding_after
 from tinytensor.operators.declare import Ints
 
 
@@ -29,7 +29,7 @@ def check_rank(name: str, input: Tensor, rank: int) -> None:
 
 def padded_room(like: Tensor, leading: Ints, window: Window, fill: Number = 0) -> Tensor:
     """Room for the input of `window` with all the padding that it reads."""
-    sizes = zip(window.padding, window.input_size, window.padding_after(), strict=True)
+    sizes = zip(window.padding, window.input_size, padding_after(window), strict=True)
     return like.new_full((*leading, *(a + size + max(b, 0) for a, size, b in sizes)), fill)
 
 

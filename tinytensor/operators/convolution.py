@@ -9,13 +9,13 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from typing import Any
 
 from tinytensor._cext.dtypes import bool_
 from tinytensor._cext.layout import likely_format
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format, memory_format
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, remembered
 from tinytensor.operators._windows import (
     check_rank,
     interior,
@@ -95,26 +95,8 @@ _convolution_weight.gradient(
 
 
 def _check_tensors(
-    name: str, input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, transposed: bool
+    name: str, input: Tensor, weight: Tensor, bias: Tensor | None, filters: int
 ) -> None:
-    """`input` has its batch dimension by now."""
-    if weight.ndim != input.ndim or 0 in (len(weight), *weight.shape[2:]):
-        raise RuntimeError(
-            f"{name}: the weight must have {input.ndim} dimensions and not be empty, got shape "
-            f"{tuple(weight.shape)}"
-        )
-    if groups < 1 or len(weight) % groups:
-        raise RuntimeError(f"{name}: a weight of {len(weight)} rows does not make {groups} groups")
-    channels, filters = weight.size(1) * groups, len(weight)
-    if transposed:
-        channels, filters = filters, channels
-    if input.size(1) != channels:
-        raise RuntimeError(
-            f"{name}: a weight of shape {tuple(weight.shape)} with groups={groups} needs "
-            f"{channels} input channels, got {input.size(1)}"
-        )
-    if 0 in input.shape[2:] and len(input):
-        raise RuntimeError(f"{name}: an input of shape {tuple(input.shape)} has no positions")
     if bias is not None and bias.shape != (filters,):
         raise RuntimeError(
             f"{name}: the bias must have shape ({filters},), got {tuple(bias.shape)}"
@@ -126,17 +108,34 @@ def _check_tensors(
         raise NotImplementedError(f"{name}: is not defined for bool tensors")
 
 
+def _check_shapes(name: str, input: Ints, weight: Ints, groups: int, transposed: bool) -> None:
+    """`input` has its batch dimension by now."""
+    if len(weight) != len(input) or 0 in (weight[0], *weight[2:]):
+        raise RuntimeError(
+            f"{name}: the weight must have {len(input)} dimensions and not be empty, got shape "
+            f"{tuple(weight)}"
+        )
+    if groups < 1 or weight[0] % groups:
+        raise RuntimeError(f"{name}: a weight of {weight[0]} rows does not make {groups} groups")
+    channels = weight[0] if transposed else weight[1] * groups
+    if input[1] != channels:
+        raise RuntimeError(
+            f"{name}: a weight of shape {tuple(weight)} with groups={groups} needs {channels} "
+            f"input channels, got {input[1]}"
+        )
+    if 0 in input[2:] and input[0]:
+        raise RuntimeError(f"{name}: an input of shape {tuple(input)} has no positions")
+
+
 def _result_format(input: Tensor, weight: Tensor) -> memory_format:
     chosen = likely_format(input)
     return likely_format(weight) if chosen is contiguous_format else chosen
 
 
-def _total_padding(name: str, padding: int | Ints | str, reach: Ints, stride: Ints) -> Ints:
+def _total_padding(name: str, padding: Ints | str, reach: Ints, stride: Ints) -> Ints:
     """The padding at both ends together. If it is odd, the far end gets more."""
     if not isinstance(padding, str):
-        listed: Ints = padding if isinstance(padding, Sequence) else [padding]
-        given = [operator.index(each) for each in listed]
-        return [2 * each for each in per_dimension(name, "padding", given, len(reach), 0)]
+        return [2 * each for each in per_dimension(name, "padding", padding, len(reach), 0)]
     if padding not in ("same", "valid") or (padding == "same" and max(stride) > 1):
         raise RuntimeError(
             f"{name}: padding may be integers, 'valid', or 'same' if the stride is 1; got "
@@ -145,73 +144,66 @@ def _total_padding(name: str, padding: int | Ints | str, reach: Ints, stride: In
     return [each - 1 if padding == "same" else 0 for each in reach]
 
 
-def _convolve(
-    rank: int,
-    input: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
+@remembered
+def _window(
+    name: str,
+    input: Ints,
+    weight: Ints,
     stride: Ints,
-    padding: int | Ints | str,
+    padding: Ints | str,
     dilation: Ints,
     groups: int,
-) -> Tensor:
-    name = f"conv{rank}d"
-    check_rank(name, input, rank)
-    batch = input if input.ndim == rank + 2 else input.unsqueeze(0)
-    _check_tensors(name, batch, weight, bias, groups, False)
+    layout: memory_format,
+) -> Window:
+    _check_shapes(name, input, weight, groups, False)
+    kernel, size, rank = tuple(weight[2:]), tuple(input[2:]), len(input) - 2
     stride = per_dimension(name, "stride", stride, rank, 1)
     dilation = per_dimension(name, "dilation", dilation, rank, 1)
-    kernel, size = tuple(weight.shape)[2:], tuple(batch.shape)[2:]
     reach = [(taps - 1) * step + 1 for taps, step in zip(kernel, dilation, strict=True)]
     total = _total_padding(name, padding, reach, stride)
-    outputs = tuple([(size[d] + total[d] - reach[d]) // stride[d] + 1 for d in range(rank)])
+    outputs = tuple((size[d] + total[d] - reach[d]) // stride[d] + 1 for d in range(rank))
     if min(outputs) < 1:
         raise RuntimeError(
             f"{name}: a kernel that spans {tuple(reach)} does not fit an input of size {size} with "
             f"padding {padding}"
         )
-    before = tuple([both // 2 for both in total])
-    layout = _result_format(batch, weight)
-    window = Window(kernel, stride, before, dilation, size, outputs, layout, groups)
-    output = _convolution(batch, weight, bias, window)
-    return output if batch is input else output.squeeze(0)
+    before = tuple(both // 2 for both in total)
+    return Window(kernel, stride, before, dilation, size, outputs, layout, groups)
 
 
-def _convolve_transposed(
-    rank: int,
-    input: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
+@remembered
+def _transposed_window(
+    name: str,
+    input: Ints,
+    weight: Ints,
     stride: Ints,
     padding: Ints,
     output_padding: Ints,
     groups: int,
     dilation: Ints,
-) -> Tensor:
-    name = f"conv_transpose{rank}d"
-    check_rank(name, input, rank)
-    batch = input if input.ndim == rank + 2 else input.unsqueeze(0)
-    _check_tensors(name, batch, weight, bias, groups, True)
+    layout: memory_format,
+) -> Window:
+    """The convolution that would take the result back to the input."""
+    _check_shapes(name, input, weight, groups, True)
+    kernel, size, rank = tuple(weight[2:]), tuple(input[2:]), len(input) - 2
     stride = per_dimension(name, "stride", stride, rank, 1)
     padding = per_dimension(name, "padding", padding, rank, 0)
     extra = per_dimension(name, "output_padding", output_padding, rank, 0)
     dilation = per_dimension(name, "dilation", dilation, rank, 1)
     if any(extra[d] >= max(stride[d], dilation[d]) for d in range(rank)):
         raise RuntimeError(f"{name}: output_padding {extra} must be below the stride or dilation")
-    kernel, size = tuple(weight.shape)[2:], tuple(batch.shape)[2:]
     grown = tuple(
         (size[d] - 1) * stride[d] + (kernel[d] - 1) * dilation[d] + 1 + extra[d] - 2 * padding[d]
         for d in range(rank)
     )
     if min(grown) < 1:
         raise RuntimeError(f"{name}: padding {padding} leaves an output of size {grown}")
-    # This is the convolution that would take our result back to our input, run backwards.
-    layout = _result_format(batch, weight) if rank < 3 else contiguous_format
-    window = Window(kernel, stride, padding, dilation, grown, size, layout, groups)
-    output = _convolution_input(batch, weight, window)
-    if bias is not None:
-        output += _per_channel(bias, window)
-    return output if batch is input else output.squeeze(0)
+    return Window(kernel, stride, padding, dilation, grown, size, layout, groups)
+
+
+def _as_batch(name: str, input: Tensor, rank: int) -> Tensor:
+    check_rank(name, input, rank)
+    return input if input.ndim == rank + 2 else input.unsqueeze(0)
 
 
 def _declare(rank: int) -> None:
@@ -230,7 +222,16 @@ def _declare(rank: int) -> None:
         The input is (batch, channels, *size), or lacks the batch. `padding` adds zeros at both
         ends, or is "valid" for none or "same" to keep the size. `dilation` spaces the taps out.
         """
-        return _convolve(rank, input, weight, bias, stride, padding, dilation, groups)
+        name = f"conv{rank}d"
+        batch = _as_batch(name, input, rank)
+        if not isinstance(padding, str):
+            listed: Any = padding if isinstance(padding, (tuple, list)) else [padding]
+            padding = tuple(map(operator.index, listed))
+        layout = _result_format(batch, weight)
+        window = _window(name, batch.shape, weight.shape, stride, padding, dilation, groups, layout)
+        _check_tensors(name, input, weight, bias, len(weight))
+        output = _convolution(batch, weight, bias, window)
+        return output if batch is input else output.squeeze(0)
 
     @composite(FUNCTION | NN, name=f"conv_transpose{rank}d")
     def conv_transpose(
@@ -247,9 +248,25 @@ def _declare(rank: int) -> None:
 
         `weight` is (channels, filters / groups, *kernel). `output_padding` lengthens the far end.
         """
-        return _convolve_transposed(
-            rank, input, weight, bias, stride, padding, output_padding, groups, dilation
+        name = f"conv_transpose{rank}d"
+        batch = _as_batch(name, input, rank)
+        layout = _result_format(batch, weight) if rank < 3 else contiguous_format
+        window = _transposed_window(
+            name,
+            batch.shape,
+            weight.shape,
+            stride,
+            padding,
+            output_padding,
+            groups,
+            dilation,
+            layout,
         )
+        _check_tensors(name, input, weight, bias, weight.size(1) * groups)
+        output = _convolution_input(batch, weight, window)
+        if bias is not None:
+            output += _per_channel(bias, window)
+        return output if batch is input else output.squeeze(0)
 
 
 for _rank in (1, 2, 3):

@@ -27,7 +27,7 @@ def _standardize(input: Tensor, dims: Ints, eps: float) -> tuple[Tensor, Tensor,
 
 def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
     if weight is not None and bias is not None:
-        return input * weight + bias
+        return bias.addcmul(input, weight)
     return input * weight if weight is not None else input if bias is None else input + bias
 
 

@@ -11,7 +11,7 @@ from tinytensor._cext.layout import likely_format
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format, memory_format
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, remembered
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension, unfold_windows
 from tinytensor.operators.convolution import _convolution
@@ -23,26 +23,22 @@ def _count_up(like: Tensor, count: int) -> Tensor:
     return like.new_ones(count, dtype=int64).cumsum(0) - 1
 
 
-def _pooling_window(
+@remembered
+def _window(
     name: str,
-    rank: int,
-    input: Tensor,
+    size: Ints,
     kernel: Ints,
     stride: Ints | None,
     padding: Ints,
     dilation: Ints,
     ceil_mode: bool,
+    layout: memory_format,
 ) -> Window:
+    rank, outputs = len(size), []
     kernel = per_dimension(name, "kernel_size", kernel, rank, 1)
     stride = per_dimension(name, "stride", stride or kernel, rank, 1)
     padding = per_dimension(name, "padding", padding, rank, 0)
     dilation = per_dimension(name, "dilation", dilation, rank, 1)
-    check_rank(name, input, rank)
-    if 0 in input.shape[-rank - 1 :]:
-        raise RuntimeError(f"{name}: only the batch may be empty, got shape {tuple(input.shape)}")
-    if input.dtype is bool_ or input.dtype.is_complex:
-        raise NotImplementedError(f"{name}: is not defined for {input.dtype._name} tensors")
-    size, outputs = tuple(input.shape)[-rank:], []
     for inputs, taps, step, before, gap in zip(
         size, kernel, stride, padding, dilation, strict=True
     ):
@@ -55,8 +51,19 @@ def _pooling_window(
         if last < 0:
             raise RuntimeError(f"{name}: kernel {kernel} does not fit an input of size {size}")
         outputs.append(last + 1)
+    return Window(kernel, stride, padding, dilation, tuple(size), tuple(outputs), layout)
+
+
+def _pooling_window(name: str, rank: int, input: Tensor, *options: Any) -> Window:
+    """`options` are the arguments of `_window` from `kernel` to `ceil_mode`."""
+    check_rank(name, input, rank)
+    shape = tuple(input.shape)
+    if 0 in shape[-rank - 1 :]:
+        raise RuntimeError(f"{name}: only the batch may be empty, got shape {shape}")
+    if input.dtype is bool_ or input.dtype.is_complex:
+        raise NotImplementedError(f"{name}: is not defined for {input.dtype._name} tensors")
     layout = likely_format(input) if input.ndim == rank + 2 else contiguous_format
-    return Window(kernel, stride, padding, dilation, size, tuple(outputs), layout)
+    return _window(name, shape[-rank:], *options, layout)
 
 
 def _lowest(input: Tensor) -> float:
@@ -125,14 +132,52 @@ def _average(input: Tensor, window: Window, divisor: Tensor | int) -> Tensor:
     return (means if means.ndim == input.ndim else means.squeeze(0)).to(input.dtype)
 
 
-def _adaptive_average(input: Tensor, dim: int, outputs: int) -> Tensor:
-    """Window `o` along `dim` runs from floor(o * size / outputs) to the ceiling of the next."""
-    size, numbers = input.size(dim), _count_up(input, outputs).unsqueeze(1)
-    starts, stops = numbers * size // outputs, -(-(numbers + 1) * size // outputs)
-    places = starts + _count_up(input, size // outputs + 2)
-    members = input.movedim(dim, -1)[..., places.clamp(max=size - 1)]
-    sums = members.masked_fill(places >= stops, 0).sum(-1)
-    return (sums / (stops - starts).squeeze(1)).movedim(-1, dim)
+def _boxes(like: Tensor, inputs: int, outputs: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Box `o` runs from floor(o * inputs / outputs) to the ceiling of the next such number.
+
+    Returns each box's places, filled up to one length; which of them are filling; and its size.
+    """
+    numbers = _count_up(like, outputs).unsqueeze(1)
+    starts, stops = numbers * inputs // outputs, -(-(numbers + 1) * inputs // outputs)
+    places = starts + _count_up(like, inputs // outputs + 2)
+    return places.clamp(max=inputs - 1), places >= stops, (stops - starts).squeeze(1)
+
+
+@fused()
+def _adaptive_average(input: Tensor, size: Ints) -> Tensor:
+    """The means of boxes that bring the last dimensions to `size`, one dimension at a time."""
+    for dim, outputs in enumerate(size, -len(size)):
+        places, filling, counts = _boxes(input, input.size(dim), outputs)
+        members = input.movedim(dim, -1)[..., places].masked_fill(filling, 0)
+        input = (members.sum(-1) / counts).movedim(-1, dim)
+    return input.contiguous()
+
+
+@fused()
+def _adaptive_spread(output: Tensor, size: Ints) -> Tensor:
+    """The transpose of `_adaptive_average`: each value is shared among its box, of `size` in all."""
+    for dim, inputs in enumerate(size, -len(size)):
+        places, filling, counts = _boxes(output, inputs, output.size(dim))
+        shares = (output.movedim(dim, -1) / counts).unsqueeze(-1).masked_fill(filling, 0)
+        total = output.new_zeros(*shares.shape[:-2], inputs)
+        output = total.index_add_(-1, places.flatten(), shares.flatten(-2)).movedim(-1, dim)
+    return output.contiguous()
+
+
+_adaptive_average.gradient(
+    lambda grad, input_shape, size: _adaptive_spread(grad, input_shape[-len(size) :])
+)
+_adaptive_spread.gradient(
+    lambda grad, output_shape, size: _adaptive_average(grad, output_shape[-len(size) :])
+)
+
+
+def _average_boxes(input: Tensor, size: Ints) -> Tensor:
+    rank = len(size)
+    if max(size) == 1:
+        return input.mean(list(range(-rank, 0)), keepdim=True)
+    means = _adaptive_average(widen(input), size).to(input.dtype)
+    return means.contiguous(memory_format=_average_format(input, rank))
 
 
 def _adaptive_sizes(name: str, rank: int, input: Tensor, output_size: Any) -> list[int]:
@@ -189,6 +234,15 @@ def _declare(rank: int) -> None:
             raise RuntimeError(f"{name}: divisor_override must not be 0")
         if input.dtype is not int64:
             check_floating(name, input)
+        tiled = [
+            taps * count for taps, count in zip(window.kernel, window.output_size, strict=True)
+        ]
+        if (
+            (window.stride, window.input_size) == (window.kernel, tuple(tiled))
+            and window.kernel[-1] > 2  # a convolution is faster only for small windows
+            and not (any(window.padding) or divisor_override or input.dtype is int64)
+        ):
+            return _average_boxes(input, window.output_size)
         divisor = divisor_override or _window_sizes(input, window, count_include_pad)
         return _average(input, window, divisor)
 
@@ -198,7 +252,7 @@ def _declare(rank: int) -> None:
         name = f"adaptive_avg_pool{rank}d"
         sizes = _adaptive_sizes(name, rank, input, output_size)
         if sizes == [1] * rank:
-            return input.mean(list(range(-rank, 0)), keepdim=True)
+            return _average_boxes(input, sizes)
         check_rank(name, input, rank)
         check_floating(name, input)
         own = input.shape[-rank:]
@@ -206,12 +260,7 @@ def _declare(rank: int) -> None:
             raise RuntimeError(f"{name}: an input of shape {tuple(input.shape)} has no positions")
         if 0 in sizes or input.numel() == 0:
             return input[(..., *[slice(1)] * rank)].expand(*input.shape[:-rank], *sizes).clone()
-        if all(old % new == 0 for old, new in zip(own, sizes, strict=True)):
-            return avg_pool(input, [old // new for old, new in zip(own, sizes, strict=True)])
-        result = widen(input)
-        for dim, size in enumerate(sizes, -rank):
-            result = _adaptive_average(result, dim, size)
-        return result.to(input.dtype).contiguous(memory_format=_average_format(input, rank))
+        return _average_boxes(input, sizes)
 
 
 for _rank in (1, 2, 3):

@@ -37,14 +37,36 @@ def test_layer_norm(shape, affine):
     check_kernel("nn.functional.layer_norm", T(*shape, low=5, high=9), shape[-1:], *weights)
 
 
-@pytest.mark.parametrize("shape", [(40, 37, 2, 3), (5, 7, 33, 35), (1, 2, 20011)])
+def laid_out(tensor, channels_last):
+    return tensor.movedim(1, -1).contiguous().movedim(-1, 1) if channels_last else tensor
+
+
+@pytest.mark.parametrize("shape", [(40, 37, 2, 3), (5, 7, 33, 35), (1, 2, 20011), (1500, 37)])
 @pytest.mark.parametrize("training", [False, True])
-def test_batch_norm(shape, training):
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_batch_norm(shape, training, channels_last):
+    def normalize(lib, input, *args):
+        return lib.nn.functional.batch_norm(laid_out(input, channels_last), *args, training)
+
     given = T(shape[1], low=0.5, high=2, grad=False)
     running = [None, None] if training else [given, given]
-    check_kernel(
-        "nn.functional.batch_norm", T(*shape), *running, T(shape[1]), T(shape[1]), training
-    )
+    check_kernel(normalize, T(*shape, low=5, high=9), *running, T(shape[1]), T(shape[1]))
+
+
+def test_layer_norm_with_only_one_of_its_parameters():
+    check_kernel("nn.functional.layer_norm", T(70, 37), (37,), T(37))
+    check_kernel("nn.functional.layer_norm", T(70, 37), (37,), None, T(37))
+
+
+@pytest.mark.parametrize("size", [(5, 5), (1, 2), (50, 19), (35, 90), (7,)])
+def test_adaptive_average_pool(size):
+    input = T(3, 11, *(35, 37)[-len(size) :])
+    check_kernel(f"nn.functional.adaptive_avg_pool{len(size)}d", input, size)
+
+
+@pytest.mark.parametrize("kernel", [2, 3, (5, 7), (35, 42)])
+def test_average_pool(kernel):
+    check_kernel("nn.functional.avg_pool2d", T(3, 11, 35, 42), kernel)
 
 
 @pytest.mark.parametrize("shape", [(8, 3, 15, 15), (20_000, 3, 1, 1)])
@@ -60,14 +82,20 @@ def test_a_constant_channel_normalises_to_zero(shape):
     ("kernel", "stride", "padding", "dilation"),
     [(2, 2, 0, 1), (3, 2, 1, 1), (3, 1, 1, 1), ((2, 5), (1, 3), (1, 2), 2)],
 )
-def test_max_pool(kernel, stride, padding, dilation):
-    input = T(3, 5, 35, 71, distinct=True)
-    check_kernel("nn.functional.max_pool2d", input, kernel, stride, padding, dilation, True, True)
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_max_pool(kernel, stride, padding, dilation, channels_last):
+    def pool(lib, input):
+        input = laid_out(input, channels_last)
+        return lib.nn.functional.max_pool2d(input, kernel, stride, padding, dilation, True, True)
+
+    check_kernel(pool, T(2, 19, 21, 71, distinct=True))
 
 
 @pytest.mark.parametrize("device", ["cpu", "reference"])
-def test_max_pool_of_nan_and_minus_infinity(device):
-    theirs = torch.tensor([[[1, NAN, -INF, -INF, -INF], [4, 3, -INF, -INF, -INF]]])
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_max_pool_of_nan_and_minus_infinity(device, channels_last):
+    plane = torch.tensor([[1, NAN, -INF, -INF, -INF], [4, 3, -INF, -INF, -INF]])
+    theirs = laid_out(plane.repeat(1, 2, 1, 1), channels_last)
     for padding in (0, 1):
         ours = F.max_pool2d(from_torch(theirs).to(device), 2, 2, padding, return_indices=True)
         expected = torch.nn.functional.max_pool2d(theirs, 2, 2, padding, return_indices=True)

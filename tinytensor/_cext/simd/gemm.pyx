@@ -31,8 +31,9 @@ include "tile.pxi"
 
 cdef enum:
     CHUNK_ROWS = 48  # whole tiles, and whole vectors for when a chunk is transposed
-    BLOCK_COLUMNS = 256
-    MOST_DEPTH = 1024
+    BLOCK_COLUMNS = 256  # enough work for each value of A to hide its trip from memory
+    MOST_DEPTH = 1024  # a tile's rows of A stay in L1
+    MOST_DOT_DEPTH = 8192  # sums of sums lose less to rounding than one long sum
     FEW_ROWS = 8  # up to here, packing B costs more than it saves
 
 cdef int64_t block_items = l2_cache_bytes() // 2 // sizeof(real)
@@ -215,22 +216,30 @@ cdef inline void dot_tile(
         for j in range(columns):
             if top + i < gemm.rows and left + j < gemm.columns:
                 total = sum_lanes(sums[i][j])
-                if gemm.start != FROM_ZERO:
+                if gemm.start == FROM_C:
+                    total += item(gemm.c, top + i, left + j)[0]
+                elif gemm.start != FROM_ZERO:
                     total += gemm.bias[top + i if gemm.start == FROM_ROW_BIAS else left + j]
                 item(gemm.c, top + i, left + j)[0] = total
 
 
 cdef void dot_share(void* job, Share* share) noexcept nogil:
     cdef Gemm gemm
-    cdef int64_t task, top, left
+    cdef int64_t task, top, left, remaining
     while claim(share, &task):
         gemm = rectangle(<Gemm*>job, task)
-        for left from 0 <= left < gemm.columns by 4:
-            if gemm.rows == 1:
-                dot_tile(&gemm, 0, left, 1, 4)
-            else:
-                for top from 0 <= top < gemm.rows by TILE_VECTORS:
-                    dot_tile(&gemm, top, left, TILE_VECTORS, 4)
+        remaining = gemm.depth
+        while remaining > 0:
+            gemm.depth = min(remaining, <int64_t>MOST_DOT_DEPTH)
+            for left from 0 <= left < gemm.columns by 4:
+                if gemm.rows == 1:
+                    dot_tile(&gemm, 0, left, 1, 4)
+                else:
+                    for top from 0 <= top < gemm.rows by TILE_VECTORS:
+                        dot_tile(&gemm, top, left, TILE_VECTORS, 4)
+            gemm.a.data += gemm.depth
+            gemm.b.data += gemm.depth
+            gemm.start, remaining = FROM_C, remaining - gemm.depth
 
 
 cdef void share_out(Gemm* gemm, int64_t batch, int shares, bint dots) noexcept:

@@ -13,5 +13,5 @@ def normalize(
     *,
     by_channel: bool,
     own_statistics: bool = True,
-    gradients: tuple[Tensor, Tensor, Tensor] | None = None,
+    gradients: tuple[Tensor, Tensor | None, Tensor | None] | None = None,
 ) -> None: ...

@@ -78,7 +78,7 @@ cdef void layer_gradient_row(const Job* job, int64_t row, bint first) noexcept n
     cdef const real* weight = job.weight
     cdef real scale = inverse_deviation(job, row)
     cdef vec mean = splat(job.mean[row]), grad, for_weight, for_bias
-    for item from 0 <= item < length by LANES:
+    for item from 0 <= item < (length if job.grad_weight else 0) by LANES:
         left = length - item
         grad = for_bias = load_upto(grads + item, left)
         for_weight = grad * (load_upto(x + item, left) - mean) * splat(scale)
@@ -88,11 +88,12 @@ cdef void layer_gradient_row(const Job* job, int64_t row, bint first) noexcept n
         store_upto(weight_sum + item, for_weight, left)
         store_upto(bias_sum + item, for_bias, left)
         if weight != NULL:
-            grad *= load_upto(weight + item, left)
-        store_upto(out + item, grad, left)
+            store_upto(out + item, grad * load_upto(weight + item, left), left)
+    if weight != NULL:
+        grads = out
     project(
-        job.runs, out, out, x, job.mean[row], scale, 1,
-        sum_of(job.runs, out, 0), sum_of_products(job.runs, out, 0, x, job.mean[row]),
+        job.runs, out, grads, x, job.mean[row], scale, 1,
+        sum_of(job.runs, grads, 0), sum_of_products(job.runs, grads, 0, x, job.mean[row]),
     )
 
 
@@ -164,7 +165,8 @@ def normalize(
     """Normalise each channel, or each row along the last dimension. All is contiguous.
 
     With `gradients`, which is (grad, grad_weight, grad_bias), go backward: `out` gets the input's
-    gradient. For rows the other two get one partial sum for every LAYER_ROWS_PER_SUM rows.
+    gradient. For rows the other two get one partial sum for every LAYER_ROWS_PER_SUM rows, and
+    may be None if there is no weight.
     """
     cdef Job job
     cdef Task task = batch_channels if by_channel else layer_rows

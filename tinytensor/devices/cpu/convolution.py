@@ -18,13 +18,14 @@ from tinytensor.devices.cpu import direct_convolution as direct
 from tinytensor.devices.cpu import winograd
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
 from tinytensor.devices.cpu.pooling import fits_stage
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, remembered
 
 
 def _is_depthwise(channels: int, filters: int, window: Window) -> bool:
     return channels == filters == window.groups and fits_stage(window)
 
 
+@remembered
 def _is_matrix_product(window: Window) -> bool:
     """A 1 x 1 kernel, on planes that are large enough to fill the lanes."""
     return (

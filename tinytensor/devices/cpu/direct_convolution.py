@@ -4,66 +4,77 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+import operator
+from typing import Any, NamedTuple
 
 from tinytensor._cext import elementwise, views
 from tinytensor._cext.layout import likely_format
 from tinytensor._cext.simd import gathered
 from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import new_like
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, padding_after, remembered
 
+Ints = tuple[int, ...]
 Axis = tuple[int, int, int]  # a size, and a stride in each of two tensors
 
 
-def _padded(images: Tensor, before: Sequence[int], after: Sequence[int]) -> Tensor:
+@remembered
+def _frame(shape: Ints, before: Ints, after: Ints) -> tuple[Ints, tuple[Any, ...]]:
+    """The padded shape, and the index of the images in it."""
+    spans = list(zip(before, shape[2:], after, strict=True))
+    grown = (*shape[:2], *(a + size + max(b, 0) for a, size, b in spans))
+    return grown, (..., *(slice(a, a + size) for a, size, _ in spans))
+
+
+def _padded(images: Tensor, before: Ints, after: Ints) -> Tensor:
     """`images` with zeros around them, so that no window needs a test for the border."""
-    if max(*before, *after) <= 0:
+    if max(before + after) <= 0:
         return images
-    batch, channels, *size = images.shape
-    grown = [a + old + max(b, 0) for a, old, b in zip(before, size, after, strict=True)]
-    padded = new_like(images, (batch, channels, *grown), likely_format(images))
+    shape, inside = _frame(images.shape, before, after)
+    padded = new_like(images, shape, likely_format(images))
     elementwise.copy(padded, 0.0)
-    inside = [slice(a, a + old) for a, old in zip(before, size, strict=True)]
-    elementwise.copy(views.basic_index(padded, (..., *inside)), images)
+    elementwise.copy(views.basic_index(padded, inside), images)
     return padded
 
 
-def _axes(sizes: Sequence[int], steps: Sequence[int], a: Tensor, other: Tensor) -> list[Axis]:
-    """The spatial axes, along which `a` is walked in `steps` and `other` item by item."""
-    strides = zip(sizes, steps, a.stride()[2:], other.stride()[2:], strict=True)
-    return [(size, step * in_a, in_other) for size, step, in_a, in_other in strides]
+@remembered
+def _axes(sizes: Ints, steps: Ints, a: Ints, other: Ints) -> list[Axis]:
+    """The spatial axes, from the shape and strides of a tensor that is walked item by item, and the
+    strides of `a`, which is walked in `steps`.
+    """
+    each = zip(sizes[2:], steps, a[2:], other[2:], strict=True)
+    return [(size, step * in_a, in_other) for size, step, in_a, in_other in each]
 
 
-def _positions(input: Tensor, output: Tensor, steps: Sequence[int]) -> list[Axis]:
-    batch = (len(output), input.stride(0), output.stride(0))
-    return [batch, *_axes(output.shape[2:], steps, input, output)]
+def _positions(input: Tensor, output: Tensor, steps: Ints) -> list[Axis]:
+    a, other = input.stride(), output.stride()
+    return [(len(output), a[0], other[0]), *_axes(output.shape, steps, a, other)]
 
 
-def _taps(input: Tensor, weight: Tensor, channels: Axis, steps: Sequence[int]) -> list[Axis]:
+def _taps(input: Tensor, weight: Tensor, steps: Ints) -> list[Axis]:
     """Channels and taps in the order in which the weight has them, since that one is copied."""
-    taps = _axes(weight.shape[2:], steps, input, weight)
-    return [*taps, channels] if channels[2] == 1 else [channels, *taps]
+    a, other = input.stride(), weight.stride()
+    channels, taps = (weight.size(1), a[1], other[1]), _axes(weight.shape, steps, a, other)
+    return [*taps, channels] if other[1] == 1 else [channels, *taps]
 
 
 def find_output(
     input: Tensor, weight: Tensor, output: Tensor, bias: Tensor | None, window: Window
 ) -> None:
-    input = _padded(input, window.padding, window.padding_after())
+    input = _padded(input, window.padding, padding_after(window))
     channels, filters = weight.size(1), len(weight) // window.groups
     next_filter, next_output = weight.stride(0), output.stride(1)
     gathered.product(
         output, input, weight, bias,
         _positions(input, output, window.stride),
-        _taps(input, weight, (channels, input.stride(1), weight.stride(1)), window.dilation),
+        _taps(input, weight, window.dilation),
         (filters, next_filter, next_output),
         (window.groups, channels * input.stride(1), filters * next_filter, filters * next_output),
     )  # fmt: skip
 
 
 def find_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
-    input = _padded(input, window.padding, window.padding_after())
+    input = _padded(input, window.padding, padding_after(window))
     channels, filters = input.size(1) // window.groups, output.size(1) // window.groups
     positions = _positions(input, output, window.stride)
     splits = gathered.count_splits(
@@ -76,7 +87,7 @@ def find_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
     next_filter, next_output = parts.stride(0), output.stride(1)
     gathered.product(
         parts, input, output, None,
-        _taps(input, parts, (channels, input.stride(1), parts.stride(1)), window.dilation),
+        _taps(input, parts, window.dilation),
         positions,
         (filters, next_output, next_filter),
         (window.groups, channels * input.stride(1), filters * next_output, filters * next_filter),
@@ -99,7 +110,7 @@ class _Phase(NamedTuple):
     inputs: slice
     taps: slice
     first_output: int  # the one that ties the first of the inputs to the first of the taps
-    step: int  # how many outputs back each further tap finds its own
+    step: int  # from there to the output for the next tap; negative, as the taps run backward
 
 
 def _phases(kernel: int, stride: int, padding: int, dilation: int, size: int) -> list[_Phase]:
@@ -110,35 +121,49 @@ def _phases(kernel: int, stride: int, padding: int, dilation: int, size: int) ->
         if first < size:
             taps = slice(tap, None, stride // common)
             phases.append(
-                _Phase(slice(first, None, stride), taps, -first_output, dilation // common)
+                _Phase(slice(first, None, stride), taps, -first_output, -dilation // common)
             )
     return phases
 
 
-def find_input(input: Tensor, weight: Tensor, output: Tensor, window: Window) -> None:
-    """Each phase of the input is a convolution of the output with stride 1, taps running backward.
+class _Reversal(NamedTuple):
+    """A convolution run backward, as one plain convolution of the padded output for each phase."""
 
-    With a stride, the phases interleave, so `input` should then have its channels last.
-    """
-    dims = range(len(window.kernel))
-    phases = [_phases(*(field[dim] for field in window[:5])) for dim in dims]
-    if any(len(phases[d]) < min(window.stride[d], window.input_size[d]) for d in dims):
+    before: Ints  # the output's padding
+    after: Ints
+    has_gaps: bool  # whether some inputs lie under no tap
+    phases: list[tuple[Any, ...]]  # the fields of `_Phase`, each for all dimensions
+
+
+@remembered
+def _reversal(window: Window) -> _Reversal:
+    before, after, has_gaps, by_dimension = [], [], False, []
+    for kernel, stride, padding, dilation, inputs, outputs in zip(*window[:6], strict=True):
+        before.append(max(0, ((kernel - 1) * dilation - padding) // stride))
+        after.append((inputs - 1 + padding) // stride + 1 - outputs)
+        by_dimension.append(_phases(kernel, stride, padding, dilation, inputs))
+        has_gaps |= len(by_dimension[-1]) < min(stride, inputs)
+    phases = [tuple(zip(*each, strict=True)) for each in itertools.product(*by_dimension)]
+    return _Reversal(tuple(before), tuple(after), has_gaps, phases)
+
+
+def find_input(input: Tensor, weight: Tensor, output: Tensor, window: Window) -> None:
+    """With a stride the phases interleave, so `input` should then have its channels last."""
+    before, after, has_gaps, phases = _reversal(window)
+    if has_gaps:
         elementwise.copy(input, 0.0)
-    reach = [(window.kernel[d] - 1) * window.dilation[d] - window.padding[d] for d in dims]
-    before = [max(0, reach[d] // window.stride[d]) for d in dims]
-    last = [(window.input_size[d] - 1 + window.padding[d]) // window.stride[d] for d in dims]
-    output = _padded(output, before, [last[d] + 1 - window.output_size[d] for d in dims])
-    channels, filters = weight.size(1), len(weight) // window.groups
+    output = _padded(output, before, after)
+    channels, filters, spatial = weight.size(1), len(weight) // window.groups, output.stride()[2:]
     next_filter, next_output, next_channel = weight.stride(0), output.stride(1), input.stride(1)
-    for phase in itertools.product(*phases):
-        inputs = views.basic_index(input, (..., *(each.inputs for each in phase)))
-        taps = views.basic_index(weight, (..., *(each.taps for each in phase)))
-        steps = _axes(taps.shape[2:], [-each.step for each in phase], output, taps)
+    for which_inputs, which_taps, first_outputs, steps in phases:
+        inputs = views.basic_index(input, (..., *which_inputs))
+        taps = views.basic_index(weight, (..., *which_taps))
+        tap_axes = _axes(taps.shape, steps, output.stride(), taps.stride())
         gathered.product(
             inputs, output, taps, None,
-            _positions(output, inputs, [1] * len(dims)),
-            [(filters, next_output, next_filter), *steps],
+            _positions(output, inputs, (1,) * len(steps)),
+            [(filters, next_output, next_filter), *tap_axes],
             (channels, weight.stride(1), next_channel),
             (window.groups, filters * next_output, filters * next_filter, channels * next_channel),
-            a_shift=sum((before[d] + phase[d].first_output) * output.stride(2 + d) for d in dims),
+            a_shift=sum(map(operator.mul, map(operator.add, before, first_outputs), spatial)),
         )  # fmt: skip

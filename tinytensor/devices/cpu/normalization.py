@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tinytensor._cext.layout import likely_format
+from tinytensor._cext.simd import columns
 from tinytensor._cext.simd.normalization import LAYER_ROWS_PER_SUM, normalize
 from tinytensor._cext.transfer import duplicate
 from tinytensor._tensor import Tensor
@@ -35,16 +36,14 @@ def layer_norm_backward(
     variance: Tensor,
     eps: float,
     needs: Sequence[bool],
-) -> Three:
+) -> tuple[Tensor, Tensor | None, Tensor | None]:
     """The tape adds up the partial sums that this returns for the weight and the bias."""
     if not all_float32(grad, input, weight):
         return NotImplemented
     sums = (-(-mean.numel() // LAYER_ROWS_PER_SUM), input.size(-1))
-    grad_input, grad_weight, grad_bias = (
-        new_like(input),
-        new_like(input, sums),
-        new_like(input, sums),
-    )
+    grad_input, grad_weight, grad_bias = new_like(input), None, None
+    if weight is not None or needs[2]:
+        grad_weight, grad_bias = new_like(input, sums), new_like(input, sums)
     normalize(
         grad_input, dense(input), dense(weight), None, mean, variance, eps,
         by_channel=False, gradients=(dense(grad), grad_weight, grad_bias),
@@ -53,8 +52,23 @@ def layer_norm_backward(
 
 
 def _has_planes(input: Tensor) -> bool:
-    """Whether a channel lies in runs that fill some lanes. If not, the composite is as fast."""
+    """Whether a channel lies in runs. Otherwise the channels are last, and fill the lanes."""
     return likely_format(input) is contiguous_format and input.shape[2:].numel() > 1
+
+
+def _column_means(input: Tensor, center: Tensor, other: Tensor | None = None) -> tuple[Tensor, ...]:
+    rows = input.numel() // len(center)
+    parts = new_like(input, (-(-rows // columns.ROWS_PER_SUM), 2, len(center)))
+    columns.partial_sums(parts, input, center, other)
+    return parts.sum(0).div_(rows).unbind(0)
+
+
+def _column_statistics(input: Tensor) -> tuple[Tensor, Tensor]:
+    """Measuring from the first position makes the mean of a constant channel exact."""
+    first = input.as_strided((input.size(1),), (1,)).nan_to_num(0, 0, 0)
+    mean = first + _column_means(input, first)[0]
+    drift, square = _column_means(input, mean)
+    return mean + drift, square.addcmul(drift, drift, value=-1).clamp_(min=0)
 
 
 @kernel
@@ -66,15 +80,23 @@ def batch_norm(
     given_variance: Tensor | None,
     eps: float,
 ) -> Three:
-    if not (all_float32(input, weight, bias, given_mean, given_variance) and _has_planes(input)):
+    if not all_float32(input, weight, bias, given_mean, given_variance):
         return NotImplemented
-    output, channels = new_like(input), (input.size(1),)
+    layout, channels = likely_format(input), (input.size(1),)
+    input, output = input.contiguous(memory_format=layout), new_like(input, None, layout)
     mean = new_like(input, channels) if given_mean is None else duplicate(given_mean)
     variance = new_like(input, channels) if given_variance is None else duplicate(given_variance)
-    normalize(
-        output, dense(input), dense(weight), dense(bias), mean, variance, eps,
-        by_channel=True, own_statistics=given_mean is None,
-    )  # fmt: skip
+    if _has_planes(input):
+        normalize(
+            output, input, dense(weight), dense(bias), mean, variance, eps,
+            by_channel=True, own_statistics=given_mean is None,
+        )  # fmt: skip
+        return output, mean, variance
+    if given_mean is None:
+        mean, variance = _column_statistics(input)
+    scale = (variance + eps).rsqrt_()
+    offset = mean.new_zeros(channels) if bias is None else dense(bias)
+    columns.combine(output, input, mean, scale if weight is None else scale.mul_(weight), offset)
     return output, mean, variance
 
 
@@ -89,11 +111,22 @@ def batch_norm_backward(
     eps: float,
     needs: Sequence[bool],
 ) -> Three:
-    if not (all_float32(grad, input, weight, mean, variance) and _has_planes(input)):
+    if not all_float32(grad, input, weight, mean, variance):
         return NotImplemented
-    grad_input, grad_weight, grad_bias = new_like(input), new_like(mean), new_like(mean)
-    normalize(
-        grad_input, dense(input), dense(weight), None, mean, variance, eps, by_channel=True,
-        own_statistics=from_batch, gradients=(dense(grad), grad_weight, grad_bias),
-    )  # fmt: skip
-    return grad_input, grad_weight, grad_bias
+    layout = likely_format(input)
+    grad, input = grad.contiguous(memory_format=layout), input.contiguous(memory_format=layout)
+    grad_input = new_like(input, None, layout)
+    if _has_planes(input):
+        grad_weight, grad_bias = new_like(mean), new_like(mean)
+        normalize(
+            grad_input, input, dense(weight), None, mean, variance, eps, by_channel=True,
+            own_statistics=from_batch, gradients=(grad, grad_weight, grad_bias),
+        )  # fmt: skip
+        return grad_input, grad_weight, grad_bias
+    plain, centered = _column_means(input, mean, grad)
+    scale = (variance + eps).rsqrt_()
+    gain, standard = scale if weight is None else scale * weight, centered * scale
+    moves = -gain if from_batch else gain.new_zeros(len(gain))  # given statistics do not move
+    columns.combine(grad_input, input, mean, moves * standard * scale, moves * plain, grad, gain)
+    rows = input.numel() // len(mean)
+    return grad_input, standard * rows, plain * rows

@@ -1,17 +1,21 @@
-"""Max pooling, for float32 over one or two dimensions."""
+"""Max and adaptive average pooling, for float32 over one or two dimensions."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from tinytensor._cext.dtypes import int64
 from tinytensor._cext.layout import allocate
+from tinytensor._cext.simd import boxes
 from tinytensor._cext.simd import pooling as loops
 from tinytensor._tensor import Tensor
+from tinytensor._types import channels_last
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, remembered
 
 
+@remembered
 def fits_stage(window: Window) -> bool:
     """Whether the stage of _cext/simd/planes.pxd is not mostly padding, and 32 bits address it."""
     return (
@@ -26,19 +30,41 @@ def fits_stage(window: Window) -> bool:
 def max_pool(input: Tensor, window: Window, with_indices: bool) -> tuple[Tensor, Tensor | None]:
     if not (all_float32(input) and fits_stage(window)):
         return NotImplemented
-    shape = (*input.shape[: -len(window.kernel)], *window.output_size)
-    values = new_like(input, shape)
-    indices = allocate(input._backend, shape, int64) if with_indices else None
-    loops.max_pool(dense(input), values, indices, window, False)
-    if indices is not None:
-        indices = indices.contiguous(memory_format=window.format)
-    return values.contiguous(memory_format=window.format), indices
+    shape, layout = (*input.shape[: -len(window.kernel)], *window.output_size), window.format
+    values = new_like(input, shape, layout)
+    indices = allocate(input._backend, shape, int64, layout) if with_indices else None
+    input = input.contiguous(memory_format=layout)
+    loops.max_pool(input, values, indices, window, layout is channels_last, False)
+    return values, indices
 
 
 @kernel
 def max_pool_backward(grad: Tensor, indices: Tensor, window: Window) -> Tensor:
     if not all_float32(grad) or len(window.kernel) > 2:
         return NotImplemented
-    result = new_like(grad, (*grad.shape[: -len(window.kernel)], *window.input_size))
-    loops.max_pool(result, dense(grad), dense(indices), window, True)
-    return result.contiguous(memory_format=window.format)
+    layout = window.format
+    result = new_like(grad, (*grad.shape[: -len(window.kernel)], *window.input_size), layout)
+    grad, indices = grad.contiguous(memory_format=layout), indices.contiguous(memory_format=layout)
+    loops.max_pool(result, grad, indices, window, layout is channels_last, True)
+    return result
+
+
+def _boxes(given: Tensor, size: Sequence[int], backward: bool) -> Tensor:
+    if not all_float32(given) or len(size) > 2:
+        return NotImplemented
+    result = new_like(given, (*given.shape[: -len(size)], *size))
+    input, output = (result, dense(given)) if backward else (dense(given), result)
+    if len(size) == 1:
+        input, output = input.unsqueeze(-2), output.unsqueeze(-2)
+    boxes.average(input, output, backward)
+    return result
+
+
+@kernel
+def adaptive_average(input: Tensor, size: Sequence[int]) -> Tensor:
+    return _boxes(input, size, False)
+
+
+@kernel
+def adaptive_spread(output: Tensor, size: Sequence[int]) -> Tensor:
+    return _boxes(output, size, True)

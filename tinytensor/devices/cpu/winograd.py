@@ -10,13 +10,14 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import channels_last
 from tinytensor.devices.cpu.direct_convolution import sum_parts
 from tinytensor.devices.cpu.kernels import new_like
-from tinytensor.devices.windows import Window
+from tinytensor.devices.windows import Window, remembered
 
 
 def _tiles(batch: int, size: tuple[int, ...]) -> int:
     return batch * -(-size[0] // 4) * -(-size[1] // 4)
 
 
+@remembered
 def wins(batch: int, channels: int, filters: int, window: Window) -> bool:
     """Compares costs in multiply-adds, with the measured price of each transform."""
     if window.kernel != (3, 3) or window.groups != 1 or max(*window.stride, *window.dilation) > 1:

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def average(input: Tensor, output: Tensor, backward: bool) -> None: ...
