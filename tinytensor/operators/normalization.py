@@ -278,6 +278,47 @@ def batch_norm(
     return output
 
 
+# For groups of channels.
+
+
+def _as_groups(tensor: Tensor, groups: int) -> Tensor:
+    return widen(tensor).reshape(len(tensor), groups, tensor.shape[1:].numel() // groups)
+
+
+@fused(results=("output", "mean", "variance"))
+def _group_norm(
+    input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    standard, mean, variance = _layer_norm(_as_groups(input, groups), None, None, eps)
+    output = _affine_by_channel(standard.view(input.shape), weight, bias).to(input.dtype)
+    return output.contiguous(memory_format=likely_format(input)), mean, variance
+
+
+@fused()
+def _group_norm_backward(
+    grad: Tensor, input: Tensor, weight: Tensor | None, mean: Tensor, variance: Tensor, eps: float
+) -> Gradients:
+    grad, groups, dims = widen(grad), mean.size(1), _other_dims(input)
+    standard, _, variance = _standardize(_as_groups(input, groups), [-1], eps)
+    weighted = _as_groups(_affine_by_channel(grad, weight, None), groups)
+    grad_input = _standardize_backward(weighted, standard, variance, [-1], eps).reshape(input.shape)
+    return grad_input, (grad * standard.reshape(input.shape)).sum(dims), grad.sum(dims)
+
+
+@_group_norm.joint_gradient("input", "weight", "bias")
+def _(
+    grad: Tensor,
+    input: Tensor,
+    weight: Tensor | None,
+    mean: Tensor,
+    variance: Tensor,
+    eps: float,
+    *,
+    needs: Sequence[bool],
+) -> Gradients:
+    return _group_norm_backward(grad, input, weight, mean, variance, eps)
+
+
 @composite(FUNCTION | NN)
 def group_norm(
     input: Tensor,
@@ -293,7 +334,4 @@ def group_norm(
             f"{num_groups} groups"
         )
     _check_parameters("group_norm", input, (input.size(1),), weight=weight, bias=bias)
-    groups = widen(input).reshape(len(input), num_groups, input.shape[1:].numel() // num_groups)
-    standard = _layer_norm(groups, None, None, eps)[0].view(input.shape)
-    output = _affine_by_channel(standard, weight, bias).to(input.dtype)
-    return output.contiguous(memory_format=likely_format(input))
+    return _group_norm(input, num_groups, weight, bias, eps)[0]

@@ -155,7 +155,7 @@ def _adaptive_average(input: Tensor, size: Ints) -> Tensor:
 
 @fused()
 def _adaptive_spread(output: Tensor, size: Ints) -> Tensor:
-    """The transpose of `_adaptive_average`: each value is shared among its box, of `size` in all."""
+    """The transpose of `_adaptive_average`: each value is shared among its box within `size`."""
     for dim, inputs in enumerate(size, -len(size)):
         places, filling, counts = _boxes(output, inputs, output.size(dim))
         shares = (output.movedim(dim, -1) / counts).unsqueeze(-1).masked_fill(filling, 0)

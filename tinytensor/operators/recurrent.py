@@ -125,7 +125,8 @@ def _check_layer(kind: str, input: Tensor, state: State, weights: Sequence[Any])
     gates = _GATES[kind] * units
     if weights[4] is None:
         width = units
-    shapes: list[tuple[int, ...]] = [(batch, width), (batch, units)][: len(state)]
+    shapes: list[tuple[int, ...]] = [(batch, width), (batch, units)]
+    del shapes[len(state) :]
     shapes += [(gates, input.size(-1)), (gates, width), (gates,), (gates,), (width, units)]
     for tensor, shape in zip((*state, *weights), shapes, strict=True):
         if tensor is not None and (tensor.shape != shape or tensor.dtype is not input.dtype):

@@ -53,6 +53,14 @@ def test_batch_norm(shape, training, channels_last):
     check_kernel(normalize, T(*shape, low=5, high=9), *running, T(shape[1]), T(shape[1]))
 
 
+@pytest.mark.parametrize(
+    ("shape", "groups"), [((5, 12, 33, 35), 3), ((300, 8), 2), ((1, 3, 9001), 1)]
+)
+def test_group_norm(shape, groups):
+    check_kernel("nn.functional.group_norm", T(*shape), groups, T(shape[1]), T(shape[1]))
+    check_kernel("nn.functional.group_norm", T(*shape), groups)
+
+
 def test_layer_norm_with_only_one_of_its_parameters():
     check_kernel("nn.functional.layer_norm", T(70, 37), (37,), T(37))
     check_kernel("nn.functional.layer_norm", T(70, 37), (37,), None, T(37))

@@ -3,6 +3,7 @@ from tinytensor._tensor import Tensor
 LAYER_ROWS_PER_SUM: int
 
 def normalize(
+    kind: str,
     out: Tensor,
     input: Tensor,
     weight: Tensor | None,
@@ -11,7 +12,6 @@ def normalize(
     variance: Tensor,
     eps: float,
     *,
-    by_channel: bool,
     own_statistics: bool = True,
     gradients: tuple[Tensor, Tensor | None, Tensor | None] | None = None,
 ) -> None: ...

@@ -1,6 +1,6 @@
-"""Layer and batch normalisation, forward and backward.
+"""Layer, batch and group normalisation, forward and backward.
 
-A row or a channel is finished while it is still in the cache, so memory is read only once.
+A row, channel or group is finished while it is still in the cache, so memory is read only once.
 """
 
 from libc.math cimport sqrt
@@ -19,8 +19,9 @@ LAYER_ROWS_PER_SUM = ROWS_PER_SUM
 
 
 cdef struct Job:
-    Runs runs  # the items of one row or one channel
-    int64_t count  # of rows or channels
+    Runs runs  # the items that share a mean
+    int64_t count  # of means
+    int64_t channels, members  # for groups: in all, and in each group
     double eps
     bint own_statistics  # of this input, and not given ones
     const real* x
@@ -49,6 +50,30 @@ cdef void measure(const Job* job, int64_t number) noexcept nogil:
 
 cdef inline real inverse_deviation(const Job* job, int64_t number) noexcept nogil:
     return 1 / sqrt(job.variance[number] + job.eps)
+
+
+cdef void project(
+    const Job* job, int64_t number, Runs runs, int64_t start, const real* grad, real weight,
+    double grad_sum, double centered_sum,
+) noexcept nogil:
+    """The input's gradient from item `start`: grad * weight, less what only moves the statistics.
+
+    The sums are those of grad * weight, and of that times x - mean, over all that share the mean.
+    """
+    cdef double items = job.runs.count * job.runs.length, scale = inverse_deviation(job, number)
+    cdef vec mean = splat(job.mean[number]), gain = splat(weight * scale), value
+    cdef vec along_mean = splat(grad_sum / items * scale)
+    cdef vec along_variance = splat(centered_sum / items * scale * scale), unit = splat(scale)
+    cdef const real* x = job.x
+    cdef real* out = job.out
+    cdef int64_t _run, item, stop
+    for _run in range(runs.count):
+        stop = start + runs.length
+        for item from start <= item < stop by LANES:
+            value = load_upto(grad + item, stop - item) * gain - along_mean
+            value -= (load_upto(x + item, stop - item) - mean) * unit * along_variance
+            store_upto(out + item, value, stop - item)
+        start += runs.stride
 
 
 cdef void layer_rows(void* context, Share* share) noexcept nogil:
@@ -92,26 +117,9 @@ cdef void layer_gradient_row(const Job* job, int64_t row, bint first) noexcept n
     if weight != NULL:
         grads = out
     project(
-        job.runs, out, grads, x, job.mean[row], scale, 1,
+        job, row, job.runs, row * length, grads - row * length, 1,
         sum_of(job.runs, grads, 0), sum_of_products(job.runs, grads, 0, x, job.mean[row]),
     )
-
-
-cdef void project(
-    Runs runs, real* out, const real* grad, const real* x, real mean, real scale, real weight,
-    double grad_sum, double centered_sum,
-) noexcept nogil:
-    """The input's gradient: `grad`, less what would only move the mean or the variance."""
-    cdef double items = runs.count * runs.length
-    cdef vec along_mean = splat(grad_sum / items), value
-    cdef vec along_variance = splat(centered_sum / items * scale * scale)
-    cdef int64_t run, item, stop
-    for run in range(runs.count):
-        stop = run * runs.stride + runs.length
-        for item from run * runs.stride <= item < stop by LANES:
-            value = load_upto(grad + item, stop - item) - along_mean
-            value -= (load_upto(x + item, stop - item) - splat(mean)) * along_variance
-            store_upto(out + item, value * splat(scale * weight), stop - item)
 
 
 cdef void layer_gradient_rows(void* context, Share* share) noexcept nogil:
@@ -121,63 +129,122 @@ cdef void layer_gradient_rows(void* context, Share* share) noexcept nogil:
         layer_gradient_row(job, row, row % ROWS_PER_SUM == 0)
 
 
+cdef inline real weight_of(const Job* job, int64_t channel) noexcept nogil:
+    return job.weight[channel] if job.weight else 1
+
+
+cdef void standardize(
+    const Job* job, int64_t number, Runs runs, int64_t start, int64_t channel
+) noexcept nogil:
+    """Write the output for runs of one channel."""
+    cdef vec mean = splat(job.mean[number]), bias = splat(job.bias[channel] if job.bias else 0)
+    cdef vec scale = splat(inverse_deviation(job, number) * weight_of(job, channel)), value
+    cdef const real* x = job.x
+    cdef real* out = job.out
+    cdef int64_t _run, item, stop
+    for _run in range(runs.count):
+        stop = start + runs.length
+        for item from start <= item < stop by LANES:
+            value = load_upto(x + item, stop - item) - mean
+            store_upto(out + item, value * scale + bias, stop - item)
+        start += runs.stride
+
+
+cdef struct Sums:
+    double grad, centered
+
+
+cdef Sums sum_channel(
+    const Job* job, int64_t number, Runs runs, int64_t start, int64_t place
+) noexcept nogil:
+    """Store, at `place`, what runs of one channel add to the weight's and the bias's gradient."""
+    cdef double grad = sum_of(runs, job.grad + start, 0)
+    cdef real mean = job.mean[number]
+    cdef double centered = sum_of_products(runs, job.grad + start, 0, job.x + start, mean)
+    job.grad_weight[place], job.grad_bias[place] = centered * inverse_deviation(job, number), grad
+    return Sums(grad, centered)
+
+
 cdef void batch_channels(void* context, Share* share) noexcept nogil:
-    cdef Job job = (<Job*>context)[0]
-    cdef int64_t channel, run, start, item, stop
-    cdef vec mean, scale, bias, value
+    cdef Job* job = <Job*>context
+    cdef int64_t channel
     for channel in range(share.start, share.stop):
         if job.own_statistics:
-            measure(&job, channel)
-        mean, bias = splat(job.mean[channel]), splat(job.bias[channel] if job.bias else 0)
-        scale = splat(inverse_deviation(&job, channel) * (job.weight[channel] if job.weight else 1))
-        for run in range(job.runs.count):
-            start = channel * job.runs.length + run * job.runs.stride
-            stop = start + job.runs.length
-            for item from start <= item < stop by LANES:
-                value = load_upto(job.x + item, stop - item) - mean
-                store_upto(job.out + item, value * scale + bias, stop - item)
+            measure(job, channel)
+        standardize(job, channel, job.runs, channel * job.runs.length, channel)
 
 
 cdef void batch_gradient_channels(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef int64_t channel, start
-    cdef double grad_sum, centered_sum
-    cdef real scale, mean
+    cdef real weight
+    cdef Sums sums
     for channel in range(share.start, share.stop):
-        start = channel * job.runs.length
-        mean, scale = job.mean[channel], inverse_deviation(job, channel)
-        grad_sum = sum_of(job.runs, job.grad + start, 0)
-        centered_sum = sum_of_products(job.runs, job.grad + start, 0, job.x + start, mean)
-        job.grad_weight[channel], job.grad_bias[channel] = centered_sum * scale, grad_sum
+        start, weight = channel * job.runs.length, weight_of(job, channel)
+        sums = sum_channel(job, channel, job.runs, start, channel)
         if not job.own_statistics:  # given statistics do not move with the input
-            grad_sum = centered_sum = 0
+            sums.grad = sums.centered = 0
         project(
-            job.runs, job.out + start, job.grad + start, job.x + start, mean, scale,
-            job.weight[channel] if job.weight else 1, grad_sum, centered_sum,
+            job, channel, job.runs, start, job.grad, weight,
+            weight * sums.grad, weight * sums.centered,
         )
 
 
+cdef void groups(void* context, Share* share) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Runs runs = Runs(1, job.runs.length // job.members, 0)
+    cdef int64_t group, plane
+    for group in range(share.start, share.stop):
+        measure(job, group)
+        for plane in range(group * job.members, (group + 1) * job.members):
+            standardize(job, group, runs, plane * runs.length, plane % job.channels)
+
+
+cdef void gradient_groups(void* context, Share* share) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Runs runs = Runs(1, job.runs.length // job.members, 0)
+    cdef int64_t group, plane
+    cdef double grad, centered
+    cdef Sums sums
+    for group in range(share.start, share.stop):
+        grad = centered = 0
+        for plane in range(group * job.members, (group + 1) * job.members):
+            sums = sum_channel(job, group, runs, plane * runs.length, plane)
+            grad += weight_of(job, plane % job.channels) * sums.grad
+            centered += weight_of(job, plane % job.channels) * sums.centered
+        for plane in range(group * job.members, (group + 1) * job.members):
+            project(
+                job, group, runs, plane * runs.length, job.grad,
+                weight_of(job, plane % job.channels), grad, centered,
+            )
+
+
 def normalize(
-    TensorBase out not None, TensorBase input not None, TensorBase weight, TensorBase bias,
+    str kind, TensorBase out not None, TensorBase input not None, weight, bias,
     TensorBase mean not None, TensorBase variance not None, double eps, *,
-    bint by_channel, bint own_statistics=True, tuple gradients=None,
+    bint own_statistics=True, tuple gradients=None,
 ):
-    """Normalise each channel, or each row along the last dimension. All is contiguous.
+    """`kind` is "layer", "batch" or "group". All is contiguous; `mean` says how many parts.
 
     With `gradients`, which is (grad, grad_weight, grad_bias), go backward: `out` gets the input's
-    gradient. For rows the other two get one partial sum for every LAYER_ROWS_PER_SUM rows, and
-    may be None if there is no weight.
+    gradient. The other two get partial sums: a row for each sample of a "group", and for every
+    LAYER_ROWS_PER_SUM rows of a "layer", where they may be None if there is no weight.
     """
     cdef Job job
-    cdef Task task = batch_channels if by_channel else layer_rows
-    cdef int64_t tasks = mean.count, runs = input.sizes[0] if by_channel else 1
+    cdef bint forward = gradients is None
+    cdef int64_t tasks = mean.count, runs = input.sizes[0] if kind == "batch" else 1
+    cdef Task task = batch_channels if forward else batch_gradient_channels
     job.count, job.eps, job.own_statistics = mean.count, eps, own_statistics
     job.runs = Runs(runs, input.count // runs // job.count, input.count // runs)
     job.x, job.weight, job.bias, job.out = data(input), data(weight), data(bias), data(out)
     job.mean, job.variance = data(mean), data(variance)
-    if gradients is not None:
+    if not forward:
         job.grad = data(gradients[0])
         job.grad_weight, job.grad_bias = data(gradients[1]), data(gradients[2])
-        task = batch_gradient_channels if by_channel else layer_gradient_rows
-        tasks = tasks if by_channel else divide_up(tasks, ROWS_PER_SUM)
+    if kind == "layer":
+        task = layer_rows if forward else layer_gradient_rows
+        tasks = tasks if forward else divide_up(tasks, ROWS_PER_SUM)
+    elif kind == "group":
+        task = groups if forward else gradient_groups
+        job.channels, job.members = input.sizes[1], input.sizes[0] * input.sizes[1] // job.count
     parallel_for(task, &job, tasks, 0.7 * input.count + 100.0 * job.count, 0)

@@ -29,24 +29,26 @@ cdef inline double sum_terms(
 ) noexcept nogil:
     cdef vec even = splat(0), odd = splat(0), last  # two sums, so that one add need not wait
     cdef double total = 0
-    cdef int64_t run, item, stop, pending = 0
+    cdef int64_t run, start, item, stop, end, pending = 0
     cdef int left
     for run in range(runs.count):
-        item, stop = run * runs.stride, run * runs.stride + runs.length
-        while item < stop:
-            if stop - item >= 2 * LANES:
+        end = run * runs.stride + runs.length
+        for start from run * runs.stride <= start < end by FLUSH:
+            item, stop = start, min(start + FLUSH, end)
+            while item + 2 * LANES <= stop:
                 even += term(load(a + item), a_shift, load(b + item), b_shift, paired)
                 item += LANES
                 odd += term(load(a + item), a_shift, load(b + item), b_shift, paired)
-            else:
+                item += LANES
+            while item < stop:
                 left = min(stop - item, <int64_t>LANES)
                 last = term(
                     load_part(a + item, left), a_shift, load_part(b + item, left), b_shift, paired
                 )
                 even += first_lanes(last, left, splat(0))
-            item += LANES
-            pending += LANES
-            if pending == FLUSH:
+                item += LANES
+            pending += item - start
+            if pending >= FLUSH:
                 total += sum_lanes(even + odd)
                 even, odd, pending = splat(0), splat(0), 0
     return total + sum_lanes(even + odd)

@@ -104,7 +104,7 @@ cdef void copy_matrix(
                 )
     elif down == 1 and rows > 1:
         for column from 0 <= column < columns by LANES:
-            ahead = source + (column + LANES) * across if column + LANES < columns else source + rows
+            ahead = source + ((column + LANES) * across if column + LANES < columns else rows)
             for row from 0 <= row < rows by LANES:
                 for line in range(LANES):
                     prefetch_far(ahead + line * across + row)

@@ -1,4 +1,4 @@
-"""Layer and batch normalisation, for float32."""
+"""Layer, batch and group normalisation, for float32."""
 
 from __future__ import annotations
 
@@ -21,9 +21,7 @@ def layer_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: f
         return NotImplemented
     rows = (*input.shape[:-1], 1)
     output, mean, variance = new_like(input), new_like(input, rows), new_like(input, rows)
-    normalize(
-        output, dense(input), dense(weight), dense(bias), mean, variance, eps, by_channel=False
-    )
+    normalize("layer", output, dense(input), dense(weight), dense(bias), mean, variance, eps)
     return output, mean, variance
 
 
@@ -45,8 +43,8 @@ def layer_norm_backward(
     if weight is not None or needs[2]:
         grad_weight, grad_bias = new_like(input, sums), new_like(input, sums)
     normalize(
-        grad_input, dense(input), dense(weight), None, mean, variance, eps,
-        by_channel=False, gradients=(dense(grad), grad_weight, grad_bias),
+        "layer", grad_input, dense(input), dense(weight), None, mean, variance, eps,
+        gradients=(dense(grad), grad_weight, grad_bias),
     )  # fmt: skip
     return grad_input, grad_weight, grad_bias
 
@@ -88,8 +86,8 @@ def batch_norm(
     variance = new_like(input, channels) if given_variance is None else duplicate(given_variance)
     if _has_planes(input):
         normalize(
-            output, input, dense(weight), dense(bias), mean, variance, eps,
-            by_channel=True, own_statistics=given_mean is None,
+            "batch", output, input, dense(weight), dense(bias), mean, variance, eps,
+            own_statistics=given_mean is None,
         )  # fmt: skip
         return output, mean, variance
     if given_mean is None:
@@ -119,7 +117,7 @@ def batch_norm_backward(
     if _has_planes(input):
         grad_weight, grad_bias = new_like(mean), new_like(mean)
         normalize(
-            grad_input, input, dense(weight), None, mean, variance, eps, by_channel=True,
+            "batch", grad_input, input, dense(weight), None, mean, variance, eps,
             own_statistics=from_batch, gradients=(grad, grad_weight, grad_bias),
         )  # fmt: skip
         return grad_input, grad_weight, grad_bias
@@ -130,3 +128,30 @@ def batch_norm_backward(
     columns.combine(grad_input, input, mean, moves * standard * scale, moves * plain, grad, gain)
     rows = input.numel() // len(mean)
     return grad_input, standard * rows, plain * rows
+
+
+@kernel
+def group_norm(
+    input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
+) -> Three:
+    if not all_float32(input, weight, bias):
+        return NotImplemented
+    parts = (len(input), groups, 1)
+    output, mean, variance = new_like(input), new_like(input, parts), new_like(input, parts)
+    normalize("group", output, dense(input), dense(weight), dense(bias), mean, variance, eps)
+    return output.contiguous(memory_format=likely_format(input)), mean, variance
+
+
+@kernel
+def group_norm_backward(
+    grad: Tensor, input: Tensor, weight: Tensor | None, mean: Tensor, variance: Tensor, eps: float
+) -> Three:
+    """The tape adds up the gradients of the weight and the bias over the samples."""
+    if not all_float32(grad, input, weight):
+        return NotImplemented
+    result, sums = new_like(input), input.shape[:2]
+    gradients = dense(grad), new_like(input, sums), new_like(input, sums)
+    normalize(
+        "group", result, dense(input), dense(weight), None, mean, variance, eps, gradients=gradients
+    )
+    return result, gradients[1], gradients[2]

@@ -20,7 +20,7 @@ def _memory(tensor: Tensor) -> Array:
     name = "uint16" if tensor.dtype is bfloat16 else tensor.dtype._name
     if tensor.numel() == 0:
         return np.empty(tensor.shape, name)
-    buffer = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
+    buffer: Any = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
     strides = [stride * size for stride in tensor.stride()]
     return np.ndarray(tensor.shape, name, buffer, tensor.storage_offset() * size, strides)
 
