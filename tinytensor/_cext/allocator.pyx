@@ -10,12 +10,22 @@ from posix.stdlib cimport posix_memalign
 
 
 cdef extern from *:
+    """
+    #include <sys/mman.h>
+    #ifdef MADV_HUGEPAGE
+    #define ask_for_huge_pages(block, nbytes) madvise(block, nbytes, MADV_HUGEPAGE)
+    #else
+    #define ask_for_huge_pages(block, nbytes)
+    #endif
+    """
+    void ask_for_huge_pages(void* block, size_t nbytes)
     int leading_zeros "__builtin_clzll" (unsigned long long) nogil
 
 cdef enum:
     ALIGNMENT = 64  # a cache line, and the widest vector
     STEPS = 8  # size classes per doubling, so rounding up wastes at most an eighth
     CLASSES = 64 * STEPS
+    HUGE_PAGE = 2 << 20  # one such page takes one fault and one TLB entry, where small ones take 512
     CACHE_LIMIT = 256 << 20
 
 cdef char* stacks[CLASSES]  # a waiting block holds the address of the one below it
@@ -55,10 +65,14 @@ cdef char* acquire(size_t nbytes) except NULL:
     cdef void* block = NULL
     if stacks[index] != NULL:
         return pop(index)
-    if posix_memalign(&block, ALIGNMENT, class_bytes(index)) != 0:
+    cdef size_t length = class_bytes(index)
+    cdef size_t alignment = HUGE_PAGE if length >= HUGE_PAGE else ALIGNMENT
+    if posix_memalign(&block, alignment, length) != 0:
         trim(0)
-        if posix_memalign(&block, ALIGNMENT, class_bytes(index)) != 0:
+        if posix_memalign(&block, alignment, length) != 0:
             raise RuntimeError(f"out of memory: cannot allocate {nbytes} bytes on the cpu")
+    if length >= HUGE_PAGE:
+        ask_for_huge_pages(block, length - length % HUGE_PAGE)
     return <char*>block
 
 
