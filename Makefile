@@ -7,7 +7,7 @@ PIP := "$(BIN)/python" -m pip install --quiet
 RUN := "$(BIN)/python"
 PYTEST := $(RUN) -m pytest --quiet --numprocesses auto
 BUILD_TOOLS := $(shell sed -n 's/", "/" "/g; s/^requires = \[\(.*\)\]/\1/p' pyproject.toml)
-CYTHON_FILES = $(shell find tinytensor -name '*.pyx' -o -name '*.pxd')
+CYTHON_FILES = $(shell find tinytensor -name '*.pyx' -o -name '*.px[di]')
 SLOWER_SIMD = from tinytensor._cext.simd import AVAILABLE, BUILD; print(*set(AVAILABLE) - {BUILD})
 
 .PHONY: demo test test-all lint bench compare stubs build dev clean

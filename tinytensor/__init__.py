@@ -48,7 +48,6 @@ if _TYPE_CHECKING:
     from tinytensor._stubs.functions import *  # noqa: F403
 
 newaxis = None
-numel, is_floating_point, is_complex = Tensor.numel, Tensor.is_floating_point, Tensor.is_complex
 
 globals().update(_dtypes.BY_NAME)
 short, int, long = _dtypes.int16, _dtypes.int32, _dtypes.int64

@@ -175,6 +175,10 @@ ROWS = [
     Row("cpu", call(T(3, 4)), dynamic=True, skip={"reference": "the result is on the cpu"}),
     Row("item", call(T()), call(T(1, 1)), bad=[call(T(2)), call(T(0))], dynamic=True, **EXACT),
     Row("tolist", call(T(3, 4)), dynamic=True, **EXACT),
+    *(
+        Row(name, call(T(2, 3)), bad=[call(None)], **EXACT)
+        for name in ("numel", "is_floating_point", "is_complex")
+    ),
     Row("is_nonzero", call(T(1)), call(Values([0])), bad=[call(T(2))], dynamic=True, **EXACT),
     Row("Tensor.detach_", call(T(3, 4)), **EXACT),
     Row(

@@ -25,7 +25,7 @@ cdef enum:
     ALIGNMENT = 64  # a cache line, and the widest vector
     STEPS = 8  # size classes per doubling, so rounding up wastes at most an eighth
     CLASSES = 64 * STEPS
-    HUGE_PAGE = 2 << 20  # one such page takes one fault and one TLB entry, where small ones take 512
+    HUGE_PAGE = 2 << 20  # takes one fault and one TLB entry, where small pages take 512
     CACHE_LIMIT = 256 << 20
 
 cdef char* stacks[CLASSES]  # a waiting block holds the address of the one below it

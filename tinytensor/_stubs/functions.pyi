@@ -896,8 +896,14 @@ int32: DType
 int64: DType
 int8: DType
 
+def is_complex(input: Tensor, *, out: Any = None) -> _bool:
+    """Whether the dtype is a complex one."""
+
 def is_conj(input: Tensor, *, out: Any = None) -> _bool:
     """False, since no conjugation or negation is ever left pending."""
+
+def is_floating_point(input: Tensor, *, out: Any = None) -> _bool:
+    """Whether the dtype is a real floating-point one."""
 
 def is_neg(input: Tensor, *, out: Any = None) -> _bool:
     """False, since no conjugation or negation is ever left pending."""
@@ -1251,6 +1257,9 @@ def normal(
 
 def not_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""
+
+def numel(input: Tensor, *, out: Any = None) -> int:
+    """The number of elements."""
 
 @overload
 def ones(

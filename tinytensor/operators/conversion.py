@@ -12,7 +12,7 @@ from tinytensor._cext.layout import likely_format
 from tinytensor._tensor import Tensor, attach
 from tinytensor.devices import get_backend
 from tinytensor.operators._allocation import Device, Format, blank_like
-from tinytensor.operators.declare import METHOD, composite, primitive
+from tinytensor.operators.declare import FUNCTION, METHOD, composite, primitive
 
 
 @primitive()
@@ -138,6 +138,24 @@ def item(input: Tensor) -> Any:
 def tolist(input: Tensor) -> Any:
     """The elements as nested lists of Python numbers; a 0-d tensor gives one number."""
     return elementwise.to_list(_on_host("tolist", input))
+
+
+@composite(FUNCTION)
+def numel(input: Tensor) -> int:
+    """The number of elements."""
+    return input.numel()
+
+
+@composite(FUNCTION)
+def is_floating_point(input: Tensor) -> bool:
+    """Whether the dtype is a real floating-point one."""
+    return input.dtype.is_floating_point
+
+
+@composite(FUNCTION)
+def is_complex(input: Tensor) -> bool:
+    """Whether the dtype is a complex one."""
+    return input.dtype.is_complex
 
 
 @composite()
