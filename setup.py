@@ -26,8 +26,10 @@ if platform.machine().lower() in ("x86_64", "amd64"):
     INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
     INSTRUCTION_SETS["avx512"] = ["-mfma", *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl"))]
 
-# Neither -fno flag changes a result: they say that nobody reads errno or unmasks float traps.
-FLAGS = ["-g" if DEBUG else "-g0", "-fwrapv", "-fno-math-errno", "-fno-trapping-math"]
+# Integers wrap, and one block of memory may be read as several types.
+FLAGS = ["-g" if DEBUG else "-g0", "-fwrapv", "-fno-strict-aliasing"]
+# Neither of these changes a result: they say that nobody reads errno or unmasks float traps.
+FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
 # A register tile stays in registers only if the function that holds it is inlined.
 SIMD_FLAGS = ["-O3", "-ffp-contract=fast", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 DIRECTIVES = {

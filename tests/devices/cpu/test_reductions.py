@@ -107,3 +107,13 @@ def test_equal_calls_give_equal_bits():
     x = from_torch(torch.randn(3001, 257, dtype=torch.float64, generator=torch.manual_seed(0)))
     with threads(3):
         assert len({(x.sum().item(), *x.sum(0).tolist()) for _ in range(10)}) == 1
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("name", ["amax", "amin"])
+def test_the_extreme_or_a_nan_is_found_at_every_place_of_a_long_row(name):
+    for special in (7.0 if name == "amax" else -7.0, float("nan")):
+        rows = tinytensor.rand(333, 333)
+        rows.diagonal().fill_(special)
+        found = getattr(rows, name)(1)
+        assert found.isclose(tinytensor.tensor(special), equal_nan=True).all()

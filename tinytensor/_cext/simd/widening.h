@@ -23,6 +23,21 @@ INLINE void v_narrow(float* to, vec a) {
     *(narrow_vec*)to = __builtin_convertvector(a, narrow_vec);
 }
 
+/* A maximum loses nothing in float32, so these treat a `vec` as twice as many floats. NaN stays. */
+typedef float singles __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t single_bits __attribute__((vector_size(VECTOR_BYTES)));
+#ifdef X86
+#undef SUFFIXED
+#define SUFFIXED(name) name##_ps
+#define BEST(name, order, item, total) (single_bits)X86(name)(item, total)
+#else
+#define BEST(name, order, item, total) \
+    (((item order total) & (single_bits)item) | (~(item order total) & (single_bits)total))
+#endif
+#define JOIN_SINGLES(name, order, item, total) (vec)(BEST(name, order, item, total) | (item != item))
+INLINE vec v_larger_singles(vec a, vec b) { return JOIN_SINGLES(max, >, (singles)b, (singles)a); }
+INLINE vec v_smaller_singles(vec a, vec b) { return JOIN_SINGLES(min, <, (singles)b, (singles)a); }
+
 /* Move every lane up by 1, 2 or 4 places. Zeros come in at the bottom. */
 #define UP(i, places) ((i) < (places) ? LANES : (i) - (places))
 #define UP_1(i) UP(i, 1)
