@@ -1,4 +1,4 @@
-"""Work that is shared among more threads than there are cores, and taken over by whoever is free."""
+"""Work that is shared among more threads than there are cores, and taken by whoever is free."""
 
 import pytest
 
