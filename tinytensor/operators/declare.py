@@ -15,7 +15,6 @@ Every operator takes `out=`. `_cext/signature.pyx` says how annotations check th
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, Protocol, TypeVar
 
@@ -26,18 +25,15 @@ from tinytensor._tensor import Tensor
 Ints = Sequence[int]
 StrictBool = bool
 
-
-class Form(enum.Flag):
-    HIDDEN = 0
-    FUNCTION = enum.auto()  # tinytensor.name(x)
-    METHOD = enum.auto()  # x.name()
-    PROPERTY = enum.auto()  # x.name
-    NN = enum.auto()  # tinytensor.nn.functional.name(x)
-    IN_PLACE = enum.auto()  # x.name_()
-    IN_PLACE_FUNCTION = enum.auto()  # name_(x), wherever the function is
-
-
-HIDDEN, FUNCTION, METHOD, PROPERTY, NN, IN_PLACE, IN_PLACE_FUNCTION = Form.__members__.values()
+# Where an operator appears; combine them with `|`. Plain ints, as an enum would slow the import.
+Form = int
+HIDDEN = 0
+FUNCTION = 1  # tinytensor.name(x)
+METHOD = 2  # x.name()
+PROPERTY = 4  # x.name
+NN = 8  # tinytensor.nn.functional.name(x)
+IN_PLACE = 16  # x.name_()
+IN_PLACE_FUNCTION = 32  # name_(x), wherever the function is
 
 COMMON, TO_FLOAT, COMPARE = Promotion.COMMON, Promotion.TO_FLOAT, Promotion.COMPARE
 LOGICAL, TO_REAL, MASKED = Promotion.LOGICAL, Promotion.TO_REAL, Promotion.MASKED
@@ -78,7 +74,7 @@ def _publish(operator: dispatch.Operator, forms: Form, name: str) -> None:
     places = {FUNCTION: FUNCTIONS, NN: NN_FUNCTIONS, METHOD: METHODS, PROPERTY: PROPERTIES}
     for form, table in places.items():
         if form & forms and table.setdefault(name, operator) is not operator:
-            raise ValueError(f"{name} is declared twice as a {form.name}")
+            raise ValueError(f"{name} is declared twice in one place")
     if forms & METHOD:
         setattr(Tensor, name, operator)
     if forms & PROPERTY:

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import pkgutil
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from tinytensor._cext import elementwise, storage
-from tinytensor.devices.cpu import indexing, matmul, random, reductions, sorting
+from tinytensor.devices.cpu import indexing, maps, matmul, random, reductions, sorting  # noqa: F401
 from tinytensor.devices.cpu.kernels import KERNELS
 from tinytensor.devices.interface import INTERFACE_VERSION, Backend
-
-for _family in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_family.name}")
 
 
 class CpuBackend(Backend):
     interface_version = INTERFACE_VERSION
     host_memory = True
-    kernels = KERNELS
+
+    @functools.cached_property
+    def kernels(self) -> Mapping[str, Callable[..., Any]]:  # type: ignore[override]
+        """Loaded by the first fused operator, which keeps `import tinytensor` short."""
+        for family in pkgutil.iter_modules(__path__):
+            importlib.import_module(f"{__name__}.{family.name}")
+        return KERNELS
 
     allocate = staticmethod(storage.allocate_host)
     upload = download = copy = staticmethod(elementwise.copy)
