@@ -12,15 +12,11 @@ from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format, memory_format
 from tinytensor.devices.windows import Window, remembered
+from tinytensor.operators._indices import positions
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension, unfold_windows
 from tinytensor.operators.convolution import _convolution
 from tinytensor.operators.declare import NN, Ints, composite, fused
-
-
-def _count_up(like: Tensor, count: int) -> Tensor:
-    """0, 1, 2, ... on the device of `like`."""
-    return like.new_ones(count, dtype=int64).cumsum(0) - 1
 
 
 @remembered
@@ -82,7 +78,7 @@ def _max_pool(input: Tensor, window: Window, with_indices: bool) -> tuple[Tensor
     values = values.squeeze(-rank - 1).contiguous(memory_format=window.format)
     if not with_indices:
         return values, None
-    places = _count_up(input, math.prod(window.input_size)).view(window.input_size)
+    places = positions(input, math.prod(window.input_size)).view(window.input_size)
     places = unfold_windows(places, window, -1).flatten(*taps)
     indices = places.expand(candidates.shape).gather(-rank - 1, winner).squeeze(-rank - 1)
     # Padding wins only a tie of lowest values, and then the first real element has that value too.
@@ -111,7 +107,7 @@ def _window_sizes(like: Tensor, window: Window, with_padding: bool) -> Tensor | 
         if -padding >= low and (outputs - 1) * stride - padding + taps <= high:
             total = total * taps
             continue
-        starts = _count_up(like, outputs) * stride - padding
+        starts = positions(like, outputs) * stride - padding
         counts = (starts + taps).clamp(max=high) - starts.clamp(min=low)
         total = total * counts.view(outputs, *[1] * (len(window.kernel) - 1 - dim))
     return total
@@ -137,9 +133,9 @@ def _boxes(like: Tensor, inputs: int, outputs: int) -> tuple[Tensor, Tensor, Ten
 
     Returns each box's places, filled up to one length; which of them are filling; and its size.
     """
-    numbers = _count_up(like, outputs).unsqueeze(1)
+    numbers = positions(like, outputs).unsqueeze(1)
     starts, stops = numbers * inputs // outputs, -(-(numbers + 1) * inputs // outputs)
-    places = starts + _count_up(like, inputs // outputs + 2)
+    places = starts + positions(like, inputs // outputs + 2)
     return places.clamp(max=inputs - 1), places >= stops, (stops - starts).squeeze(1)
 
 

@@ -13,11 +13,11 @@ from libc.stdint cimport int64_t
 from tinytensor._cext.dtypes cimport FLOAT32
 from tinytensor._cext.layout cimport is_dense, may_overlap
 from tinytensor._cext.parallel cimport Share, divide_up, parallel_for
+from tinytensor._cext.simd.maths cimport vabs
 from tinytensor._cext.simd.vector cimport (
-    LANES, bits, from_bits, less, load_upto, not_equal, real, select, splat, splat_int, store_upto,
-    vec, vmax, vsqrt,
+    LANES, data, less, load_upto, not_equal, real, select, splat, store_upto, vec, vmax, vsqrt
 )
-from tinytensor._cext.tensor cimport TensorBase, address_of, same_shape
+from tinytensor._cext.tensor cimport TensorBase, same_shape
 
 
 cdef enum:
@@ -43,8 +43,7 @@ cdef struct Adam:
 
 
 cdef inline vec zero_below(vec value, real floor) noexcept nogil:
-    cdef vec size = from_bits(bits(value) & splat_int(0x7FFFFFFF))
-    return select(less(size, splat(floor)), splat(0), value)
+    return select(less(vabs(value), splat(floor)), splat(0), value)
 
 
 cdef inline void sgd_lanes(const Sgd* job, int64_t at, int64_t left) noexcept nogil:
@@ -113,10 +112,6 @@ cdef bint is_flat(TensorBase parameter, TensorBase grad) noexcept:
     return parameter.dtype.code == FLOAT32 and is_dense(parameter) and lies_like(grad, parameter)
 
 
-cdef inline real* floats_of(TensorBase tensor) noexcept:
-    return NULL if tensor is None else <real*>address_of(tensor)
-
-
 def sgd_step(
     TensorBase parameter not None, TensorBase grad not None, TensorBase velocity, double lr,
     double momentum, double dampening, double weight_decay, bint nesterov, bint maximize,
@@ -124,7 +119,7 @@ def sgd_step(
     if not (is_flat(parameter, grad) and lies_like(velocity, parameter)):
         return NotImplemented
     cdef Sgd job = Sgd(
-        parameter=floats_of(parameter), grad=floats_of(grad), velocity=floats_of(velocity),
+        parameter=data(parameter), grad=data(grad), velocity=data(velocity),
         count=parameter.count, sign=-1 if maximize else 1, lr=lr, momentum=momentum,
         fresh=1 - dampening, weight_decay=weight_decay, nesterov=nesterov,
     )
@@ -141,8 +136,8 @@ def adam_step(
     if not (lies_like(square, parameter) and lies_like(peak, parameter)):
         return NotImplemented
     cdef Adam job = Adam(
-        parameter=floats_of(parameter), grad=floats_of(grad), mean=floats_of(mean),
-        square=floats_of(square), peak=floats_of(peak), count=parameter.count,
+        parameter=data(parameter), grad=data(grad), mean=data(mean),
+        square=data(square), peak=data(peak), count=parameter.count,
         sign=-1 if maximize else 1,
         shrink=1 - lr * weight_decay if decoupled else 1,
         weight_decay=0 if decoupled else weight_decay,
