@@ -155,7 +155,7 @@ ROWS = [
     ),
     Row("argwhere", call(Mask(3, 4)), dynamic=True, grad=False),
     Row(
-        lambda lib, x: lib.tensor([1 in x, 5 in x]),
+        lambda lib, x: lib.tensor([1 in x, 5 in x], device=x.device),
         call(ints(0, 1, 2)),
         name="__contains__",
         covers=["__contains__"],
