@@ -90,3 +90,8 @@ def test_winograd_stays_within_the_default_tolerance_of_assert_close():
 def test_an_empty_batch_gives_empty_results_and_zero_gradients():
     check_kernel("conv2d", T(0, 3, 5, 5), T(4, 3, 3, 3), T(4))
     check_kernel("conv_transpose2d", T(0, 4, 5, 5), T(4, 3, 3, 3), T(3))
+
+
+def test_a_1x1_kernel_whose_output_padding_cancels_its_padding():
+    options = {"padding": 1, "output_padding": 2, "dilation": 3}
+    check_kernel("conv_transpose2d", T(2, 3, 7, 8), T(3, 4, 1, 1), **options)

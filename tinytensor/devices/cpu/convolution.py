@@ -30,6 +30,7 @@ def _is_matrix_product(window: Window) -> bool:
     """A 1 x 1 kernel, on planes that are large enough to fill the lanes."""
     return (
         window.input_size == window.output_size
+        and not any(window.padding)
         and math.prod(window.kernel) == math.prod(window.stride) == window.groups == 1
         and window.format is contiguous_format
         and math.prod(window.input_size) >= 40
