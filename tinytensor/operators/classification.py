@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from tinytensor._cext.dtypes import int64, uint8
 from tinytensor._tensor import Tensor
+from tinytensor.operators._indices import check_range
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators.declare import NN, composite, fused
 
 
-def _pick(scores: Tensor, target: Tensor, ignore_index: int) -> Tensor:
+def _pick(name: str, scores: Tensor, target: Tensor, ignore_index: int) -> Tensor:
     """Each sample's score for its target class, along dimension 1, and 0 where it is ignored."""
     ignored = target == ignore_index
     classes = target.masked_fill(ignored, 0)
-    classes._backend.check_indices(classes, 0, scores.size(1))
+    check_range(name, classes, 0, scores.size(1))
     return scores.gather(1, classes.unsqueeze(1)).squeeze(1).masked_fill(ignored, 0)
 
 
@@ -22,7 +23,7 @@ def _cross_entropy(
     logits: Tensor, target: Tensor, ignore_index: int
 ) -> tuple[Tensor, Tensor | None]:
     """The loss of each row. A kernel may return `statistics` for its own backward kernel."""
-    return -_pick(logits.log_softmax(1), target, ignore_index), None
+    return -_pick("cross_entropy", logits.log_softmax(1), target, ignore_index), None
 
 
 @fused()
@@ -106,7 +107,7 @@ def nll_loss(
     reduction = resolve_reduction("nll_loss", size_average, reduce, reduction)
     _check_weight("nll_loss", input, weight)
     scores, target = _as_batch("nll_loss", input, target)
-    losses = -widen(_pick(scores, target, ignore_index))
+    losses = -widen(_pick("nll_loss", scores, target, ignore_index))
     importance = _importance(target, widen(weight), ignore_index)
     return _finish(losses if weight is None else losses * importance, importance, input, reduction)
 
@@ -143,7 +144,7 @@ def cross_entropy(
     if logits.ndim == 2:
         losses = _cross_entropy(logits, target, ignore_index)[0]
     else:
-        losses = -_pick(logits.log_softmax(1), target, ignore_index)
+        losses = -_pick("cross_entropy", logits.log_softmax(1), target, ignore_index)
     importance = _importance(target, widen(weight), ignore_index)
     if weight is not None:
         losses = losses * importance
