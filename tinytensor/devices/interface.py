@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.storage import Storage
 from tinytensor._tensor import Tensor
 from tinytensor._types import device
+from tinytensor.devices import routines
+from tinytensor.devices.host import host_array
 
 INTERFACE_VERSION = 1
 
@@ -144,5 +146,29 @@ class Backend(ABC):
     def matmul(self, out: Tensor, first: Tensor, second: Tensor) -> None:
         """(..., m, k) times (..., k, n). All three have the same leading sizes and one dtype."""
 
-    def synchronize(self) -> None:  # noqa: B027 (optional)
+    # The rest is optional.
+
+    def synchronize(self) -> None:  # noqa: B027
         """Wait until all work sent to the device is done."""
+
+    def routine(self, name: str, outs: Sequence[Tensor], *arguments: Any) -> None:
+        """Fill `outs` by a decomposition, an FFT or a special function from `routines/`.
+
+        No tensor is bfloat16. A back end gets all of them by supplying the next two methods, which
+        are there already if it has `host_memory`.
+        """
+        routines.run(self, name, outs, arguments)
+
+    def array_module(self, name: str, routine: str) -> Any:
+        """The device's version of a module such as "numpy.linalg", which `routine` needs."""
+        if not self.host_memory:
+            raise NotImplementedError(f"{routine}: the {self.device.type} back end has no {name}")
+        return routines.host_module(name, routine)
+
+    def as_array(self, tensor: Tensor) -> Any:
+        """The tensor's own memory as an array of that library."""
+        if not self.host_memory:
+            raise NotImplementedError(
+                f"the {self.device.type} back end has no decompositions, FFT or special functions"
+            )
+        return host_array(tensor)

@@ -29,4 +29,4 @@ class MetaBackend(Backend):
         """There is no memory to write to."""
 
     upload = copy = map = reduce = arg_reduce = scan = sort = _write_nothing
-    check_indices = gather = scatter = arange = random = matmul = _write_nothing
+    check_indices = gather = scatter = arange = random = matmul = routine = _write_nothing

@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import Any
 
 import numpy as np
 
 from tinytensor._cext.dtypes import DType, bfloat16, float16
 from tinytensor._tensor import Tensor
+from tinytensor.devices.host import host_array
 from tinytensor.devices.interface import Operand
 
 Array = np.ndarray[Any, Any]
-
-
-def _memory(tensor: Tensor) -> Array:
-    """The elements in place, bfloat16 as its bits. By address, which leaves the storage free."""
-    storage, size = tensor.untyped_storage(), tensor.dtype.itemsize
-    name = "uint16" if tensor.dtype is bfloat16 else tensor.dtype._name
-    if tensor.numel() == 0:
-        return np.empty(tensor.shape, name)
-    buffer: Any = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
-    strides = [stride * size for stride in tensor.stride()]
-    return np.ndarray(tensor.shape, name, buffer, tensor.storage_offset() * size, strides)
 
 
 def _convert(values: Array, name: str) -> Array:
@@ -37,7 +26,7 @@ def _convert(values: Array, name: str) -> Array:
 def read(operand: Operand, dtype: DType | None = None) -> Array:
     """The values of a tensor or a number, as `dtype` if given. Half types become float32."""
     if isinstance(operand, Tensor):
-        values = _memory(operand)
+        values = host_array(operand)
         if operand.dtype is bfloat16:
             values = np.asarray(values.astype(np.uint32) << np.uint32(16)).view(np.float32)
         dtype = dtype or operand.dtype
@@ -51,9 +40,9 @@ def read(operand: Operand, dtype: DType | None = None) -> Array:
 def write(out: Tensor, values: Any, places: Any = ...) -> None:
     """Broadcast `values` into `out[places]`, converting them to its dtype."""
     if out.dtype is not bfloat16:
-        _memory(out)[places] = _convert(np.asarray(values), out.dtype._name)
+        host_array(out)[places] = _convert(np.asarray(values), out.dtype._name)
         return
     single = _convert(np.asarray(values), "float32")
     bits = single.view(np.uint32).astype(np.int64)
     nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
-    _memory(out)[places] = np.where(np.isnan(single), 0x7FC0, nearest_even)
+    host_array(out)[places] = np.where(np.isnan(single), 0x7FC0, nearest_even)
