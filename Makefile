@@ -35,6 +35,7 @@ lint: dev
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	@echo cython-lint; PATH="$(BIN):$$PATH" cython-lint $(CYTHON_FILES)
+	$(RUN) tools/generate_index.py --check
 	$(RUN) tools/generate_stubs.py --check
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
@@ -52,6 +53,7 @@ compare: dev
 
 # Run after changing an operator's signature or first sentence.
 stubs: dev
+	$(RUN) tools/generate_index.py
 	$(RUN) tools/generate_stubs.py
 
 build: $(VENV)/installed

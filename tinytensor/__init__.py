@@ -2,7 +2,6 @@
 
 # ruff: noqa: F401 (this file exists to export what it imports)
 
-from importlib import import_module as _import_module
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from tinytensor._cext.dtypes import can_cast, get_default_dtype, promote_types, 
 from tinytensor._cext.storage import Storage as UntypedStorage
 from tinytensor._display import set_printoptions
 from tinytensor._dlpack import from_dlpack, to_dlpack
+from tinytensor._lazy import offer as _offer
 from tinytensor._limits import finfo, iinfo
 from tinytensor._tensor import Tensor, is_tensor
 from tinytensor._types import (
@@ -55,16 +55,10 @@ half, float, double = _dtypes.float16, _dtypes.float32, _dtypes.float64
 cfloat, cdouble = _dtypes.complex64, _dtypes.complex128
 
 globals().update(_legacy.TENSOR_TYPES)
-globals().update(_FUNCTIONS)
 
-_LAZY_MODULES = ("nn", "optim", "return_types", "utils")
-
-
-def __getattr__(name: str) -> object:
-    if name in _LAZY_MODULES:
-        return _import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY_MODULES})
+_offer(
+    globals(),
+    operators=_FUNCTIONS,
+    modules=("nn", "optim", "return_types", "utils"),
+    names={},
+)

@@ -40,9 +40,11 @@ def _check_version(version: int) -> None:
 
 
 def _look_up(kind: str, name: str) -> Any:
-    if name not in NAMED.get(kind, ()):
-        raise pickle.UnpicklingError(f"pickle: this tinytensor has no {kind} called {name!r}")
-    return NAMED[kind][name]
+    try:
+        return NAMED[kind][name]
+    except KeyError:
+        message = f"pickle: this tinytensor has no {kind} called {name!r}"
+        raise pickle.UnpicklingError(message) from None
 
 
 def _bytes_as_tensor(content: bytes) -> Tensor:

@@ -20,6 +20,7 @@ from typing import Any
 import tinytensor
 import tinytensor.nn.functional
 from tinytensor._cext.dispatch import Infix, InPlace, Operator
+from tinytensor.operators import _tables
 
 FOLDER = Path(__file__).resolve().parents[1] / "tinytensor" / "_stubs"
 HEADER = """\
@@ -69,7 +70,7 @@ def attached(owner: Any) -> dict[str, Any]:
     return {
         name: member
         for name, member in sorted(vars(owner).items())
-        if name not in written and name != "__firstlineno__"
+        if name not in written and name not in ("__firstlineno__", "__getattr__", "__dir__")
         if callable(member) or isinstance(member, kinds)
     }
 
@@ -195,6 +196,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a stub is out of date")
     check = parser.parse_args().check
+    _tables.load_all()
+    vars(tinytensor).update(_tables.FUNCTIONS)
+    vars(tinytensor.nn.functional).update(_tables.NN_FUNCTIONS)
     stubs = {
         FOLDER / "methods.pyi": Stub(attached(tinytensor.Tensor), methods=True),
         FOLDER / "functions.pyi": Stub(attached(tinytensor)),

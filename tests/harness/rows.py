@@ -1,5 +1,6 @@
 """A row of the operator table, and how its name leads to something that can be called."""
 
+import contextlib
 import functools
 import importlib
 import pkgutil
@@ -7,7 +8,8 @@ import pkgutil
 import torch
 
 from tests import table
-from tinytensor.operators import declare
+from tinytensor._cext.dispatch import Operator
+from tinytensor.operators import _tables, declare
 
 INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -53,11 +55,16 @@ def caller(name):
 
 def declared_operators():
     """Every public operator of tinytensor by its full name."""
+    _tables.load_all()
     tables = {
         "": declare.FUNCTIONS,
         "nn.functional.": declare.NN_FUNCTIONS,
         "Tensor.": declare.METHODS | declare.PROPERTIES,
     }
+    for package in ("linalg", "fft", "special", "signal.windows"):
+        with contextlib.suppress(ModuleNotFoundError):
+            members = vars(importlib.import_module(f"tinytensor.{package}")).items()
+            tables[f"{package}."] = {k: v for k, v in members if isinstance(v, Operator)}
     return {
         place + name: operator
         for place, operators in tables.items()

@@ -1,7 +1,5 @@
 """The operators, one file per family. Importing a family declares its operators."""
 
-import importlib
-import pkgutil
+from tinytensor.operators._tables import load_families
 
-for _family in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_family.name}")
+load_families(__name__)

@@ -21,6 +21,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 from tinytensor._cext import dispatch
 from tinytensor._cext.pointwise import Promotion
 from tinytensor._tensor import Tensor
+from tinytensor.operators._tables import FUNCTIONS, METHODS, NN_FUNCTIONS, PROPERTIES, attach_method
 
 Ints = Sequence[int]
 StrictBool = bool
@@ -42,12 +43,6 @@ LOGICAL, TO_REAL, MASKED = Promotion.LOGICAL, Promotion.TO_REAL, Promotion.MASKE
 BOOLS, INTEGERS, FLOATS, COMPLEXES = 1, 2, 4, 8
 REALS = BOOLS | INTEGERS | FLOATS
 NUMBERS = INTEGERS | FLOATS | COMPLEXES
-
-# What has been declared, by the name that it has in each place.
-FUNCTIONS: dict[str, dispatch.Operator] = {}
-NN_FUNCTIONS: dict[str, dispatch.Operator] = {}
-METHODS: dict[str, dispatch.Operator] = {}
-PROPERTIES: dict[str, dispatch.Operator] = {}
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R", covariant=True)
@@ -76,7 +71,7 @@ def _publish(operator: dispatch.Operator, forms: Form, name: str) -> None:
         if form & forms and table.setdefault(name, operator) is not operator:
             raise ValueError(f"{name} is declared twice in one place")
     if forms & METHOD:
-        setattr(Tensor, name, operator)
+        attach_method(name, operator)
     if forms & PROPERTY:
         setattr(Tensor, name, property(operator, doc=operator.__doc__))
 

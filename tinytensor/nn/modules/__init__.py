@@ -1,6 +1,8 @@
 """Every layer. The files have PyTorch's names, because pickles and programs refer to them."""
 
-# ruff: noqa: F403, F405
+# ruff: noqa: F403
+from typing import TYPE_CHECKING
+
 from tinytensor.nn.modules.activation import *
 from tinytensor.nn.modules.batchnorm import *
 from tinytensor.nn.modules.container import *
@@ -15,15 +17,5 @@ from tinytensor.nn.modules.pooling import *
 from tinytensor.nn.modules.rnn import *
 from tinytensor.nn.modules.sparse import *
 
-__all__ = [
-    "CELU", "ELU", "GELU", "GLU", "GRU", "LSTM", "RNN", "SELU", "AdaptiveAvgPool1d",
-    "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "BCELoss",
-    "BCEWithLogitsLoss", "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "Conv1d", "Conv2d", "Conv3d",
-    "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d", "CrossEntropyLoss", "Dropout",
-    "Embedding", "Flatten", "GRUCell", "GroupNorm", "Hardsigmoid", "Hardswish", "Hardtanh",
-    "HuberLoss", "Identity", "KLDivLoss", "L1Loss", "LSTMCell", "LayerNorm", "LeakyReLU", "Linear",
-    "LogSigmoid", "LogSoftmax", "MSELoss", "MaxPool1d", "MaxPool2d", "MaxPool3d", "Mish", "Module",
-    "ModuleDict", "ModuleList", "NLLLoss", "ParameterDict", "ParameterList", "RMSNorm", "RNNBase",
-    "RNNCell", "RNNCellBase", "ReLU", "ReLU6", "Sequential", "SiLU", "Sigmoid", "SmoothL1Loss",
-    "Softmax", "Softplus", "Softsign", "Tanh", "Tanhshrink", "Threshold", "Unflatten",
-]  # fmt: skip
+if not TYPE_CHECKING:  # a type checker follows the imports above
+    __all__ = sorted(name for name, member in globals().items() if isinstance(member, type))
