@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
@@ -14,14 +13,28 @@ from tinytensor._types import contiguous_format
 
 Hook = Callable[..., Any]
 
-_keys = itertools.count()
-
 
 class RemovableHandle:
-    """What registering a hook returns: `remove()` takes the hook off again."""
+    """What registering a hook returns: `remove()` takes the hook off again.
 
-    def __init__(self, hooks: dict[int, Any]) -> None:
-        self._hooks, self.id = hooks, next(_keys)
+    `extra_dict` is one or more further dicts that hold options under the hook's id.
+    """
+
+    __module__ = "tinytensor.utils.hooks"  # where pickles look for it
+    next_id = 0
+
+    def __init__(self, hooks_dict: dict[int, Any], *, extra_dict: Any = None) -> None:
+        # Hooks that came from a pickle were numbered by another process.
+        key = max(RemovableHandle.next_id, max(hooks_dict, default=-1) + 1)
+        extras = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or ()
+        self.__setstate__((hooks_dict, key, tuple(extras)))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._hooks, self.id, self._extras
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._hooks, self.id, self._extras = (*state, ())[:3]
+        RemovableHandle.next_id = max(RemovableHandle.next_id, self.id + 1)
 
     @classmethod
     def add(cls, hooks: dict[int, Any], hook: Any) -> RemovableHandle:
@@ -30,7 +43,8 @@ class RemovableHandle:
         return handle
 
     def remove(self) -> None:
-        self._hooks.pop(self.id, None)
+        for table in (self._hooks, *self._extras):
+            table.pop(self.id, None)
 
     def __enter__(self) -> RemovableHandle:
         return self

@@ -6,3 +6,5 @@ from tinytensor.nn import utils as utils
 from tinytensor.nn.modules import *  # noqa: F403
 from tinytensor.nn.parameter import Buffer as Buffer
 from tinytensor.nn.parameter import Parameter as Parameter
+from tinytensor.nn.parameter import UninitializedBuffer as UninitializedBuffer
+from tinytensor.nn.parameter import UninitializedParameter as UninitializedParameter

@@ -11,17 +11,6 @@ from tinytensor.autograd._hooks import RemovableHandle
 __all__ = ["RemovableHandle"]
 
 
-class _FlaggedHandle(RemovableHandle):
-    """Also takes the hook's id out of the dicts that hold its options."""
-
-    flags: Sequence[dict[int, bool]] = ()
-
-    def remove(self) -> None:
-        super().remove()
-        for table in self.flags:
-            table.pop(self.id, None)
-
-
 def _add_hook(
     hooks: OrderedDict[int, Any],
     hook: Any,
@@ -31,10 +20,8 @@ def _add_hook(
     """Put `hook` last, or first, in `hooks`, and set its id in each of `flags`."""
     if not callable(hook):
         raise TypeError(f"hook: must be callable, got {type(hook).__name__}")
-    handle = _FlaggedHandle(hooks)
-    while handle.id in hooks:  # hooks that came from a pickle were numbered by another process
-        handle = _FlaggedHandle(hooks)
-    handle.flags, hooks[handle.id] = flags, hook
+    handle = RemovableHandle(hooks, extra_dict=flags)
+    hooks[handle.id] = hook
     hooks.move_to_end(handle.id, last=not prepend)
     for table in flags:
         table[handle.id] = True

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import warnings
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import no_grad
 from tinytensor.nn.modules._members import Members
-from tinytensor.nn.parameter import Parameter
+from tinytensor.nn.parameter import Parameter, is_lazy
 from tinytensor.utils.hooks import RemovableHandle, _add_hook
 
 Hook = Callable[..., Any]
@@ -30,8 +30,27 @@ class _IncompatibleKeys(NamedTuple):
         return "<All keys matched successfully>"
 
 
-def _call_without_module(hook: Hook, module: object, *arguments: Any) -> Any:
-    return hook(*arguments)
+class _WrappedHook:
+    """A hook that runs before loading, with the module to pass first if it wants one."""
+
+    __module__ = "tinytensor.nn.modules.module"  # where pickles look for it
+
+    def __init__(self, hook: Hook, module: Stateful | None = None) -> None:
+        if not callable(hook):
+            raise TypeError(f"hook: must be callable, got {type(hook).__name__}")
+        self.__setstate__({"hook": hook, "module": module})
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.hook(self.module(), *arguments) if self.with_module else self.hook(*arguments)
+
+    def __getstate__(self) -> dict[str, Any]:
+        module = {"module": self.module()} if self.with_module else {}
+        return {"hook": self.hook, "with_module": self.with_module, **module}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.hook, self.with_module = state["hook"], state.get("module") is not None
+        if self.with_module:
+            self.module = weakref.ref(state["module"])  # a strong one would make a cycle
 
 
 def _objection(own: Tensor, loaded: object, assign: bool) -> str | None:
@@ -74,13 +93,13 @@ class Stateful(Members):
 
     def register_load_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook` before a load, with the module and `_load_from_state_dict`'s arguments."""
-        return _add_hook(self._load_state_dict_pre_hooks, hook)
+        return self._register_load_state_dict_pre_hook(hook, with_module=True)
 
     def _register_load_state_dict_pre_hook(
         self, hook: Hook, with_module: bool = False
     ) -> RemovableHandle:
-        adapted = hook if with_module else functools.partial(_call_without_module, hook)
-        return self.register_load_state_dict_pre_hook(adapted)
+        wrapped = _WrappedHook(hook, self if with_module else None)
+        return _add_hook(self._load_state_dict_pre_hooks, wrapped)
 
     def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(module, incompatible_keys)` after a load. It may edit the two lists."""
@@ -96,7 +115,7 @@ class Stateful(Members):
     ) -> None:
         """Add this module's own entries, without those of its submodules."""
         for name, tensor in self._saved_tensors().items():
-            destination[prefix + name] = tensor if keep_vars else tensor.detach()
+            destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not Stateful.get_extra_state:
             destination[prefix + _EXTRA_STATE] = self.get_extra_state()
 
@@ -136,7 +155,7 @@ class Stateful(Members):
         """Load this module's own entries, and add what does not fit to the three lists."""
         findings = (missing_keys, unexpected_keys, error_msgs)
         for hook in self._load_state_dict_pre_hooks.values():
-            hook(self, state_dict, prefix, local_metadata, strict, *findings)
+            hook(state_dict, prefix, local_metadata, strict, *findings)
 
         assign = local_metadata.get("assign_to_params_buffers", False)
         own: dict[str, Tensor | None] = {**self._saved_tensors()}
@@ -159,6 +178,8 @@ class Stateful(Members):
                 unexpected_keys.append(key)
 
     def _load_tensor(self, name: str, own: Tensor, loaded: Any, assign: bool) -> str | None:
+        if is_lazy(own) or is_lazy(loaded):
+            return None if is_lazy(own) == is_lazy(loaded) else "only one of the two is initialised"
         if own.dim() == 0 and isinstance(loaded, Tensor) and loaded.shape == (1,):
             loaded = loaded[0]  # some formats cannot hold a 0-d tensor
         if objection := _objection(own, loaded, assign):

@@ -16,7 +16,7 @@ from tinytensor._cext import modules as shortcuts
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import no_grad
-from tinytensor.nn.modules._state import Hook, Stateful, _IncompatibleKeys  # noqa: F401
+from tinytensor.nn.modules._state import Hook, Stateful, _IncompatibleKeys, _WrappedHook  # noqa: F401
 from tinytensor.utils._gradients import clear_gradients
 from tinytensor.utils.hooks import RemovableHandle, _add_hook
 
