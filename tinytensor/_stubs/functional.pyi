@@ -8,6 +8,7 @@ from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
 from tinytensor.operators.declare import Ints
+from tinytensor.operators.spatial.interpolation import Factors, Sizes
 
 def adaptive_avg_pool1d(
     input: Tensor, output_size: int | Sequence[int | None], *, out: Any = None
@@ -294,6 +295,19 @@ def huber_loss(
 ) -> Tensor:
     """Half the squared error up to an error of `delta`, and its tangent from there on."""
 
+def interpolate(
+    input: Tensor,
+    size: Sizes = None,
+    scale_factor: Factors = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Resize the dimensions after the batch and the channels, to `size` or by `scale_factor`."""
+
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -547,3 +561,24 @@ def threshold(
 
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     """`threshold`, stored in place."""
+
+def upsample(
+    input: Tensor,
+    size: Sizes = None,
+    scale_factor: Factors = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """An old name for `interpolate`."""
+
+def upsample_bilinear(
+    input: Tensor, size: Sizes = None, scale_factor: Factors = None, *, out: Any = None
+) -> Tensor:
+    """An old name for `interpolate` in bilinear mode, with the corners aligned."""
+
+def upsample_nearest(
+    input: Tensor, size: Sizes = None, scale_factor: Factors = None, *, out: Any = None
+) -> Tensor:
+    """An old name for `interpolate` in nearest mode."""
