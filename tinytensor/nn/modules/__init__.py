@@ -16,6 +16,7 @@ from tinytensor.nn.modules.normalization import *
 from tinytensor.nn.modules.pooling import *
 from tinytensor.nn.modules.rnn import *
 from tinytensor.nn.modules.sparse import *
+from tinytensor.nn.modules.upsampling import *
 
 if not TYPE_CHECKING:  # a type checker follows the imports above
     __all__ = sorted(name for name, member in globals().items() if isinstance(member, type))

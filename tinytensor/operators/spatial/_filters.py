@@ -7,29 +7,27 @@ worked out in the precision of the data, since rounding decides which entry is t
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy
 
 from tinytensor.devices.taps import Array, Taps
 from tinytensor.devices.windows import remembered
 
-_Values = TypeVar("_Values", bound=Any)  # an array or a tensor
-
 SHARP, SMOOTH = -0.75, -0.5  # the slopes at distance 1 of OpenCV's cubic and of Pillow's
 
 
-def cubic_inner(distance: _Values, slope: float = SHARP) -> _Values:
-    """Keys' cubic (1981) at distances up to 1."""
+def cubic_inner(distance: Any, slope: float = SHARP) -> Any:
+    """Keys' cubic (1981) at distances up to 1, which are an array or a tensor."""
     return ((slope + 2) * distance - (slope + 3)) * distance * distance + 1
 
 
-def cubic_outer(distance: _Values, slope: float = SHARP) -> _Values:
+def cubic_outer(distance: Any, slope: float = SHARP) -> Any:
     """The same, at distances from 1 to 2."""
     return slope * (distance - 1) * (distance - 2) * (distance - 2)
 
 
-def cubic_weights(fraction: _Values) -> list[_Values]:
+def cubic_weights(fraction: Any) -> list[Any]:
     """For the four entries around a point that lies `fraction` past the second of them."""
     inner = [cubic_inner(fraction), cubic_inner(1 - fraction)]
     return [cubic_outer(fraction + 1), *inner, cubic_outer(2 - fraction)]

@@ -45,7 +45,7 @@ def _check_mode(input: Tensor, mode: str, align_corners: bool | None, antialias:
 
 
 def _for_each_dimension(role: str, given: Any, input: Tensor) -> list[Any]:
-    rank = input.ndim - 2
+    rank = max(input.ndim - 2, 0)
     values = list(given) if isinstance(given, (tuple, list)) else [given] * rank
     if len(values) != rank:
         raise ValueError(
