@@ -26,6 +26,7 @@ def _define(name: str, *fields: str) -> Any:
 
 
 aminmax = _define("aminmax", "min", "max")
+frexp = _define("frexp", "mantissa", "exponent")
 kthvalue = _define("kthvalue", "values", "indices")
 max = _define("max", "values", "indices")
 median = _define("median", "values", "indices")

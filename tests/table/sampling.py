@@ -14,6 +14,13 @@ SAME_TENSOR = {"empty": "with nothing to drop, we return the input and PyTorch a
 LIKE = [call(T(3, 4)), call(T(2, 3, 4, 5))]
 CHANCES = T(2, 3, 4, 5, low=0, high=1)
 WEIGHTS = T(3, 9, low=0.1, high=2)
+RATES, COUNTS = T(9, 6, low=0, high=40), Values([[0.0, 1.0, 7.0, 30.0, 100.0, 4000.0]] * 9)
+REJECTING = {
+    "dtypes": (torch.float64,),
+    "tolerance": 1e4,
+    "skip": {"reference": "it leaves rejection sampling to NumPy, which has another stream"},
+}
+FITTED = {"dtypes": (torch.float32,), "tolerance": 1e3, "grad": False}  # PyTorch's is good to 1%
 
 ROWS = [
     Row("rand", *SIZES, call(0), bad=BAD_SIZES, grad=False),
@@ -55,6 +62,19 @@ ROWS = [
         dtypes=REALS,
     ),
     Row("exponential_", *LIKE, call(T(3), 2.5), bad=[call(T(3), 0)]),
+    Row("cauchy_", *LIKE, call(T(3), 1, 0.5), bad=[call(T(3), 0, 0)]),
+    Row("log_normal_", *LIKE, call(T(5, 7), 0, 0.5), bad=[call(T(3), 0, 0)]),
+    Row("geometric_", call(T(3, 4), 0.3), bad=[call(T(3), 0), call(T(3), 1)], dtypes=REALS),
+    Row("poisson", call(RATES), bad=[call(Values([-1.0]))], **REJECTING),
+    Row("binomial", call(COUNTS, T(9, 6, low=0, high=1)), grad=False, **REJECTING),
+    Row("_standard_gamma", call(T(9, 6, low=0.3, high=4)), grad=False, **REJECTING),
+    Row("_sample_dirichlet", call(T(9, 6, low=0.3, high=4)), grad=False, **REJECTING),
+    Row("_standard_gamma_grad", call(T(3, 4, low=0.2), T(3, 4, low=0.2)), **FITTED),
+    Row(
+        "_dirichlet_grad",
+        call(T(3, 4, low=0.1, high=0.9), T(3, 4, low=0.5, high=2), T(3, 4, low=3, high=5)),
+        **FITTED,
+    ),
     Row(
         "bernoulli_",
         *LIKE,

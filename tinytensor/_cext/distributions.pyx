@@ -10,18 +10,15 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from tinytensor._cext.casts cimport find_cast
 from tinytensor._cext.dtypes cimport BFLOAT16, BOOL, Code, FLOAT16, FLOAT32, FLOAT64, INT64
 from tinytensor._cext.planner cimport Grid, Plan, add_tensor, simplify, start_plan, walk
+from tinytensor._cext.samplers cimport (
+    Source, next_binomial, next_gamma, next_normal, next_poisson
+)
 from tinytensor._cext.scalars cimport from_bfloat16, from_float16, to_bfloat16, to_float16
 from tinytensor._cext.simd.twister cimport (
     BATCH, STATE_WORDS, Twister, draw_doubles, draw_flags, draw_floats, draw_words, joined,
     make_normal, seed_twister,
 )
 from tinytensor._cext.tensor cimport TensorBase, address_of, is_row_major
-
-
-cdef struct Source:
-    Twister twister
-    bint has_spare
-    double spare  # the second number of a Box-Muller pair, not used yet
 
 
 cdef class Stream:
@@ -140,18 +137,9 @@ def uniform(TensorBase out not None, Stream stream not None, double low, double 
 
 
 cdef void normal_singles(Job* job, void* out, int count) noexcept nogil:
-    cdef Source* source = job.source
-    cdef double pair[2]
-    cdef double radius, value
     cdef int place
     for place in range(count):
-        value = source.spare
-        if not source.has_spare:
-            draw_doubles(&source.twister, pair, 2)
-            radius = sqrt(-2 * log1p(-pair[1]))
-            value, source.spare = radius * cos(2 * M_PI * pair[0]), radius * sin(2 * M_PI * pair[0])
-        source.has_spare = not source.has_spare
-        (<double*>out)[place] = value * job.second + job.first
+        (<double*>out)[place] = next_normal(job.source) * job.second + job.first
 
 
 cdef void normal_blocks(Job* job, void* out, int count) noexcept nogil:
@@ -289,3 +277,30 @@ def categorical(TensorBase out not None, Stream stream not None, TensorBase weig
         else:
             choose(twister, <double*>address_of(weights) + row * length, length, choices, count)
         choices += count
+
+
+cdef inline double* doubles(TensorBase tensor) noexcept:
+    return <double*>address_of(tensor)
+
+
+def gamma(TensorBase out not None, Stream stream not None, TensorBase shapes not None):
+    cdef int64_t place
+    for place in range(out.count):
+        doubles(out)[place] = next_gamma(&stream.source, doubles(shapes)[place])
+
+
+def poisson(TensorBase out not None, Stream stream not None, TensorBase rates not None):
+    cdef int64_t place
+    for place in range(out.count):
+        doubles(out)[place] = next_poisson(&stream.source, doubles(rates)[place])
+
+
+def binomial(
+    TensorBase out not None, Stream stream not None, TensorBase counts not None,
+    TensorBase chances not None,
+):
+    cdef int64_t place
+    for place in range(out.count):
+        doubles(out)[place] = next_binomial(
+            &stream.source, doubles(counts)[place], doubles(chances)[place]
+        )

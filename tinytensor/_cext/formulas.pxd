@@ -2,8 +2,8 @@
 
 from libc.complex cimport cabs, cexp, clog, cpow
 from libc.math cimport (
-    INFINITY, M_2_SQRTPI, M_PI, M_SQRT1_2, atan2, copysign, cos, erf, erfc, exp, expm1, fabs, floor,
-    fmod, hypot, isinf, log, log1p, sin, sqrt,
+    INFINITY, M_2_SQRTPI, M_PI, M_SQRT1_2, NAN, atan2, copysign, cos, erf, erfc, exp, expm1, fabs,
+    floor, fmod, frexp, hypot, isfinite, isinf, ldexp, log, log1p, rint, sin, sqrt, tan,
 )
 from libc.stdint cimport int64_t, uint64_t
 
@@ -42,7 +42,26 @@ cdef inline int64_t shift_left(int64_t a, int64_t places) noexcept nogil:
     return <int64_t>(<uint64_t>a << places) if 0 <= places < 64 else 0
 
 
+cdef inline int64_t common_divisor(int64_t a, int64_t b) noexcept nogil:
+    """Euclid's algorithm."""
+    cdef uint64_t larger = -a if a < 0 else a, smaller = -b if b < 0 else b
+    while smaller:
+        larger, smaller = smaller, larger % smaller
+    return larger
+
+
 # Real numbers.
+
+cdef inline double binary_exponent(double a) noexcept nogil:
+    cdef int exponent = 0
+    if isfinite(a):
+        frexp(a, &exponent)
+    return exponent
+
+
+cdef inline double scale_binary(double a, double exponent) noexcept nogil:
+    return ldexp(a, <int>(-4096 if not exponent > -4096 else min(exponent, 4096)))
+
 
 cdef inline double real_floored_rest(double a, double b) noexcept nogil:
     cdef double rest = fmod(a, b)
@@ -83,6 +102,35 @@ cdef inline double erfinv(double y) noexcept nogil:
         step = (erf(x) - size if size < 0.5 else (1 - size) - erfc(x)) / (M_2_SQRTPI * exp(-x * x))
         x -= step / (1 + x * step)
     return copysign(x, y)
+
+
+cdef inline double digamma(double x) noexcept nogil:
+    """Reflects to x > 0, climbs by psi(x) = psi(x + 1) - 1 / x, and sums Stirling's series."""
+    cdef double total = 0, z, series
+    if x <= 0:
+        if x == rint(x):
+            return copysign(INFINITY, -x) if x == 0 else NAN
+        total, x = -M_PI / tan(M_PI * (x - rint(x))), 1 - x
+    while x < 10:
+        total, x = total - 1 / x, x + 1
+    z = 1 / (x * x)
+    series = 1.0 / 240 - z * (1.0 / 132 - z * (691.0 / 32760 - z / 12))
+    series = 1.0 / 12 - z * (1.0 / 120 - z * (1.0 / 252 - z * series))
+    return total + log(x) - 0.5 / x - z * series
+
+
+cdef inline double trigamma(double x) noexcept nogil:
+    """The derivative of each step of `digamma`."""
+    cdef double total = 0, sign = 1, z, series
+    if x < 0:
+        z = M_PI / sin(M_PI * (x - rint(x)))
+        total, sign, x = -z * z, -1, 1 - x
+    while x < 10:
+        total, x = total + 1 / (x * x), x + 1
+    z = 1 / (x * x)
+    series = 1.0 / 30 - z * (5.0 / 66 - z * (691.0 / 2730 - z * 7 / 6))
+    series = 1.0 / 6 - z * (1.0 / 30 - z * (1.0 / 42 - z * series))
+    return sign * (total + (1 + 0.5 / x + z * series) / x)
 
 
 cdef inline double gated(double x, double gate) noexcept nogil:

@@ -26,6 +26,22 @@ IntTensor: Any
 LongTensor: Any
 ShortTensor: Any
 
+def _dirichlet_grad(x: Tensor, alpha: Tensor, total: Tensor, *, out: Any = None) -> Tensor:
+    """The derivative by `alpha` of each sample `x` of Beta(alpha, total - alpha), over 1 - x."""
+
+def _sample_dirichlet(
+    input: Tensor, generator: Generator | None = None, *, out: Any = None
+) -> Tensor:
+    """Shares of 1 along the last dimension, from the Dirichlet distribution of each row."""
+
+def _standard_gamma(
+    input: Tensor, generator: Generator | None = None, *, out: Any = None
+) -> Tensor:
+    """A positive number from the gamma distribution of each shape in `input`, and of scale 1."""
+
+def _standard_gamma_grad(input: Tensor, output: Tensor, *, out: Any = None) -> Tensor:
+    """The derivative of each gamma sample in `output` by its shape in `input`."""
+
 def abs(input: Tensor, *, out: Any = None) -> Tensor:
     """The distance of each element from zero."""
 
@@ -283,6 +299,11 @@ def bernoulli(
     """Ones with the probabilities in `input`, and zeros. With `p`, `input` gives only the form."""
 
 bfloat16: DType
+
+def binomial(
+    count: Tensor, prob: Tensor, generator: Generator | None = None, *, out: Any = None
+) -> Tensor:
+    """The number of successes in `count` trials that each succeed with the chance `prob`."""
 
 def bitwise_and(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The bits that are set in both elements."""
@@ -548,6 +569,9 @@ def diff(
 ) -> Tensor:
     """Each element minus the one before it along `dim`, `n` times over. Booleans give xor."""
 
+def digamma(input: Tensor, *, out: Any = None) -> Tensor:
+    """The derivative of `lgamma`."""
+
 def dist(input: Tensor, other: Tensor, p: float = 2, *, out: Any = None) -> Tensor:
     """The p-norm of `input - other`."""
 
@@ -745,6 +769,9 @@ def frac(input: Tensor, *, out: Any = None) -> Tensor:
 def frac_(input: Tensor) -> Tensor:
     """`frac`, stored in place."""
 
+def frexp(input: Tensor, *, out: Any = None) -> tuple[Tensor, Tensor]:
+    """A mantissa of magnitude in [0.5, 1) and an int32 exponent, which `ldexp` joins again."""
+
 def from_numpy(ndarray: np.ndarray[Any, Any], *, out: Any = None) -> Tensor:
     """A cpu tensor over the memory of an array. It is read-only if the array is."""
 
@@ -790,6 +817,12 @@ def gather(
     input: Tensor, dim: int, index: Tensor, *, sparse_grad: _bool = False, out: Any = None
 ) -> Tensor:
     """`result[i, j] = input[index[i, j], j]` for dimension 0, and likewise for the others."""
+
+def gcd(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The greatest common divisor of each pair. That of 0 and 0 is 0."""
+
+def gcd_(input: Tensor, other: Tensor) -> Tensor:
+    """`gcd`, stored in place."""
 
 def ge(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input >= other`."""
@@ -953,6 +986,18 @@ def layer_norm(
 ) -> Tensor:
     """Normalise over the last dimensions, whose sizes `normalized_shape` gives."""
 
+def lcm(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The least common multiple of each pair, or 0 if either is 0."""
+
+def lcm_(input: Tensor, other: Tensor) -> Tensor:
+    """`lcm`, stored in place."""
+
+def ldexp(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """`input * 2 ** other`. With integers in `other`, the power alone may be out of range."""
+
+def ldexp_(input: Tensor, other: Tensor) -> Tensor:
+    """`ldexp`, stored in place."""
+
 def le(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input <= other`."""
 
@@ -964,6 +1009,9 @@ def less(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
 
 def less_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input <= other`."""
+
+def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
+    """The logarithm of the magnitude of the gamma function."""
 
 def linspace(
     start: Operand,
@@ -1170,6 +1218,9 @@ def multiply(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
 def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
     """The product of a matrix and a vector."""
 
+def mvlgamma(input: Tensor, p: int, *, out: Any = None) -> Tensor:
+    """The logarithm of the gamma function of `p` dimensions, for elements above (p - 1) / 2."""
+
 def nan_to_num(
     input: Tensor,
     nan: float | None = None,
@@ -1225,6 +1276,9 @@ def negative(input: Tensor, *, out: Any = None) -> Tensor:
 
 def negative_(input: Tensor) -> Tensor:
     """`neg`, stored in place."""
+
+def nextafter(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The float next to `input` in the direction of `other`."""
 
 def nonzero(input: Tensor, *, as_tuple: _bool = False, out: Any = None) -> Any:
     """A row of indices for each element that is not zero, or with `as_tuple` the columns."""
@@ -1310,8 +1364,14 @@ def permute(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
 def permute(input: Tensor, *dims: int, out: Any = None) -> Tensor:
     """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
 
+def poisson(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor:
+    """A count drawn from the Poisson distribution of each rate in `input`."""
+
 def polar(abs: Tensor, angle: Tensor, *, out: Any = None) -> Tensor:
     """The complex tensor with these magnitudes, and these angles in radians."""
+
+def polygamma(n: int, input: Tensor, *, out: Any = None) -> Tensor:
+    """Derivative number `n` of `digamma`. Those past the first need SciPy."""
 
 def positive(input: Tensor, *, out: Any = None) -> Tensor:
     """The tensor itself."""

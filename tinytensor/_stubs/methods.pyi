@@ -311,6 +311,10 @@ class TensorMethods(TensorBase):
         """NumPy's name for `expand`."""
     def byte(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as uint8."""
+    def cauchy_(
+        self, median: _float = 0, sigma: _float = 1, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Fill from a Cauchy distribution, which has half its mass within `sigma` of `median`."""
     def cdouble(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as complex128."""
     def ceil(self) -> Tensor:
@@ -398,6 +402,10 @@ class TensorMethods(TensorBase):
         append: Tensor | None = None,
     ) -> Tensor:
         """Each element minus the one before it along `dim`, `n` times over. Booleans give xor."""
+    def digamma(self) -> Tensor:
+        """The derivative of `lgamma`."""
+    def digamma_(self) -> Tensor:
+        """`digamma`, stored in place."""
     def dist(self, other: Tensor, p: _float = 2) -> Tensor:
         """The p-norm of `input - other`."""
     def div(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
@@ -500,12 +508,20 @@ class TensorMethods(TensorBase):
         """What `trunc` drops from each element, with its sign."""
     def frac_(self) -> Tensor:
         """`frac`, stored in place."""
+    def frexp(self) -> tuple[Tensor, Tensor]:
+        """A mantissa of magnitude in [0.5, 1) and an int32 exponent, which `ldexp` joins again."""
     def gather(self, dim: _int, index: Tensor, *, sparse_grad: _bool = False) -> Tensor:
         """`result[i, j] = input[index[i, j], j]` for dimension 0, and likewise for the others."""
+    def gcd(self, other: Tensor) -> Tensor:
+        """The greatest common divisor of each pair. That of 0 and 0 is 0."""
+    def gcd_(self, other: Tensor) -> Tensor:
+        """`gcd`, stored in place."""
     def ge(self, other: Operand) -> Tensor:
         """Where `input >= other`."""
     def ge_(self, other: Operand) -> Tensor:
         """`ge`, stored in place."""
+    def geometric_(self, p: _float, *, generator: Generator | None = None) -> Tensor:
+        """Fill with the number of trials up to the first success, when each has the chance `p`."""
     def ger(self, vec2: Tensor) -> Tensor:
         """The matrix of all products of an element of `input` and an element of `vec2`."""
     def greater(self, other: Operand) -> Tensor:
@@ -579,6 +595,14 @@ class TensorMethods(TensorBase):
         """The only element, as a Python number."""
     def kthvalue(self, k: _int, dim: _int = -1, keepdim: StrictBool = False) -> Any:
         """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
+    def lcm(self, other: Tensor) -> Tensor:
+        """The least common multiple of each pair, or 0 if either is 0."""
+    def lcm_(self, other: Tensor) -> Tensor:
+        """`lcm`, stored in place."""
+    def ldexp(self, other: Tensor) -> Tensor:
+        """`input * 2 ** other`. With integers in `other`, the power alone may be out of range."""
+    def ldexp_(self, other: Tensor) -> Tensor:
+        """`ldexp`, stored in place."""
     def le(self, other: Operand) -> Tensor:
         """Where `input <= other`."""
     def le_(self, other: Operand) -> Tensor:
@@ -595,6 +619,10 @@ class TensorMethods(TensorBase):
         """Where `input <= other`."""
     def less_equal_(self, other: Operand) -> Tensor:
         """`le`, stored in place."""
+    def lgamma(self) -> Tensor:
+        """The logarithm of the magnitude of the gamma function."""
+    def lgamma_(self) -> Tensor:
+        """`lgamma`, stored in place."""
     def log(self) -> Tensor:
         """The natural logarithm of each element."""
     def log10(self) -> Tensor:
@@ -611,6 +639,10 @@ class TensorMethods(TensorBase):
         """`log2`, stored in place."""
     def log_(self) -> Tensor:
         """`log`, stored in place."""
+    def log_normal_(
+        self, mean: _float = 1, std: _float = 2, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Fill with numbers whose logarithm is normal, with this `mean` and `std`."""
     def log_softmax(self, dim: _int, dtype: _type | DType | None = None) -> Tensor:
         """The logarithm of `softmax`, accurate also where that would round to 0."""
     def logaddexp(self, other: Tensor) -> Tensor:
@@ -703,6 +735,10 @@ class TensorMethods(TensorBase):
         """`mul`, stored in place."""
     def mv(self, vec: Tensor) -> Tensor:
         """The product of a matrix and a vector."""
+    def mvlgamma(self, p: _int) -> Tensor:
+        """The logarithm of the gamma function of `p` dimensions, for elements above (p - 1) / 2."""
+    def mvlgamma_(self, p: _int) -> Tensor:
+        """`mvlgamma`, stored in place."""
     def nan_to_num(
         self, nan: _float | None = None, posinf: _float | None = None, neginf: _float | None = None
     ) -> Tensor:
@@ -847,6 +883,10 @@ class TensorMethods(TensorBase):
         pin_memory: _bool = False,
     ) -> Tensor:
         """Zeros, by default of this dtype and on this device."""
+    def nextafter(self, other: Tensor) -> Tensor:
+        """The float next to `input` in the direction of `other`."""
+    def nextafter_(self, other: Tensor) -> Tensor:
+        """`nextafter`, stored in place."""
     def nonzero(self, *, as_tuple: _bool = False) -> Any:
         """A row of indices for each element that is not zero, or with `as_tuple` the columns."""
     def norm(
@@ -875,6 +915,10 @@ class TensorMethods(TensorBase):
     @overload
     def permute(self, *dims: _int) -> Tensor:
         """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
+    def polygamma(self, n: _int) -> Tensor:
+        """Derivative number `n` of `digamma`. Those past the first need SciPy."""
+    def polygamma_(self, n: _int) -> Tensor:
+        """`polygamma`, stored in place."""
     def positive(self) -> Tensor:
         """The tensor itself."""
     def pow(self, exponent: Operand) -> Tensor:

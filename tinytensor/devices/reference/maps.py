@@ -13,6 +13,7 @@ from tinytensor.devices.reference.arrays import Array
 _erf = np.vectorize(math.erf, otypes=[float])
 _erfc = np.vectorize(math.erfc, otypes=[float])
 _GELU_RATE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730)  # B2, B4, ...
 
 
 def _dividing(name: str, function: Callable[[Array, Array], Any]) -> Callable[..., Any]:
@@ -68,6 +69,32 @@ def _erfinv(a: Array) -> Any:
     return np.copysign(np.where(size == 1, np.inf, x), a)
 
 
+def _lgamma(a: float) -> float:
+    try:
+        return math.lgamma(a)
+    except (ValueError, OverflowError):  # a pole, or too large
+        return math.inf
+
+
+def _digamma(a: Array) -> Any:
+    """Stirling's series at x + 12, less the steps that lead there. Negative numbers reflect."""
+    x = np.where(a < 0, 1 - a.astype(float), a)
+    far = x + 12
+    series = sum(number / (2 * k) * far ** (-2 * k) for k, number in enumerate(_BERNOULLI, 1))
+    value = np.log(far) - 0.5 / far - series - sum(1 / (x + step) for step in range(12))
+    turn = np.where(a == np.rint(a), np.nan, math.pi * (a.astype(float) - np.rint(a)))
+    return np.where(a < 0, value - math.pi / np.tan(turn), np.where(a == 0, -1 / a, value))
+
+
+def _trigamma(a: Array) -> Any:
+    x = np.where(a < 0, 1 - a.astype(float), a)
+    far = x + 12
+    series = sum(number * far ** (-2 * k) for k, number in enumerate(_BERNOULLI, 1))
+    value = (1 + 0.5 / far + series) / far + sum((x + step) ** -2 for step in range(12))
+    turn = math.pi * (a.astype(float) - np.rint(a))
+    return np.where(a < 0, (math.pi / np.sin(turn)) ** 2 - value, value)
+
+
 def _sigmoid(a: Array) -> Any:
     if a.dtype.kind == "c":
         return 1 / (1 + np.exp(-a))
@@ -115,6 +142,9 @@ MAPS: dict[str, Callable[..., Any]] = {
     "fmod": _dividing("fmod", np.fmod),
     "round": np.rint,
     **{name: getattr(np, name) for name in ("floor", "ceil", "trunc")},
+    "gcd": np.gcd,  # integers
+    "binary_exponent": lambda a: np.where(np.isfinite(a), np.frexp(a)[1], 0),
+    "ldexp": lambda a, b: np.ldexp(a, np.clip(b, -4096, 4096).astype(np.int32)),  # b is whole
     # Powers, logarithms and angles.
     "pow": _pow,
     "sqrt": np.sqrt,
@@ -129,6 +159,9 @@ MAPS: dict[str, Callable[..., Any]] = {
     "erf": _erf,
     "erfc": _erfc,
     "erfinv": _erfinv,
+    "lgamma": np.vectorize(_lgamma, otypes=[float]),
+    "digamma": _digamma,
+    "trigamma": _trigamma,
     # Comparing and choosing.
     "eq": np.equal,
     "ne": np.not_equal,

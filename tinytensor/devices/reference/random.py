@@ -1,7 +1,8 @@
 """What each name that `Backend.random` can be given means, and `arange`.
 
-Every distribution is a recipe over the generator's 32-bit words. Following it to the letter is
+Most distributions are a recipe over the generator's 32-bit words. Following it to the letter is
 what gives PyTorch's numbers; a device with a stream of its own need only match the distribution.
+The last three, which reject draws until one fits, do just that.
 """
 
 from __future__ import annotations
@@ -117,10 +118,41 @@ def categorical(out: Tensor, generator: Generator, weights: Tensor) -> None:
     write(out, np.reshape(rows, out.shape))
 
 
+# For these three, `out` and the parameters are contiguous float64 tensors of one shape. A
+# parameter that is NaN gives NaN.
+
+
+def _numpy_generator(generator: Generator) -> np.random.Generator:
+    return np.random.default_rng(_draws(generator, 4, False))
+
+
+def gamma(out: Tensor, generator: Generator, shapes: Tensor) -> None:
+    """With scale 1. No shape is negative."""
+    write(out, _numpy_generator(generator).standard_gamma(read(shapes)))
+
+
+def poisson(out: Tensor, generator: Generator, rates: Tensor) -> None:
+    """No rate is negative. One from 2^62 up is its own sample."""
+    means = read(rates)
+    usual = means < 2**62
+    samples = _numpy_generator(generator).poisson(np.where(usual, means, 0))
+    write(out, np.where(usual, samples, means))
+
+
+def binomial(out: Tensor, generator: Generator, counts: Tensor, chances: Tensor) -> None:
+    """No count is negative, and the chances are from 0 to 1."""
+    trials, odds = read(counts), read(chances)
+    usual = trials + odds < 2**62
+    samples = _numpy_generator(generator).binomial(
+        np.where(usual, trials, 0).astype(np.int64), np.where(usual, odds, 0)
+    )
+    write(out, np.where(usual, samples, trials * odds))
+
+
 DISTRIBUTIONS: dict[str, Callable[..., None]] = {
     fill.__name__: fill
     for fill in (uniform, normal, integers, bernoulli, exponential, shuffle, categorical)
-}
+} | {"gamma": gamma, "poisson": poisson, "binomial": binomial}
 
 
 def random(name: str, out: Tensor, generator: Generator | None, *parameters: Any) -> None:

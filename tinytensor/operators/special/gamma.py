@@ -1,0 +1,66 @@
+"""The gamma function's logarithm and its derivatives."""
+
+from __future__ import annotations
+
+import math
+
+from tinytensor._cext.pointwise import kernel
+from tinytensor._tensor import Tensor
+from tinytensor.operators.declare import (
+    FUNCTION,
+    IN_PLACE,
+    METHOD,
+    REALS,
+    TO_FLOAT,
+    composite,
+    pointwise,
+)
+from tinytensor.operators.special._routines import elementwise, floating
+
+
+@pointwise(TO_FLOAT, accepts=REALS)
+def lgamma(input: Tensor) -> Tensor:
+    """The logarithm of the magnitude of the gamma function."""
+    return kernel("lgamma", input)
+
+
+@pointwise(TO_FLOAT, accepts=REALS)
+def digamma(input: Tensor) -> Tensor:
+    """The derivative of `lgamma`."""
+    return kernel("digamma", input)
+
+
+@pointwise(TO_FLOAT, METHOD | IN_PLACE, accepts=REALS, name="polygamma")
+def polygamma_method(input: Tensor, n: int) -> Tensor:
+    """Derivative number `n` of `digamma`. Those past the first need SciPy."""
+    if n < 0:
+        raise RuntimeError(f"polygamma: 'n' must not be negative, got {n}")
+    if n < 2:
+        return kernel("trigamma" if n else "digamma", input)
+    return elementwise("polygamma", input, options=(n,))
+
+
+lgamma.gradient(lambda grad, input: grad * digamma(input))
+digamma.gradient(lambda grad, input: grad * polygamma_method(input, 1))
+polygamma_method.gradient(lambda grad, input, n: grad * polygamma_method(input, n + 1))
+
+
+@pointwise(TO_FLOAT, FUNCTION, accepts=REALS)
+def polygamma(n: int, input: Tensor) -> Tensor:
+    """Derivative number `n` of `digamma`. Those past the first need SciPy."""
+    return polygamma_method(input, n)
+
+
+polygamma.gradient(input=lambda grad, input, n: grad * polygamma_method(input, n + 1))
+
+
+@composite(FUNCTION | METHOD | IN_PLACE)
+def mvlgamma(input: Tensor, p: int) -> Tensor:
+    """The logarithm of the gamma function of `p` dimensions, for elements above (p - 1) / 2."""
+    if p < 1:
+        raise RuntimeError(f"mvlgamma: 'p' must be at least 1, got {p}")
+    input = floating("mvlgamma", input)
+    total = lgamma(input) + p * (p - 1) / 4 * math.log(math.pi)
+    for dimension in range(1, p):
+        total = total + lgamma(input - dimension / 2)
+    return total.contiguous()
