@@ -1,8 +1,6 @@
 """Every layer. The files have PyTorch's names, because pickles and programs refer to them."""
 
 # ruff: noqa: F403
-from typing import TYPE_CHECKING
-
 from tinytensor.nn.modules.activation import *
 from tinytensor.nn.modules.batchnorm import *
 from tinytensor.nn.modules.container import *
@@ -18,5 +16,5 @@ from tinytensor.nn.modules.rnn import *
 from tinytensor.nn.modules.sparse import *
 from tinytensor.nn.modules.upsampling import *
 
-if not TYPE_CHECKING:  # a type checker follows the imports above
-    __all__ = sorted(name for name, member in globals().items() if isinstance(member, type))
+# Set through `globals`, so that a type checker goes by the imports above.
+globals()["__all__"] = sorted(name for name, item in globals().items() if isinstance(item, type))
