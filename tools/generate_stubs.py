@@ -19,7 +19,7 @@ from typing import Any
 
 import tinytensor
 import tinytensor.nn.functional
-from tinytensor._cext.dispatch import Infix, InPlace, Operator
+from tinytensor._cext.dispatch import Infix, InPlace, Method, Operator
 from tinytensor.operators import _tables
 
 FOLDER = Path(__file__).resolve().parents[1] / "tinytensor" / "_stubs"
@@ -68,7 +68,7 @@ def attached(owner: Any) -> dict[str, Any]:
     written = dict(bindings(body, ""))
     kinds = (property, classmethod, tinytensor.dtype, int, float)
     return {
-        name: member
+        name: member.inner if isinstance(member, Method) else member
         for name, member in sorted(vars(owner).items())
         if name not in written and name not in ("__firstlineno__", "__getattr__", "__dir__")
         if callable(member) or isinstance(member, kinds)

@@ -203,3 +203,14 @@ def test_read_only_memory_is_never_written(write):
     with pytest.raises(RuntimeError, match="read-only"):
         write(tt.from_numpy(array))
     assert array.tolist() == [0, 1, 2]
+
+
+def test_an_operator_held_by_a_class_binds_only_to_tensors():
+    class Settings:
+        activation = tt.tanh
+
+    class Custom(tt.Tensor):
+        squash = tt.Tensor.tanh
+
+    x = tt.zeros(2)
+    assert Settings().activation(x).tolist() == x.as_subclass(Custom).squash().tolist() == [0, 0]

@@ -116,7 +116,8 @@ cdef class Operator:
         return f"<operator {self.name}>"
 
     def __get__(self, instance, owner):
-        return self if instance is None else PyMethod_New(self, instance)
+        """Only a tensor binds it, so that any other class can hold it as a plain function."""
+        return PyMethod_New(self, instance) if isinstance(instance, TensorBase) else self
 
     def __call__(self, *args, **kwargs):
         return self.call(args, kwargs)
@@ -409,6 +410,21 @@ cdef tuple apart_from(TensorBase target, tuple args):
     return tuple(safe)
 
 
+cdef class Method:
+    """An operator in its place on `Tensor`."""
+
+    cdef readonly Operator inner
+
+    def __init__(self, Operator inner):
+        self.inner = inner
+
+    def __get__(self, instance, owner):
+        return self.inner if instance is None else PyMethod_New(self.inner, instance)
+
+    def __call__(self, *args, **kwargs):
+        return self.inner.call(args, kwargs)
+
+
 cdef class Infix:
     """An operator behind a symbol such as `+`. It leaves operands of other types to Python."""
 
@@ -432,5 +448,5 @@ cdef class Infix:
 
 
 # Lets Python call `x.add(y)` as `add(x, y)`, as it does a function, without making a bound method.
-for kind in (Operator, Primitive, View, Pointwise, Fused, InPlace, Infix):
+for kind in (Method, Infix):
     (<PyTypeObject*>kind).tp_flags |= Py_TPFLAGS_METHOD_DESCRIPTOR

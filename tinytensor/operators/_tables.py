@@ -11,7 +11,7 @@ import pkgutil
 import sys
 from typing import Any
 
-from tinytensor._cext.dispatch import Operator
+from tinytensor._cext.dispatch import Method, Operator
 from tinytensor._tensor import Tensor
 from tinytensor.operators import _index
 
@@ -57,7 +57,7 @@ for _name in METHODS.folders:
 def attach_method(name: str, operator: Operator) -> None:
     """Make `operator` a method, unless the program put its own there before the folder loaded."""
     if name not in METHODS.folders or isinstance(vars(Tensor).get(name), _Unloaded):
-        setattr(Tensor, name, operator)
+        setattr(Tensor, name, Method(operator))
 
 
 def load_families(package: str, *, folders: bool = False) -> None:
