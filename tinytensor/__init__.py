@@ -40,6 +40,7 @@ from tinytensor.autograd import (
 )
 from tinytensor.devices.cpu.threads import get_num_threads, set_num_threads
 from tinytensor.devices.generator import Generator, default_generator
+from tinytensor.operators._allocation import get_default_device, set_default_device
 from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
 from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import operator
 import re
+import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
@@ -59,7 +60,10 @@ class device:
     type: str
     index: int | None
 
-    def __init__(self, type: str | device, index: int | None = None) -> None:
+    def __init__(self, type: str | int | device, index: int | None = None) -> None:
+        if isinstance(type, int) and not isinstance(type, bool) and index is None:
+            index = type
+            type = "cuda"
         if not isinstance(type, (str, device)):
             raise TypeError(f"device: expected a name such as 'cpu', got {type!r}")
         match = re.fullmatch(r"([a-z_][a-z0-9_]*)(?::(0|[1-9][0-9]*))?", str(type))
@@ -87,6 +91,25 @@ class device:
     def __repr__(self) -> str:
         index = "" if self.index is None else f", index={self.index}"
         return f"device(type={self.type!r}{index})"
+
+    def __enter__(self) -> device:
+        """Make this the default device of the thread until the block ends."""
+        default.outer += (default.device,)
+        default.device = self
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        default.device, default.outer = default.outer[-1], default.outer[:-1]
+
+
+class _Default(threading.local):
+    """Where this thread's factories put a tensor when the call names no device."""
+
+    device: device | None = None
+    outer: tuple[Any, ...] = ()  # what it was outside each open `with` block
+
+
+default = _Default()
 
 
 CONSTANTS: dict[str, _Constant] = {}

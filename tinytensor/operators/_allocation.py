@@ -16,10 +16,27 @@ Format = _types.memory_format | None
 
 
 def backend_for(name: str, layout: Layout, device: Device, model: Tensor | None = None) -> Backend:
-    """The back end that the options ask for. With no device, that of `model` or else the cpu."""
+    """The back end that the options ask for. With no device, that of `model` or the default."""
     if layout is not None and layout is not _types.strided:
         raise TypeError(f"{name}: 'layout' must be tinytensor.strided, got {layout!r}")
-    return model._backend if device is None and model is not None else get_backend(device)
+    if device is not None:
+        return get_backend(device)
+    return get_backend(_types.default.device) if model is None else model._backend
+
+
+def set_default_device(device: Device) -> None:
+    """Make this thread's factories use `device` when a call names none. None means the cpu."""
+    _types.default.device = None if device is None else _types.device(device)
+
+
+def get_default_device() -> _types.device:
+    """Where this thread's factories put a tensor when the call names no device."""
+    return get_backend(_types.default.device).device
+
+
+def or_default(device: Device) -> Device:
+    """`device`, or else the default that the program has set, if any."""
+    return _types.default.device if device is None else device
 
 
 def blank(

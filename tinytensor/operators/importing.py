@@ -12,7 +12,7 @@ from tinytensor._cext.dtypes import DType, get_default_dtype
 from tinytensor._cext.layout import allocate_like
 from tinytensor._tensor import Tensor
 from tinytensor.devices import Backend, get_backend
-from tinytensor.operators._allocation import Device, Layout, as_leaf, backend_for
+from tinytensor.operators._allocation import Device, Layout, as_leaf, backend_for, or_default
 from tinytensor.operators.declare import FUNCTION, METHOD, composite, primitive
 
 
@@ -47,6 +47,7 @@ def tensor(
     pin_memory: bool = False,
 ) -> Tensor:
     """A new leaf with a copy of `data`: a number, nested sequences of numbers, or an array."""
+    device = or_default(device)
     backend = data._backend if device is None and isinstance(data, Tensor) else get_backend(device)
     return as_leaf(_copy_of("tensor", data, dtype, backend), requires_grad)
 
@@ -87,7 +88,7 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> T
     if isinstance(data, np.ndarray) and not importing.obstacle_to_sharing(data):
         data = from_numpy(data)
     if isinstance(data, Tensor):
-        return data.to(device, dtype)
+        return data.to(or_default(device), dtype)
     return tensor(data, dtype=dtype, device=device)
 
 
@@ -149,7 +150,7 @@ def asarray(
     if shared is None:
         result = tensor(obj, dtype=dtype, device=device)
     else:
-        result = shared.to(device, dtype, copy=bool(copy))
+        result = shared.to(or_default(device), dtype, copy=bool(copy))
     if copy is False and result is not shared:
         raise ValueError(f"asarray: this {type(obj).__name__} cannot be converted without a copy")
     if requires_grad is None or requires_grad == result.requires_grad:
