@@ -45,7 +45,7 @@ from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
 from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if _TYPE_CHECKING:
-    from tinytensor import nn, optim, return_types, utils
+    from tinytensor import linalg, nn, optim, return_types, utils
     from tinytensor._stubs.functions import *  # noqa: F403
 
 newaxis = None
@@ -60,6 +60,6 @@ globals().update(_legacy.TENSOR_TYPES)
 _offer(
     globals(),
     operators=_FUNCTIONS,
-    modules=("nn", "optim", "return_types", "utils"),
+    modules=("linalg", "nn", "optim", "return_types", "utils"),
     names={},
 )

@@ -33,6 +33,12 @@ ROWS = [
     Row("addmv", call(T(3), T(3, 4), T(4), beta=2, alpha=3)),
     Row("baddbmm", call(T(2, 3, 5), T(2, 3, 4), T(2, 4, 5), beta=2, alpha=3), skip=RANK_ERROR),
     Row(
+        "addbmm",
+        call(T(3, 5), T(2, 3, 4), T(2, 4, 5), beta=2, alpha=3),
+        bad=[call(T(3, 5), T(2, 3, 4), T(3, 4, 5))],
+        skip=RANK_ERROR,
+    ),
+    Row(
         "nn.functional.linear",
         call(T(3, 4), T(5, 4), T(5)),
         call(T(2, 3, 4), T(5, 4)),

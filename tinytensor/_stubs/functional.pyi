@@ -78,6 +78,11 @@ def batch_norm(
 ) -> Tensor:
     """Normalise each channel over the batch and all positions."""
 
+def bilinear(
+    input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Any = None
+) -> Tensor:
+    """`x1 @ weight[k] @ x2 + bias[k]` for each k, over the last dimensions of the inputs."""
+
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -264,6 +269,17 @@ def group_norm(
     out: Any = None,
 ) -> Tensor:
     """Normalise each sample over each of `num_groups` equal groups of its channels."""
+
+def grouped_mm(
+    mat_a: Tensor,
+    mat_b: Tensor,
+    *,
+    offs: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: type | DType | None = None,
+    out: Any = None,
+) -> Tensor:
+    """One matrix product for each group, as in a mixture of experts."""
 
 def hardsigmoid(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
     """A line from 0 at -3 to 1 at 3, and flat outside."""
@@ -456,6 +472,20 @@ def pad(
     out: Any = None,
 ) -> Tensor:
     """Add borders to the last dimensions, or with negative amounts remove them."""
+
+def pairwise_distance(
+    x1: Tensor,
+    x2: Tensor,
+    p: float = 2.0,
+    eps: float = 1e-06,
+    keepdim: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The p-norm of `x1 - x2 + eps` along the last dimension."""
+
+def pdist(input: Tensor, p: float = 2.0, *, out: Any = None) -> Tensor:
+    """The p-norm of `input[i] - input[j]` for every i < j, in row-major order."""
 
 def relu(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
     """Each element if it is positive or NaN, and otherwise 0."""

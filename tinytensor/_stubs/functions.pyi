@@ -66,6 +66,17 @@ def acosh_(input: Tensor) -> Tensor:
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
     """`input + alpha * other`."""
 
+def addbmm(
+    input: Tensor,
+    batch1: Tensor,
+    batch2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Any = None,
+) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+
 def addcdiv(
     input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Any = None
 ) -> Tensor:
@@ -96,6 +107,17 @@ def addmv_(
     input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     """`addmv`, stored in place."""
+
+def addr(
+    input: Tensor,
+    vec1: Tensor,
+    vec2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Any = None,
+) -> Tensor:
+    """`beta * input + alpha * outer(vec1, vec2)`."""
 
 def adjoint(input: Tensor, *, out: Any = None) -> Tensor:
     """The conjugate transpose of each matrix in the last two dimensions."""
@@ -300,6 +322,11 @@ def bernoulli(
 
 bfloat16: DType
 
+def bilinear(
+    input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Any = None
+) -> Tensor:
+    """`x1 @ weight[k] @ x2 + bias[k]` for each k, over the last dimensions of the inputs."""
+
 def binomial(
     count: Tensor, prob: Tensor, generator: Generator | None = None, *, out: Any = None
 ) -> Tensor:
@@ -345,6 +372,16 @@ def broadcast_to(input: Tensor, *size: int, out: Any = None) -> Tensor:
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     """Join tensors along a dimension that they have. Their other sizes must agree."""
 
+def cdist(
+    x1: Tensor,
+    x2: Tensor,
+    p: float = 2.0,
+    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The p-norm of `x1[..., i, :] - x2[..., j, :]` for every i and j."""
+
 def ceil(input: Tensor, *, out: Any = None) -> Tensor:
     """Each element rounded upwards."""
 
@@ -356,6 +393,9 @@ def celu(input: Tensor, alpha: float = 1.0, *, out: Any = None) -> Tensor:
 
 def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`celu`, stored in place."""
+
+def chain_matmul(*matrices: Tensor, out: Any = None) -> Tensor:
+    """The product of one or more matrices, in the cheapest order."""
 
 def chunk(input: Tensor, chunks: int, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:
     """At most `chunks` views along `dim`, of one length but for a shorter last."""
@@ -524,6 +564,9 @@ def cosine_similarity(
 def count_nonzero(input: Tensor, dim: int | Ints | None = None, *, out: Any = None) -> Tensor:
     """How many elements are not zero, along `dim` or in all."""
 
+def cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Any = None) -> Tensor:
+    """As `linalg.cross`, but by default along the first dimension of size 3."""
+
 def cumprod(
     input: Tensor, dim: int, *, dtype: type | DType | None = None, out: Any = None
 ) -> Tensor:
@@ -606,6 +649,9 @@ def dsplit(
 
 def dstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 2, after `atleast_3d`."""
+
+def einsum(*args: Any, out: Any = None) -> Tensor:
+    """A sum of products in index notation: `einsum("ij,jk->ik", a, b)` is `a @ b`."""
 
 @overload
 def empty(
@@ -772,6 +818,11 @@ def frac_(input: Tensor) -> Tensor:
 def frexp(input: Tensor, *, out: Any = None) -> tuple[Tensor, Tensor]:
     """A mantissa of magnitude in [0.5, 1) and an int32 exponent, which `ldexp` joins again."""
 
+def frobenius_norm(
+    input: Tensor, dim: int | Ints, keepdim: StrictBool = False, *, out: Any = None
+) -> Tensor:
+    """The length of the elements along one or two dimensions."""
+
 def from_numpy(ndarray: np.ndarray[Any, Any], *, out: Any = None) -> Tensor:
     """A cpu tensor over the memory of an array. It is read-only if the array is."""
 
@@ -924,6 +975,9 @@ def index_put_(
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Any = None) -> Tensor:
     """The slices along `dim` that the vector `index` names, in its order."""
 
+def inner(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
+
 int16: DType
 int32: DType
 int64: DType
@@ -969,6 +1023,9 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
 
 def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is positive infinity."""
+
+def kron(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The Kronecker product: a copy of `other` in place of each element of `input`, times it."""
 
 def kthvalue(
     input: Tensor, k: int, dim: int = -1, keepdim: StrictBool = False, *, out: Any = None
@@ -1312,6 +1369,11 @@ def normal(
 def not_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""
 
+def nuclear_norm(
+    input: Tensor, dim: Any = ..., keepdim: StrictBool = False, *, out: Any = None
+) -> Tensor:
+    """The sum of the singular values of each matrix that `dim` spans."""
+
 def numel(input: Tensor, *, out: Any = None) -> int:
     """The number of elements."""
 
@@ -1355,6 +1417,20 @@ def ones_like(
 
 def outer(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
+
+def pairwise_distance(
+    x1: Tensor,
+    x2: Tensor,
+    p: float = 2.0,
+    eps: float = 1e-06,
+    keepdim: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The p-norm of `x1 - x2 + eps` along the last dimension."""
+
+def pdist(input: Tensor, p: float = 2.0, *, out: Any = None) -> Tensor:
+    """The p-norm of `input[i] - input[j]` for every i < j, in row-major order."""
 
 @overload
 def permute(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
@@ -1869,6 +1945,9 @@ def tensor_split(
     out: Any = None,
 ) -> tuple[Tensor, ...]:
     """Views along `dim`: a number of nearly equal sections, or those between given indices."""
+
+def tensordot(a: Tensor, b: Tensor, dims: Any = 2, *, out: Any = None) -> Tensor:
+    """Multiply and sum along the last `dims` dimensions of `a` and the first of `b`."""
 
 def threshold(input: Tensor, threshold: float, value: float, *, out: Any = None) -> Tensor:
     """`value` in place of each element that is at most `threshold`."""

@@ -151,6 +151,14 @@ class TensorMethods(TensorBase):
         """`input + alpha * other`."""
     def add_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`add`, stored in place."""
+    def addbmm(
+        self, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+    ) -> Tensor:
+        """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+    def addbmm_(
+        self, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+    ) -> Tensor:
+        """`addbmm`, stored in place."""
     def addcdiv(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
         """`input + value * tensor1 / tensor2`, in one pass."""
     def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
@@ -167,6 +175,10 @@ class TensorMethods(TensorBase):
         """`beta * input + alpha * mv(mat, vec)`."""
     def addmv_(self, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
         """`addmv`, stored in place."""
+    def addr(self, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+        """`beta * input + alpha * outer(vec1, vec2)`."""
+    def addr_(self, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+        """`addr`, stored in place."""
     def adjoint(self) -> Tensor:
         """The conjugate transpose of each matrix in the last two dimensions."""
     def all(self, dim: _int | Ints | None = None, keepdim: StrictBool = False) -> Tensor:
@@ -371,6 +383,8 @@ class TensorMethods(TensorBase):
         """How many elements are not zero, along `dim` or in all."""
     def cpu(self, memory_format: Format = None) -> Tensor:
         """The tensor on the cpu."""
+    def cross(self, other: Tensor, dim: _int | None = None) -> Tensor:
+        """As `linalg.cross`, but by default along the first dimension of size 3."""
     def cumprod(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """The product so far at each place along `dim`. The elements are converted to `dtype` first."""
     def cumprod_(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
@@ -569,6 +583,8 @@ class TensorMethods(TensorBase):
         """`input[indices] = values` for a tuple of tensors. With `accumulate`, every value is added."""
     def index_select(self, dim: _int, index: Tensor) -> Tensor:
         """The slices along `dim` that the vector `index` names, in its order."""
+    def inner(self, other: Tensor) -> Tensor:
+        """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
     def int(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int32."""
     def is_conj(self) -> _bool:
@@ -593,6 +609,8 @@ class TensorMethods(TensorBase):
         """Where an element is positive infinity."""
     def item(self) -> Any:
         """The only element, as a Python number."""
+    def kron(self, other: Tensor) -> Tensor:
+        """The Kronecker product: a copy of `other` in place of each element of `input`, times it."""
     def kthvalue(self, k: _int, dim: _int = -1, keepdim: StrictBool = False) -> Any:
         """The `k`th smallest element along `dim`, counting from 1, as (values, indices)."""
     def lcm(self, other: Tensor) -> Tensor:

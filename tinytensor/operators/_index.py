@@ -1,8 +1,17 @@
 """The names in each subfolder. `make stubs` writes this file."""
 
 FUNCTIONS: dict[str, str] = {
+    "contractions": """
+        addr bilinear chain_matmul cross einsum inner kron tensordot
+    """,
     "creation": """
         _dirichlet_grad _sample_dirichlet _standard_gamma _standard_gamma_grad binomial poisson
+    """,
+    "distances": """
+        cdist pdist
+    """,
+    "linalg": """
+        frobenius_norm nuclear_norm
     """,
     "special": """
         digamma frexp gcd gcd_ lcm lcm_ ldexp ldexp_ lgamma mvlgamma nextafter polygamma
@@ -10,12 +19,21 @@ FUNCTIONS: dict[str, str] = {
 }
 
 NN_FUNCTIONS: dict[str, str] = {
+    "contractions": """
+        bilinear grouped_mm
+    """,
+    "distances": """
+        pdist
+    """,
     "spatial": """
         interpolate upsample upsample_bilinear upsample_nearest
     """,
 }
 
 METHODS: dict[str, str] = {
+    "contractions": """
+        addr addr_ cross inner kron
+    """,
     "creation": """
         cauchy_ geometric_ log_normal_
     """,

@@ -15,6 +15,7 @@ from tinytensor.operators._dims import (
     reduced_dims,
     with_dims,
 )
+from tinytensor.operators._operands import is_inexact
 from tinytensor.operators.declare import FUNCTION, FUNCTIONS, NN, Ints, StrictBool, composite, fused
 
 
@@ -37,8 +38,8 @@ def _vector_norm(input: Tensor, p: float, dim: Ints, keepdim: bool) -> Tensor:
 
 
 @_vector_norm.gradient
-def _(grad: Tensor, input: Tensor, p: float, dim: Ints, result: Tensor) -> Tensor:
-    # Where the norm has a corner, at a zero, its gradient is taken to be 0.
+def norm_gradient(grad: Tensor, input: Tensor, p: float, dim: Ints, result: Tensor) -> Tensor:
+    """Where the norm has a corner, at a zero, its gradient is taken to be 0."""
     grad, length = with_dims(grad, input.shape, dim), with_dims(result, input.shape, dim)
     if p == 0:
         return input.new_zeros(input.shape)
@@ -56,7 +57,7 @@ def _(grad: Tensor, input: Tensor, p: float, dim: Ints, result: Tensor) -> Tenso
 
 def vector_norm(operator: str, input: Tensor, p: float, dim: Dims, keepdim: bool) -> Tensor:
     """The p-norm along `dim`, on behalf of a public operator."""
-    if not (input.dtype.is_floating_point or input.dtype.is_complex):
+    if not is_inexact(input.dtype):
         raise RuntimeError(
             f"{operator}: needs a floating-point or complex tensor, got {input.dtype}; try .float()"
         )
@@ -66,16 +67,24 @@ def vector_norm(operator: str, input: Tensor, p: float, dim: Dims, keepdim: bool
     return _vector_norm(input, p, dims, keepdim)
 
 
-def _order(p: Any) -> float:
-    if isinstance(p, str) and p != "fro":
-        error = NotImplementedError if p == "nuc" else RuntimeError
-        raise error(f"norm: the order {p!r} is not available; use 'fro' or a number")
-    if p is None or isinstance(p, str):
-        return 2
+def as_order(operator: str, p: Any) -> float:
+    """The order of a norm as a Python number."""
     number = as_number(p.item() if isinstance(p, Tensor) else p)
     if number is None or isinstance(number, complex):
-        raise TypeError(f"norm: 'p' must be a real number or 'fro', got {p!r}")
+        error = TypeError if number is None else RuntimeError
+        raise error(f"{operator}: the order must be a real number, got {p!r}")
     return number
+
+
+def widened(operator: str, input: Tensor, dtype: DType | None) -> Tensor:
+    """`input` in the `dtype` that a norm was asked to compute in."""
+    if dtype is None or not is_inexact(input.dtype):
+        return input
+    if promote_types(input.dtype, dtype) is not dtype or dtype.is_complex != input.dtype.is_complex:
+        raise RuntimeError(
+            f"{operator}: dtype must be {input.dtype} or a wider form of it, got {dtype}"
+        )
+    return input.to(dtype)
 
 
 @composite()
@@ -88,16 +97,19 @@ def norm(
 ) -> Tensor:
     """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2.
 
-    An infinite `p` gives the largest or smallest magnitude, and 0 counts what is not zero.
+    An infinite `p` gives the largest or smallest magnitude, and 0 counts what is not zero. "nuc"
+    gives the sum of a matrix's singular values.
     """
-    if dtype is not None and (input.dtype.is_floating_point or input.dtype.is_complex):
-        holds_input = promote_types(input.dtype, dtype) is dtype
-        if not holds_input or dtype.is_complex != input.dtype.is_complex:
-            raise RuntimeError(
-                f"norm: dtype must be {input.dtype} or a wider form of it, got {dtype}"
-            )
-        input = input.to(dtype)
-    return vector_norm("norm", input, _order(p), dim, keepdim)
+    input = widened("norm", input, dtype)
+    if not isinstance(p, str):
+        return vector_norm("norm", input, 2 if p is None else as_order("norm", p), dim, keepdim)
+    if p == "fro":
+        return vector_norm("norm", input, 2, dim, keepdim)
+    if p != "nuc":
+        raise RuntimeError(f"norm: the order must be 'fro', 'nuc' or a number, got {p!r}")
+    return FUNCTIONS["nuclear_norm"](
+        input, tuple(range(input.ndim)) if dim is None else dim, keepdim
+    )
 
 
 @composite()
@@ -125,3 +137,11 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
         for side in FUNCTIONS["broadcast_tensors"](x1.to(dtype), x2.to(dtype))
     )
     return (first * second).sum(dim)
+
+
+@composite(FUNCTION | NN)
+def pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
+) -> Tensor:
+    """The p-norm of `x1 - x2 + eps` along the last dimension."""
+    return vector_norm("pairwise_distance", x1 - x2 + float(eps), p, -1, keepdim)

@@ -6,6 +6,7 @@ from tinytensor._cext.dtypes import bool_
 from tinytensor._cext.layout import allocate
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
+from tinytensor.operators._shapes import common_shape
 from tinytensor.operators.declare import (
     FUNCTION,
     IN_PLACE,
@@ -41,6 +42,10 @@ def _check_operands(name: str, first: Tensor, second: Tensor, inner: int) -> Non
             f"{name}: shapes {tuple(first.shape)} and {tuple(second.shape)} do not align: "
             f"{first.size(-1)} != {second.size(inner)}"
         )
+    check_factors(name, first, second)
+
+
+def check_factors(name: str, first: Tensor, second: Tensor) -> None:
     if first.dtype is not second.dtype:
         raise RuntimeError(f"{name}: got {first.dtype} and {second.dtype}; convert one with .to()")
     if first.dtype is bool_ and first.numel():
@@ -54,6 +59,12 @@ def _check_ranks(name: str, first: Tensor, second: Tensor, ranks: tuple[int, int
             f"{tuple(first.shape)} and {tuple(second.shape)}"
         )
     _check_operands(name, first, second, -min(ranks[1], 2))
+
+
+def _check_batches(name: str, first: Tensor, second: Tensor) -> None:
+    _check_ranks(name, first, second, (3, 3))
+    if len(first) != len(second):
+        raise RuntimeError(f"{name}: the batches hold {len(first)} and {len(second)} matrices")
 
 
 def _as_rows(input: Tensor) -> Tensor:
@@ -76,24 +87,13 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     if other_rank == 2:  # one tall product is faster than a batch, and so is its gradient
         return _matmul(_as_rows(input), other).view(*input.shape[:-1], other.size(1))
     if input.shape[:-2] != other.shape[:-2]:
-        batch = _batch_shape(input, other)
+        batch = common_shape("matmul", [input.shape[:-2], other.shape[:-2]])
         input = input.expand(*batch, *input.shape[-2:])
         other = other.expand(*batch, *other.shape[-2:])
     return _matmul(input, other)
 
 
 infix("matmul", matmul)
-
-
-def _batch_shape(first: Tensor, second: Tensor) -> list[int]:
-    rank = max(first.ndim, second.ndim)
-    ones, twos = ((1,) * (rank - t.ndim) + t.shape[:-2] for t in (first, second))
-    if any(1 != one != two != 1 for one, two in zip(ones, twos, strict=True)):
-        raise RuntimeError(
-            f"matmul: the leading sizes of {tuple(first.shape)} and {tuple(second.shape)} do not "
-            "broadcast"
-        )
-    return [two if one == 1 else one for one, two in zip(ones, twos, strict=True)]
 
 
 @composite()
@@ -106,9 +106,7 @@ def mm(input: Tensor, mat2: Tensor) -> Tensor:
 @composite()
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     """The products of two equally long batches of matrices."""
-    _check_ranks("bmm", input, mat2, (3, 3))
-    if len(input) != len(mat2):
-        raise RuntimeError(f"bmm: the batches hold {len(input)} and {len(mat2)} matrices")
+    _check_batches("bmm", input, mat2)
     return _matmul(input, mat2)
 
 
@@ -143,12 +141,17 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     return input.unsqueeze(1) * vec2
 
 
-def _add_product(name: str, input: Tensor, product: Tensor, beta: Number, alpha: Number) -> Tensor:
+def scaled_sum(name: str, input: Tensor, product: Tensor, beta: Number, alpha: Number) -> Tensor:
+    """`beta * input + alpha * product`, in the shape of `product`."""
     if input.dtype is not product.dtype:
         raise RuntimeError(f"{name}: cannot add {input.dtype} to a product of {product.dtype}")
     if not (product.dtype.is_floating_point or product.dtype.is_complex):
         beta, alpha = int(beta.real), int(alpha.real)
-    input = input.expand(product.shape)
+    if common_shape(name, [input.shape, product.shape]) != product.shape:
+        raise RuntimeError(
+            f"{name}: cannot add shape {tuple(input.shape)} to a product of shape "
+            f"{tuple(product.shape)}"
+        )
     if beta == 0:  # NaN in `input` must not show, but it still gets its gradient of zeros
         input = input.masked_fill(input.new_ones((), dtype=bool_), 0)
     return (product if alpha == 1 else product * alpha).add(input, alpha=beta)
@@ -162,7 +165,7 @@ def addmm(
     _check_ranks("addmm", mat1, mat2, (2, 2))
     if beta == 1 == alpha and input.shape == mat2.shape[1:] and input.dtype is mat2.dtype:
         return _linear(mat1, mat2.t(), input)
-    return _add_product("addmm", input, _matmul(mat1, mat2), beta, alpha)
+    return scaled_sum("addmm", input, _matmul(mat1, mat2), beta, alpha)
 
 
 @composite(FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION)
@@ -170,7 +173,8 @@ def addmv(
     input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     """`beta * input + alpha * mv(mat, vec)`."""
-    return _add_product("addmv", input, mv(mat, vec), beta, alpha)
+    _check_ranks("addmv", mat, vec, (2, 1))
+    return scaled_sum("addmv", input, matmul(mat, vec), beta, alpha)
 
 
 @composite(FUNCTION | METHOD | IN_PLACE)
@@ -178,7 +182,18 @@ def baddbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     """`beta * input + alpha * bmm(batch1, batch2)`."""
-    return _add_product("baddbmm", input, bmm(batch1, batch2), beta, alpha)
+    _check_batches("baddbmm", batch1, batch2)
+    return scaled_sum("baddbmm", input, _matmul(batch1, batch2), beta, alpha)
+
+
+@composite(FUNCTION | METHOD | IN_PLACE)
+def addbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`."""
+    _check_batches("addbmm", batch1, batch2)
+    product = _matmul(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1))
+    return scaled_sum("addbmm", input, product, beta, alpha)
 
 
 @fused()
@@ -208,4 +223,4 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     ):
         return _linear(input, weight, bias)
     product = matmul(input, weight.t())
-    return product if bias is None else _add_product("linear", bias, product, 1, 1)
+    return product if bias is None else scaled_sum("linear", bias, product, 1, 1)
