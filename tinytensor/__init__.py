@@ -45,8 +45,9 @@ from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
 from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if _TYPE_CHECKING:
-    from tinytensor import linalg, nn, optim, return_types, utils
+    from tinytensor import hub, linalg, nn, optim, overrides, return_types, utils
     from tinytensor._stubs.functions import *  # noqa: F403
+    from tinytensor.compat import as_torch
 
 newaxis = None
 
@@ -60,6 +61,8 @@ globals().update(_legacy.TENSOR_TYPES)
 _offer(
     globals(),
     operators=_FUNCTIONS,
-    modules=("linalg", "nn", "optim", "return_types", "utils"),
-    names={},
+    modules=("hub", "overrides", "linalg", "nn", "optim", "return_types", "utils"),
+    names={
+        "as_torch": "tinytensor.compat",
+    },
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tinytensor._cext.dispatch import Operator, install_overrides
@@ -30,28 +30,35 @@ def disabled(
         state.overrides_enabled = before
 
 
-def _candidates(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Any]:
-    for argument in (*args, *kwargs.values()):
-        for value in argument if isinstance(argument, (tuple, list)) else (argument,):
-            override = getattr(type(value), "__torch_function__", disabled)
-            if type(value) is not Tensor and override is not disabled:
-                yield value
-
-
-def _run_overrides(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Ask each class once, from left to right, but a subclass before its parents."""
+def overriders(arguments: Iterable[Any]) -> list[Any]:
+    """One argument of each class to ask: from left to right, but a subclass before its parents."""
     asked: list[Any] = []
-    for value in _candidates(args, kwargs):
-        if all(type(value) is not type(other) for other in asked):
-            parents = (place for place, other in enumerate(asked) if isinstance(value, type(other)))
-            asked.insert(next(parents, len(asked)), value)
+    for argument in arguments:
+        for value in argument if isinstance(argument, (tuple, list)) else (argument,):
+            kind = type(value)
+            if kind is Tensor or getattr(kind, "__torch_function__", disabled) is disabled:
+                continue
+            if all(kind is not type(other) for other in asked):
+                parents = (at for at, other in enumerate(asked) if isinstance(value, type(other)))
+                asked.insert(next(parents, len(asked)), value)
+    return asked
+
+
+def ask_classes(
+    func: Callable[..., Any], asked: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """The result of the first `__torch_function__` that takes the call."""
     types = tuple(map(type, asked))
     for value in asked:
-        result = value.__torch_function__(operator, types, args, kwargs)
+        result = value.__torch_function__(func, types, args, kwargs)
         if result is not NotImplemented:
             return result
     names = ", ".join(kind.__name__ for kind in types)
-    raise TypeError(f"{operator.name}: every __torch_function__ declined it; asked were {names}")
+    raise TypeError(f"{func.__name__}: every __torch_function__ declined it; asked were {names}")
+
+
+def _run_overrides(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return ask_classes(operator, overriders((*args, *kwargs.values())), args, kwargs)
 
 
 @view()

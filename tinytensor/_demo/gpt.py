@@ -13,7 +13,7 @@ from tinytensor.nn import functional as F
 
 CONTEXT = 64  # how many characters the model sees
 WIDTH, HEADS, LAYERS = 96, 4, 2
-BATCH, STEPS, PEAK_RATE = 16, 1000, 4e-3
+BATCH, PEAK_RATE = 16, 4e-3
 SHORTEST_TEXT = 10 * (CONTEXT + 1)
 
 
@@ -51,7 +51,7 @@ class GPT(nn.Module):
             nn.init.normal_(table.weight, std=0.1)
 
     def forward(self, codes: Tensor) -> Tensor:
-        x = self.characters(codes) + self.positions(torch.arange(codes.shape[1]))
+        x = self.characters(codes) + self.positions.weight[: codes.shape[1]]
         return self.head(self.blocks(x))
 
 
@@ -64,7 +64,7 @@ def split(codes: Tensor) -> tuple[Tensor, Tensor]:
 
 def loss_on(model: GPT, codes: Tensor, starts: Tensor) -> Tensor:
     """The mean surprise at each next character, in nats, over the windows at `starts`."""
-    windows = codes[starts[:, None] + torch.arange(CONTEXT + 1)]
+    windows = codes[(starts[:, None] + torch.arange(CONTEXT + 1)).to(codes.device)]
     return F.cross_entropy(model(windows[:, :-1]).flatten(0, 1), windows[:, 1:].flatten())
 
 
@@ -106,12 +106,12 @@ def write(model: GPT, prompt: Tensor, length: int) -> list[int]:
     return codes[len(prompt) :].tolist()
 
 
-def run(text: str, steps: int) -> None:
+def run(text: str, steps: int, device: str = "cpu") -> None:
     torch.manual_seed(0)
     alphabet = sorted(set(text))
     code_of = {character: code for code, character in enumerate(alphabet)}
-    training, held_out = split(torch.tensor([code_of[character] for character in text]))
-    model = GPT(len(alphabet))
+    training, held_out = split(torch.tensor([code_of[character] for character in text]).to(device))
+    model = GPT(len(alphabet)).to(device)
     size = sum(parameter.numel() for parameter in model.parameters())
     print(f"{len(text):,} characters of {len(alphabet)} kinds; a model of {size:,} parameters")
 

@@ -1,0 +1,134 @@
+"""Names that libraries import, for features that tinytensor lacks. Using one raises."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from datetime import timedelta
+from typing import Any
+
+from tinytensor import _types
+from tinytensor.compat.registry import defer, lack, provide, refuse
+
+
+def _choices(modules: str, name: str, members: str) -> None:
+    """An enumeration, whose members libraries use as default arguments."""
+    make: Any = enum.Enum
+    defer(modules, **{name: functools.partial(make, name, members)})
+
+
+class _AbsentDType:
+    """Can be compared and put in tables. Any operator that is given one raises."""
+
+    is_signed = property(lambda self: not self._name.startswith("u"))
+    is_floating_point = property(lambda self: self._name.startswith("float"))
+    is_complex = property(lambda self: self._name.startswith("complex"))
+
+    def __init__(self, name: str, itemsize: int) -> None:
+        self._name, self.itemsize = name, itemsize
+
+    def __repr__(self) -> str:
+        return f"torch.{self._name}"
+
+    def __torch_function__(self, func: Any, *call: Any) -> Any:
+        refuse(func.name, f"the dtype {self._name}")
+
+
+for _size, _names in {
+    1: """float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float4_e2m1fn_x2
+        qint8 quint8 quint4x2 quint2x4 uint1 uint2 uint3 uint4 uint5 uint6 uint7""",
+    2: "uint16",
+    4: "uint32 complex32 qint32",
+    8: "uint64",
+}.items():
+    provide("", **{name: _AbsentDType(name, _size) for name in _names.split()})
+
+_LAYOUTS = ("sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc", "jagged")
+provide("", **{name: _types.layout(name) for name in _LAYOUTS})
+lack("", "sparse tensors", "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor spmm")
+lack("sparse", "sparse tensors", "mm addmm sum softmax FloatTensor")
+lack("nested", "nested tensors", "nested_tensor as_nested_tensor")
+
+_FEATURE = "function transforms"
+lack(", func", _FEATURE, "vmap")
+lack("func", _FEATURE, "grad grad_and_value vjp jvp jacrev jacfwd hessian stack_module_state")
+lack("autograd.forward_ad", "forward-mode gradients", "dual_level make_dual unpack_dual")
+lack("_C", "a dispatcher", "DispatchKeySet _ExcludeDispatchKeyGuard")
+_choices("_C", "DispatchKey", "CPU CUDA Meta Autograd AutocastCPU AutocastCUDA AutocastXPU")
+lack("utils._python_dispatch", "a dispatcher", "TorchDispatchMode")
+lack("utils.flop_counter", "a dispatcher", "FlopCounterMode")
+lack("_subclasses, _subclasses.fake_tensor", "fake tensors", "FakeTensor FakeTensorMode")
+lack("utils.cpp_extension", "C++ extensions", "load load_inline BuildExtension CppExtension")
+lack("utils.cpp_extension", "C++ extensions", "CUDAExtension")
+lack("utils.data", "data pipes", "IterDataPipe MapDataPipe")
+lack("hub", "a loader of code from repositories", "load list help")
+lack("cuda", "CUDA graphs", "CUDAGraph graph make_graphed_callables")
+
+_FEATURE = "quantization"
+lack("", _FEATURE, "quantize_per_tensor quantize_per_channel")
+lack(
+    "quantization, ao.quantization",
+    _FEATURE,
+    """QConfig QuantStub DeQuantStub convert prepare prepare_qat quantize_dynamic fuse_modules
+    fuse_modules_qat get_default_qconfig get_default_qat_qconfig""",
+)
+lack("nn.quantized, ao.nn.quantized", _FEATURE, "FloatFunctional")
+
+_FEATURE = "a compiler"
+lack("", _FEATURE, "SymInt SymFloat SymBool")
+lack("_dynamo, _dynamo.eval_frame", _FEATURE, "OptimizedModule export")
+lack("_dynamo._trace_wrapped_higher_order_op", _FEATURE, "TransformGetItemToIndex")
+lack("_custom_ops, library", _FEATURE, "get_ctx")
+lack("export", _FEATURE, "Dim ExportedProgram export save load")
+lack("jit", "TorchScript", "trace trace_module save load freeze ScriptFunction")
+lack("jit, jit._script", "TorchScript", "RecursiveScriptModule")
+lack(", _C", "TorchScript", "ScriptModule ScriptObject ScriptFunction Graph Node Value")
+lack("onnx", "ONNX export", "export ONNXProgram")
+lack("onnx.symbolic_opset9, onnx.symbolic_opset11", "ONNX export", "select squeeze unsqueeze")
+_choices("onnx", "TrainingMode", "EVAL PRESERVE TRAINING")
+_choices("onnx", "OperatorExportTypes", "ONNX ONNX_ATEN ONNX_ATEN_FALLBACK ONNX_FALLTHROUGH")
+lack(
+    "nn.attention.flex_attention",
+    "flex attention; use scaled_dot_product_attention",
+    "AuxRequest BlockMask and_masks or_masks create_block_mask create_mask flex_attention",
+)
+provide("nn.attention.flex_attention", _DEFAULT_SPARSE_BLOCK_SIZE=128)
+
+_FEATURE = "symbolic tracing"
+lack("fx, fx.graph", _FEATURE, "Graph")
+lack("fx, fx.graph_module", _FEATURE, "GraphModule")
+lack("fx, fx.node", _FEATURE, "Node map_arg")
+lack("fx, fx.proxy", _FEATURE, "Proxy")
+lack("fx, fx._symbolic_trace", _FEATURE, "Tracer symbolic_trace")
+lack("fx", _FEATURE, "Interpreter Transformer replace_pattern")
+lack("fx.node", _FEATURE, "Argument Target")
+lack("fx.graph_module", _FEATURE, "_CodeOnlyModule _copy_attr")
+provide("fx.graph_module", _USER_PRESERVED_ATTRIBUTES_KEY="_user_preserved_attributes")
+
+lack("profiler", "a profiler", "profile schedule tensorboard_trace_handler")
+lack("autograd.profiler", "a profiler", "EventList")
+_choices("profiler", "ProfilerActivity", "CPU CUDA XPU")
+_choices("profiler", "ProfilerAction", "NONE WARMUP RECORD RECORD_AND_SAVE")
+
+_FEATURE = "distributed training"
+lack(
+    "distributed, distributed.distributed_c10d",
+    _FEATURE,
+    """init_process_group destroy_process_group new_group get_rank get_world_size get_backend
+    barrier broadcast all_reduce reduce all_gather all_gather_into_tensor gather scatter
+    reduce_scatter reduce_scatter_tensor all_to_all all_to_all_single send recv isend irecv
+    all_gather_object gather_object broadcast_object_list scatter_object_list
+    ProcessGroup Store FileStore TCPStore Work""",
+)
+_choices("distributed", "ReduceOp", "SUM AVG PRODUCT MIN MAX BAND BOR BXOR")
+provide("distributed", group=type("group", (), {"WORLD": None}))
+provide("distributed.constants", default_pg_timeout=timedelta(minutes=30))
+lack("nn.parallel, nn.parallel.distributed", _FEATURE, "DistributedDataParallel")
+lack("distributed.nn, distributed.nn.functional", _FEATURE, "all_gather all_reduce")
+lack("distributed.algorithms.join", _FEATURE, "Join")
+lack("distributed.optim", _FEATURE, "ZeroRedundancyOptimizer")
+lack("distributed, distributed.device_mesh", _FEATURE, "DeviceMesh init_device_mesh")
+lack("distributed.fsdp", _FEATURE, "FullyShardedDataParallel FSDPModule fully_shard")
+lack("distributed.tensor", _FEATURE, "DTensor Partial Placement Replicate Shard distribute_tensor")
+lack("distributed.rpc", _FEATURE, "RRef init_rpc remote rpc_async rpc_sync shutdown")
+lack(", futures", _FEATURE, "Future")

@@ -1,0 +1,130 @@
+"""`compile`, TorchScript and their hints. Everything runs eagerly, which gives the same results."""
+
+from __future__ import annotations
+
+import contextlib
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tinytensor
+from tinytensor.compat.registry import defer, provide, provided, refuse, unchanged
+
+
+def _never(*args: Any, **kwargs: Any) -> bool:
+    return False
+
+
+def _hint(*args: Any, **kwargs: Any) -> None:
+    """Advice for a compiler, which changes no result."""
+
+
+def _marker(fn: Any = None, *args: Any, **options: Any) -> Any:
+    """A decorator, with or without options, that marks code for a compiler."""
+    return fn if callable(fn) or isinstance(fn, (property, list, tuple)) else unchanged
+
+
+@contextlib.contextmanager
+def _region(*args: Any, **kwargs: Any) -> Iterator[None]:
+    """A decorator or `with` block that sets options of a compiler."""
+    yield
+
+
+@provided("")
+def compile(
+    model: Callable[..., Any] | None = None,
+    *,
+    fullgraph: bool = False,
+    dynamic: bool | None = None,
+    backend: Any = "inductor",
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+    disable: bool = False,
+    **other_options: Any,
+) -> Any:
+    """Return `model` itself: tinytensor compiles nothing."""
+    if model is not None and not callable(model):
+        raise TypeError(f"compile: expected a module or function, got {type(model).__name__}")
+    return unchanged if model is None else model
+
+
+def _each(value: Any, names: str) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), value)
+
+
+provide(
+    "compiler, _dynamo, _dynamo.decorators",
+    **_each(_never, "is_compiling is_dynamo_compiling is_exporting"),
+    **_each(_marker, "disable allow_in_graph disallow_in_graph assume_constant_result"),
+    **_each(_marker, "nonstrict_trace nested_compile_region"),
+    **_each(_hint, "reset graph_break cudagraph_mark_step_begin mark_static_address"),
+    **_each(_hint, "mark_dynamic maybe_mark_dynamic mark_static"),
+    set_stance=_region,
+    compile=compile,
+)
+provide("_dynamo", optimize=lambda *args, **options: unchanged, is_dynamo_supported=_never)
+provide("_dynamo.eval_frame", is_dynamo_supported=_never)
+provide("_dynamo.utils", is_compile_supported=_never)
+provide("_inductor", cudagraph_mark_step_begin=_hint)
+provide("_dynamo.config, _inductor.config, _inductor.config.triton", patch=_region)
+provide("_functorch.config, compiler.config", patch=_region)
+provide("_dynamo.config", cache_size_limit=8, recompile_limit=8, accumulated_cache_size_limit=256)
+provide("_dynamo.config", **_each(False, "suppress_errors verbose capture_scalar_outputs"))
+provide("_logging", set_logs=_hint)
+provide("_utils", is_compiling=_never)
+
+provide("fx", wrap=unchanged)
+provide("fx._symbolic_trace", is_fx_tracing=_never, is_fx_symbolic_tracing=_never)
+provide("fx.experimental.symbolic_shapes", **_each(bool, "guard_or_false guard_or_true"))
+provide("fx.experimental.symbolic_shapes", statically_known_true=bool)
+provide("onnx", is_in_onnx_export=_never, register_custom_op_symbolic=_hint)
+provide("onnx.symbolic_helper", parse_args=lambda *kinds: unchanged)
+
+provide(
+    "jit, _jit_internal",
+    **_each(_never, "is_scripting is_tracing"),
+    **_each(_marker, "script script_method ignore unused export interface _drop"),
+    **_each(_marker, "script_if_tracing _script_if_tracing _overload _overload_method"),
+    **_each(_hint, "enable_onednn_fusion set_fusion_strategy"),
+    **_each(_region, "optimized_execution fuser"),
+    annotate=lambda the_type, the_value: the_value,
+    Attribute=lambda value, type: value,
+    Final=typing.Final,
+)
+provide("_C", _get_tracing_state=_hint)
+provide("_C", **_each(_hint, "_jit_set_profiling_executor _jit_set_profiling_mode"))
+provide("_C", **_each(_hint, "_jit_override_can_fuse_on_cpu _jit_override_can_fuse_on_gpu"))
+provide("_C", **_each(_hint, "_jit_set_texpr_fuser_enabled _jit_set_nvfuser_enabled"))
+provide("_C", **_each(_never, "_jit_can_fuse_on_cpu _jit_can_fuse_on_gpu"))
+provide(
+    "jit.annotations, _jit_internal",
+    **{name: getattr(typing, name) for name in ("Any", "Dict", "List", "Optional", "Tuple")},
+    **_each(list, "BroadcastingList1 BroadcastingList2 BroadcastingList3"),
+)
+provide("jit", TracerWarning=type("TracerWarning", (Warning,), {}))
+
+
+def _script_module() -> type:
+    class ScriptModule(tinytensor.nn.Module):
+        """The base of old programs' scripted models, which run as ordinary modules."""
+
+        def save(self, *args: Any, **kwargs: Any) -> None:
+            refuse("ScriptModule.save", "TorchScript files; save the state_dict")
+
+    return ScriptModule
+
+
+defer("jit, jit._script", ScriptModule=_script_module)
+
+
+def _profiler(name: str) -> Callable[..., Any]:
+    def start(enabled: bool = True, *args: Any, **options: Any) -> Any:
+        return refuse(name, "a profiler") if enabled else contextlib.nullcontext()
+
+    return start
+
+
+provide("profiler, autograd.profiler", record_function=_region, kineto_available=_never)
+provide("autograd.profiler", profile=_profiler("profile"), emit_nvtx=_profiler("emit_nvtx"))
+provide("autograd", _profiler_enabled=_never)
+provide("cuda.nvtx", range=_region, **_each(_hint, "range_push range_pop mark"))

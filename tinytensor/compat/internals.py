@@ -1,0 +1,130 @@
+"""Small private helpers and type names of PyTorch that libraries have come to rely on."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tinytensor
+from tinytensor import Tensor, _overrides, _types
+from tinytensor._cext.state import thread_state
+from tinytensor.compat.registry import borrow, provide, provided
+
+_Message = Callable[[], str] | None
+
+
+@provided("")
+def _assert(condition: Any, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+@provided("")
+def _check_with(error_type: type[Exception], cond: Any, message: _Message = None) -> None:
+    if not cond:
+        raise error_type("a checked condition does not hold" if message is None else message())
+
+
+@provided("")
+def _check_tensor_all_with(error_type: type, cond: Tensor, message: _Message = None) -> None:
+    _check_with(error_type, cond.all(), message)
+
+
+provide(
+    "",
+    _check=lambda cond, message=None: _check_with(RuntimeError, cond, message),
+    _check_value=lambda cond, message=None: _check_with(ValueError, cond, message),
+    _check_is_size=lambda size, message=None: _check_with(RuntimeError, size >= 0, message),
+    _check_tensor_all=lambda cond, message=None: _check_with(RuntimeError, cond.all(), message),
+    _assert_async=lambda cond, message="failed": _check_with(RuntimeError, cond, lambda: message),
+    _is_functional_tensor=lambda tensor: False,
+    sym_int=int,
+    sym_float=float,
+    sym_max=max,
+    sym_min=min,
+    sym_not=lambda value: not value,
+    legacy_contiguous_format=_types.contiguous_format,
+    TensorType=type("TensorType", (), {}),
+)
+
+
+@provided("")
+def _softmax_backward_data(grad: Tensor, output: Tensor, dim: int, input_dtype: Any) -> Tensor:
+    return (output * (grad - (grad * output).sum(dim, keepdim=True))).to(input_dtype)
+
+
+@provided("")
+def _shape_as_tensor(input: Tensor) -> Tensor:
+    return tinytensor.tensor(input.shape, dtype=tinytensor.int64)
+
+
+@provided("")
+def typename(obj: Any, /) -> str:
+    if isinstance(obj, Tensor):
+        return obj.type()
+    named = obj if hasattr(obj, "__qualname__") else type(obj)
+    return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
+
+
+@provided("_C._nn")
+def _parse_to(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    """The device, dtype, `non_blocking` and memory format in the arguments of `Tensor.to`."""
+    for value in (*args, kwargs.pop("tensor", None)):
+        if isinstance(value, Tensor):
+            kwargs.update(device=value.device, dtype=value.dtype)
+        elif isinstance(value, (bool, tinytensor.dtype)):
+            kwargs["non_blocking" if isinstance(value, bool) else "dtype"] = value
+        elif value is not None:
+            kwargs["device"] = value
+    named = Tensor.to.bind(tinytensor.empty(0), **kwargs)  # type: ignore[attr-defined]
+    device = None if named["device"] is None else _types.device(named["device"])
+    return device, named["dtype"], named["non_blocking"], named["memory_format"]
+
+
+@contextlib.contextmanager
+def _without_overrides() -> Iterator[None]:
+    state = thread_state()
+    before, state.overrides_enabled = state.overrides_enabled, False
+    try:
+        yield
+    finally:
+        state.overrides_enabled = before
+
+
+provide(
+    "_C",
+    DisableTorchFunction=_without_overrides,
+    DisableTorchFunctionSubclass=_without_overrides,
+    _disabled_torch_function_impl=_overrides.disabled,
+    _log_api_usage_once=lambda event: None,  # tinytensor reports nothing to anyone
+    _are_functorch_transforms_active=lambda: False,
+    _len_torch_dispatch_stack=lambda: 0,
+    _get_privateuse1_backend_name=lambda: "privateuseone",
+    _get_default_device=lambda: tinytensor.get_default_device().type,
+    _TensorMeta=type,
+    TensorBase=Tensor,
+    _TensorBase=Tensor,
+)
+provide("_utils", _element_size=lambda dtype: dtype.itemsize)
+provide("utils._python_dispatch", is_traceable_wrapper_subclass=lambda tensor: False)
+provide("_prims_common", is_contiguous_or_false=Tensor.is_contiguous)
+provide("onnx.operators", shape_as_tensor=_shape_as_tensor)
+borrow("_C", "", "Size Generator device dtype")
+borrow("func", "nn.utils.stateless", "functional_call")
+borrow("utils.model_zoo", "hub", "tqdm load_url")
+
+provide(
+    "types",
+    Number=int | float | bool,
+    Device=_types.device | str | int | None,
+    Storage=tinytensor.UntypedStorage,
+    Tensor=Tensor,
+    _bool=bool,
+    _int=int,
+    _float=float,
+    _device=_types.device,
+    _dtype=tinytensor.dtype,
+    _layout=_types.layout,
+    _size=_types.Size | list[int] | tuple[int, ...],
+)
