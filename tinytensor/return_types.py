@@ -26,10 +26,16 @@ def _define(name: str, *fields: str) -> Any:
 
 
 aminmax = _define("aminmax", "min", "max")
+cummax = _define("cummax", "values", "indices")
+cummin = _define("cummin", "values", "indices")
 frexp = _define("frexp", "mantissa", "exponent")
+histogram = _define("histogram", "hist", "bin_edges")
+histogramdd = _define("histogramdd", "hist", "bin_edges")
 kthvalue = _define("kthvalue", "values", "indices")
 max = _define("max", "values", "indices")
 median = _define("median", "values", "indices")
 min = _define("min", "values", "indices")
+mode = _define("mode", "values", "indices")
+nanmedian = _define("nanmedian", "values", "indices")
 sort = _define("sort", "values", "indices")
 topk = _define("topk", "values", "indices")

@@ -14,6 +14,7 @@ from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
 from tinytensor.operators.declare import Ints, StrictBool
+from tinytensor.operators.summaries.histograms import _Range
 
 BFloat16Tensor: Any
 BoolTensor: Any
@@ -121,6 +122,9 @@ def addr(
 
 def adjoint(input: Tensor, *, out: Any = None) -> Tensor:
     """The conjugate transpose of each matrix in the last two dimensions."""
+
+def alias_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of the whole tensor."""
 
 def all(
     input: Tensor, dim: int | Ints | None = None, keepdim: StrictBool = False, *, out: Any = None
@@ -252,6 +256,27 @@ def as_strided_(
 ) -> Tensor:
     """`as_strided`, stored in place."""
 
+def as_strided_copy(
+    input: Tensor,
+    size: int | Ints,
+    stride: int | Ints,
+    storage_offset: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A copy of what `as_strided` shows."""
+
+def as_strided_scatter(
+    input: Tensor,
+    src: Tensor,
+    size: int | Ints,
+    stride: int | Ints,
+    storage_offset: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A copy of `input` with `src` in place of `input.as_strided(size, stride, storage_offset)`."""
+
 def as_tensor(
     data: Any, dtype: type | DType | None = None, device: Device = None, *, out: Any = None
 ) -> Tensor:
@@ -327,6 +352,11 @@ def bilinear(
 ) -> Tensor:
     """`x1 @ weight[k] @ x2 + bias[k]` for each k, over the last dimensions of the inputs."""
 
+def bincount(
+    input: Tensor, weights: Tensor | None = None, minlength: int = 0, *, out: Any = None
+) -> Tensor:
+    """How often each of 0, 1, 2 and so on occurs in a vector, or the total of its `weights`."""
+
 def binomial(
     count: Tensor, prob: Tensor, generator: Generator | None = None, *, out: Any = None
 ) -> Tensor:
@@ -350,6 +380,9 @@ def bitwise_right_shift(input: Operand, other: Operand, *, out: Any = None) -> T
 def bitwise_xor(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The bits in which the two elements differ."""
 
+def block_diag(*tensors: Tensor, out: Any = None) -> Tensor:
+    """A matrix with the tensors corner to corner along its diagonal. A vector is one row."""
+
 def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     """The products of two equally long batches of matrices."""
 
@@ -368,6 +401,20 @@ def broadcast_to(input: Tensor, size: int | Ints, *, out: Any = None) -> Tensor:
 @overload
 def broadcast_to(input: Tensor, *size: int, out: Any = None) -> Tensor:
     """NumPy's name for `expand`."""
+
+def bucketize(
+    input: Operand | None = None,
+    boundaries: Tensor | None = None,
+    *,
+    out_int32: StrictBool = False,
+    right: StrictBool = False,
+    self: Number | None = None,
+    out: Any = None,
+) -> Tensor:
+    """How many of the rising `boundaries` are below each value, or with `right` not above it."""
+
+def cartesian_prod(*tensors: Tensor, out: Any = None) -> Tensor:
+    """A row for each way to take one element from every vector. One vector alone stays as it is."""
 
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     """Join tensors along a dimension that they have. Their other sizes must agree."""
@@ -433,6 +480,11 @@ def clone(input: Tensor, *, memory_format: memory_format | None = None, out: Any
 
 def column_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 1, taking a vector as one column."""
+
+def combinations(
+    input: Tensor, r: int = 2, with_replacement: StrictBool = False, *, out: Any = None
+) -> Tensor:
+    """A row for each choice of `r` elements of a vector, in the order of `itertools`."""
 
 def complex(real: Tensor, imag: Tensor, *, out: Any = None) -> Tensor:
     """The complex tensor with these real and imaginary parts."""
@@ -544,6 +596,9 @@ def conv_transpose3d(
 def copysign(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """The magnitude of `input` with the sign of `other`, which may be that of a zero."""
 
+def corrcoef(input: Tensor, *, out: Any = None) -> Tensor:
+    """Pearson's correlation of each pair of rows."""
+
 def cos(input: Tensor, *, out: Any = None) -> Tensor:
     """The cosine of each element, an angle in radians."""
 
@@ -564,8 +619,24 @@ def cosine_similarity(
 def count_nonzero(input: Tensor, dim: int | Ints | None = None, *, out: Any = None) -> Tensor:
     """How many elements are not zero, along `dim` or in all."""
 
+def cov(
+    input: Tensor,
+    *,
+    correction: int = 1,
+    fweights: Tensor | None = None,
+    aweights: Tensor | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The covariance of each pair of rows, with `correction` taken from the number of columns."""
+
 def cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Any = None) -> Tensor:
     """As `linalg.cross`, but by default along the first dimension of size 3."""
+
+def cummax(input: Tensor, dim: int, *, out: Any = None) -> Any:
+    """The largest element so far along `dim` and where it last stood, as (values, indices)."""
+
+def cummin(input: Tensor, dim: int, *, out: Any = None) -> Any:
+    """The smallest element so far along `dim` and where it last stood, as (values, indices)."""
 
 def cumprod(
     input: Tensor, dim: int, *, dtype: type | DType | None = None, out: Any = None
@@ -577,11 +648,19 @@ def cumsum(
 ) -> Tensor:
     """The total so far at each place along `dim`. The elements are converted to `dtype` first."""
 
+def cumulative_trapezoid(
+    y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1, out: Any = None
+) -> Tensor:
+    """`trapezoid` up to each sample from the second on."""
+
 def detach(input: Tensor, *, out: Any = None) -> Tensor:
     """The same memory and version counter, cut off from the tape."""
 
 def detach_(input: Tensor, *, out: Any = None) -> Tensor:
     """Cut the tensor off from the tape, making it a leaf that needs no gradient."""
+
+def detach_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of what `detach` shows."""
 
 def diag(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     """A matrix with a vector on a diagonal, or a copy of that diagonal of a matrix."""
@@ -591,10 +670,18 @@ def diag_embed(
 ) -> Tensor:
     """Square matrices across `dim1` and `dim2` of the result, with `input` on one diagonal."""
 
+def diagflat(input: Tensor, offset: int = 0, *, out: Any = None) -> Tensor:
+    """A square matrix with all the elements, in row-major order, on one diagonal."""
+
 def diagonal(
     input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Any = None
 ) -> Tensor:
     """The diagonal across two dimensions, as a new last one. A positive `offset` lies above it."""
+
+def diagonal_copy(
+    input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Any = None
+) -> Tensor:
+    """A copy of what `diagonal` shows."""
 
 def diagonal_scatter(
     input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Any = None
@@ -739,6 +826,16 @@ def exp2_(input: Tensor) -> Tensor:
 def exp_(input: Tensor) -> Tensor:
     """`exp`, stored in place."""
 
+@overload
+def expand_copy(
+    input: Tensor, size: int | Ints, *, implicit: _bool = False, out: Any = None
+) -> Tensor:
+    """A copy of what `expand` shows."""
+
+@overload
+def expand_copy(input: Tensor, *size: int, implicit: _bool = False, out: Any = None) -> Tensor:
+    """A copy of what `expand` shows."""
+
 def expm1(input: Tensor, *, out: Any = None) -> Tensor:
     """`exp(input) - 1`, with all its digits near 0."""
 
@@ -881,6 +978,16 @@ def ge(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
 def ger(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
 
+def gradient(
+    input: Tensor,
+    *,
+    spacing: Any = None,
+    dim: int | Ints | None = None,
+    edge_order: int = 1,
+    out: Any = None,
+) -> tuple[Tensor, ...]:
+    """The derivative along each of `dim`, or along every dimension, by central differences."""
+
 def greater(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input > other`."""
 
@@ -928,6 +1035,33 @@ def gru_cell(
 def gt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input > other`."""
 
+def histc(
+    input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out: Any = None
+) -> Tensor:
+    """The counts in `bins` equal bins from `min` to `max`. If those are equal, the data's own."""
+
+def histogram(
+    input: Tensor,
+    bins: Any = 100,
+    *,
+    range: _Range = None,
+    weight: Tensor | None = None,
+    density: StrictBool = False,
+    out: Any = None,
+) -> Any:
+    """The counts, or total `weight`, of the elements in each bin, as (hist, bin_edges)."""
+
+def histogramdd(
+    input: Tensor,
+    bins: Any,
+    range: _Range = None,
+    weight: Tensor | None = None,
+    density: StrictBool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """`histogram` of points, whose coordinates lie along the last dimension."""
+
 def hsplit(
     input: Tensor,
     indices_or_sections: Any = None,
@@ -972,6 +1106,18 @@ def index_put_(
 ) -> Tensor:
     """`input[indices] = values` for a tuple of tensors. With `accumulate`, every value is added."""
 
+def index_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    source: Tensor,
+    reduce: str,
+    *,
+    include_self: StrictBool = True,
+    out: Any = None,
+) -> Tensor:
+    """`index_reduce_` on a copy."""
+
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Any = None) -> Tensor:
     """The slices along `dim` that the vector `index` names, in its order."""
 
@@ -1011,6 +1157,18 @@ def isclose(
 
 def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is neither infinite nor NaN."""
+
+def isin(
+    elements: Operand | None = None,
+    test_elements: Operand | None = None,
+    *,
+    assume_unique: StrictBool = False,
+    invert: StrictBool = False,
+    element: Number | None = None,
+    test_element: Number | None = None,
+    out: Any = None,
+) -> Tensor:
+    """Whether each element equals some test element, or with `invert` none. One may be a number."""
 
 def isinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is infinite, or has a part that is."""
@@ -1115,6 +1273,9 @@ def log_softmax(
 
 def logaddexp(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """`log(exp(input) + exp(other))`, without overflow on the way."""
+
+def logcumsumexp(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
+    """`log(cumsum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
 
 def logical_and(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """Where both elements are nonzero."""
@@ -1243,6 +1404,9 @@ def minimum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
 def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     """The product of two matrices."""
 
+def mode(input: Tensor, dim: int = -1, keepdim: StrictBool = False, *, out: Any = None) -> Any:
+    """The commonest element along `dim` and where it last stands, as (values, indices)."""
+
 def moveaxis(
     input: Tensor, source: int | Ints, destination: int | Ints, *, out: Any = None
 ) -> Tensor:
@@ -1306,6 +1470,22 @@ def nanmean(
 ) -> Tensor:
     """`mean`, with each NaN left out."""
 
+def nanmedian(
+    input: Tensor, dim: int | None = None, keepdim: StrictBool = False, *, out: Any = None
+) -> Any:
+    """`median`, with each NaN left out."""
+
+def nanquantile(
+    input: Tensor,
+    q: Operand,
+    dim: int | None = None,
+    keepdim: StrictBool = False,
+    *,
+    interpolation: str = "linear",
+    out: Any = None,
+) -> Tensor:
+    """`quantile`, with each NaN left out."""
+
 def nansum(
     input: Tensor,
     dim: int | Ints | None = None,
@@ -1318,6 +1498,9 @@ def nansum(
 
 def narrow(input: Tensor, dim: int, start: int | Tensor, length: int, *, out: Any = None) -> Tensor:
     """A view of `length` entries along `dim`, beginning at `start`."""
+
+def narrow_copy(input: Tensor, dim: int, start: int, length: int, *, out: Any = None) -> Tensor:
+    """A copy of what `narrow` shows."""
 
 def ne(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""
@@ -1339,6 +1522,9 @@ def nextafter(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
 
 def nonzero(input: Tensor, *, as_tuple: _bool = False, out: Any = None) -> Any:
     """A row of indices for each element that is not zero, or with `as_tuple` the columns."""
+
+def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1, out: Any = None) -> Tensor:
+    """`nonzero` with exactly `size` rows: cut short, or filled up with `fill_value`."""
 
 def norm(
     input: Tensor,
@@ -1440,6 +1626,14 @@ def permute(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
 def permute(input: Tensor, *dims: int, out: Any = None) -> Tensor:
     """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
 
+@overload
+def permute_copy(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
+    """A copy of what `permute` shows."""
+
+@overload
+def permute_copy(input: Tensor, *dims: int, out: Any = None) -> Tensor:
+    """A copy of what `permute` shows."""
+
 def poisson(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor:
     """A count drawn from the Poisson distribution of each rate in `input`."""
 
@@ -1464,6 +1658,22 @@ def prod(
     out: Any = None,
 ) -> Tensor:
     """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
+
+def put(
+    input: Tensor, index: Tensor, source: Tensor, accumulate: StrictBool = False, *, out: Any = None
+) -> Tensor:
+    """`put_` on a copy."""
+
+def quantile(
+    input: Tensor,
+    q: Operand,
+    dim: int | None = None,
+    keepdim: StrictBool = False,
+    *,
+    interpolation: str = "linear",
+    out: Any = None,
+) -> Tensor:
+    """The value a fraction `q` of the way through the sorted elements, along `dim` or of all."""
 
 @overload
 def rand(
@@ -1612,6 +1822,9 @@ def relu_(input: Tensor) -> Tensor:
 def remainder(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
 
+def renorm(input: Tensor, p: Number, dim: int, maxnorm: Number, *, out: Any = None) -> Tensor:
+    """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, until it is that."""
+
 def repeat_interleave(
     input: Tensor | None = None,
     repeats: Any = None,
@@ -1757,8 +1970,50 @@ def scatter(
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Any = None) -> Tensor:
     """`scatter_add_` on a copy."""
 
+def scatter_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    *,
+    include_self: StrictBool = True,
+    out: Any = None,
+) -> Tensor:
+    """`scatter_reduce_` on a copy."""
+
+def searchsorted(
+    sorted_sequence: Tensor,
+    input: Operand | None = None,
+    *,
+    out_int32: StrictBool = False,
+    right: StrictBool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
+    self: Number | None = None,
+    out: Any = None,
+) -> Tensor:
+    """Where each value would go in the rising last dimension of `sorted_sequence`."""
+
+def segment_reduce(
+    data: Tensor,
+    reduce: str,
+    *,
+    lengths: Tensor | None = None,
+    indices: Tensor | None = None,
+    offsets: Tensor | None = None,
+    axis: int = 0,
+    unsafe: StrictBool = False,
+    initial: Number | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The "sum", "prod", "mean", "max" or "min" of consecutive stretches along `axis`."""
+
 def select(input: Tensor, dim: int, index: int, *, out: Any = None) -> Tensor:
     """Entry `index` along `dim`, without that dimension."""
+
+def select_copy(input: Tensor, dim: int, index: int, *, out: Any = None) -> Tensor:
+    """A copy of what `select` shows."""
 
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int, *, out: Any = None) -> Tensor:
     """A copy of `input` with `src` in place of `input.select(dim, index)`."""
@@ -1796,6 +2051,17 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
 def sinh_(input: Tensor) -> Tensor:
     """`sinh`, stored in place."""
 
+def slice_copy(
+    input: Tensor,
+    dim: int = 0,
+    start: int | None = None,
+    end: int | None = None,
+    step: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A copy of the slice `start:end:step` along `dim`."""
+
 def slice_scatter(
     input: Tensor,
     src: Tensor,
@@ -1828,10 +2094,20 @@ def split(
 ) -> tuple[Tensor, ...]:
     """Views along `dim` of the given lengths, or all of one length but for a shorter last."""
 
+def split_copy(
+    input: Tensor, split_size: int, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """A copy of each piece that `split` shows."""
+
 def split_with_sizes(
     input: Tensor, split_sizes: int | Ints, dim: int = 0, *, out: Any = None
 ) -> tuple[Tensor, ...]:
     """Views of consecutive stretches along `dim`, whose lengths must add up to its size."""
+
+def split_with_sizes_copy(
+    input: Tensor, split_sizes: int | Ints, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """A copy of each piece that `split_with_sizes` shows."""
 
 def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """The square root of each element."""
@@ -1852,6 +2128,9 @@ def squeeze(input: Tensor, dim: int | Ints = ..., *, out: Any = None) -> Tensor:
 @overload
 def squeeze(input: Tensor, *dim: int, out: Any = None) -> Tensor:
     """Drop the dimensions of size 1: all of them, or those among `dim`."""
+
+def squeeze_copy(input: Tensor, dim: int | Ints | None = None, *, out: Any = None) -> Tensor:
+    """A copy of what `squeeze` shows."""
 
 def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     """Join tensors of one shape along a new dimension."""
@@ -1902,6 +2181,9 @@ def swapdims(input: Tensor, dim0: int, dim1: int, *, out: Any = None) -> Tensor:
 
 def t(input: Tensor, *, out: Any = None) -> Tensor:
     """The transpose of a matrix. A vector or a 0-d tensor stays as it is."""
+
+def t_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of what `t` shows."""
 
 def take(input: Tensor, index: Tensor, *, out: Any = None) -> Tensor:
     """The elements at row-major positions `index`, in its shape."""
@@ -1980,6 +2262,19 @@ def trace(input: Tensor, *, out: Any = None) -> Tensor:
 def transpose(input: Tensor, dim0: int, dim1: int, *, out: Any = None) -> Tensor:
     """Exchange two dimensions."""
 
+def transpose_copy(input: Tensor, dim0: int, dim1: int, *, out: Any = None) -> Tensor:
+    """A copy of what `transpose` shows."""
+
+def trapezoid(
+    y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1, out: Any = None
+) -> Tensor:
+    """The area under straight lines between the samples, which lie at `x` or `dx` apart."""
+
+def trapz(
+    y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1, out: Any = None
+) -> Tensor:
+    """The area under straight lines between the samples, which lie at `x` or `dx` apart."""
+
 def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""
 
@@ -2000,8 +2295,14 @@ uint8: DType
 def unbind(input: Tensor, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:
     """A view of every entry along `dim`, each without that dimension."""
 
+def unbind_copy(input: Tensor, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:
+    """A copy of each piece that `unbind` shows."""
+
 def unflatten(input: Tensor, dim: int, sizes: int | Ints, *, out: Any = None) -> Tensor:
     """Split one dimension into several. One of `sizes` may be -1."""
+
+def unfold_copy(input: Tensor, dimension: int, size: int, step: int, *, out: Any = None) -> Tensor:
+    """A copy of what `unfold` shows."""
 
 def unique(
     input: Tensor,
@@ -2024,8 +2325,29 @@ def unique_consecutive(
 ) -> Any:
     """As `unique`, but nothing is sorted, so only equal neighbours become one."""
 
+def unravel_index(indices: Tensor, shape: Any, *, out: Any = None) -> tuple[Tensor, ...]:
+    """Row-major positions in a tensor of `shape`, as one index for each of its dimensions."""
+
+def unsafe_chunk(
+    input: Tensor, chunks: int, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """The pieces of `chunk`, on the terms of `unsafe_split_with_sizes`."""
+
+def unsafe_split(
+    input: Tensor, split_size: int, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """The pieces of `split`, on the terms of `unsafe_split_with_sizes`."""
+
+def unsafe_split_with_sizes(
+    input: Tensor, split_sizes: int | Ints, dim: int = 0, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """`split_with_sizes`, but the tape does not know that the pieces share the input's memory."""
+
 def unsqueeze(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
     """Insert a dimension of size 1, which is number `dim` of the result."""
+
+def unsqueeze_copy(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
+    """A copy of what `unsqueeze` shows."""
 
 def var(
     input: Tensor,
@@ -2055,8 +2377,19 @@ def vdot(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
 def view_as_complex(input: Tensor, *, out: Any = None) -> Tensor:
     """A real tensor whose last dimension holds the two parts, as a complex one."""
 
+def view_as_complex_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of what `view_as_complex` shows."""
+
 def view_as_real(input: Tensor, *, out: Any = None) -> Tensor:
     """A complex tensor as a real one, with the two parts along a new last dimension."""
+
+def view_as_real_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of what `view_as_real` shows."""
+
+def view_copy(
+    input: Tensor, size: Any = None, *, dtype: type | DType | None = None, out: Any = None
+) -> Tensor:
+    """A copy under a new shape or dtype, as `view` would give it, whatever the strides."""
 
 def vsplit(
     input: Tensor,

@@ -21,6 +21,7 @@ from tinytensor.devices.generator import Generator
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout
 from tinytensor.operators.declare import Ints, StrictBool
+from tinytensor.operators.summaries.histograms import _Range
 
 class TensorMethods(TensorBase):
     @property
@@ -243,6 +244,14 @@ class TensorMethods(TensorBase):
         self, size: _int | Ints, stride: _int | Ints, storage_offset: _int | None = None
     ) -> Tensor:
         """`as_strided`, stored in place."""
+    def as_strided_scatter(
+        self,
+        src: Tensor,
+        size: _int | Ints,
+        stride: _int | Ints,
+        storage_offset: _int | None = None,
+    ) -> Tensor:
+        """A copy of `input` with `src` in place of `input.as_strided(size, stride, storage_offset)`."""
     def as_subclass(self, cls: _type[Tensor]) -> Tensor:
         """A view of the whole tensor that has the class `cls`. Gradients flow through it."""
     def asin(self) -> Tensor:
@@ -287,6 +296,8 @@ class TensorMethods(TensorBase):
         """Set each element to 1 with probability `p`, and otherwise to 0."""
     def bfloat16(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as bfloat16."""
+    def bincount(self, weights: Tensor | None = None, minlength: _int = 0) -> Tensor:
+        """How often each of 0, 1, 2 and so on occurs in a vector, or the total of its `weights`."""
     def bitwise_and(self, other: Operand) -> Tensor:
         """The bits that are set in both elements."""
     def bitwise_and_(self, other: Operand) -> Tensor:
@@ -371,6 +382,8 @@ class TensorMethods(TensorBase):
         """The magnitude of `input` with the sign of `other`, which may be that of a zero."""
     def copysign_(self, other: Operand) -> Tensor:
         """`copysign`, stored in place."""
+    def corrcoef(self) -> Tensor:
+        """Pearson's correlation of each pair of rows."""
     def cos(self) -> Tensor:
         """The cosine of each element, an angle in radians."""
     def cos_(self) -> Tensor:
@@ -381,10 +394,22 @@ class TensorMethods(TensorBase):
         """`cosh`, stored in place."""
     def count_nonzero(self, dim: _int | Ints | None = None) -> Tensor:
         """How many elements are not zero, along `dim` or in all."""
+    def cov(
+        self,
+        *,
+        correction: _int = 1,
+        fweights: Tensor | None = None,
+        aweights: Tensor | None = None,
+    ) -> Tensor:
+        """The covariance of each pair of rows, with `correction` taken from the number of columns."""
     def cpu(self, memory_format: Format = None) -> Tensor:
         """The tensor on the cpu."""
     def cross(self, other: Tensor, dim: _int | None = None) -> Tensor:
         """As `linalg.cross`, but by default along the first dimension of size 3."""
+    def cummax(self, dim: _int) -> Any:
+        """The largest element so far along `dim` and where it last stood, as (values, indices)."""
+    def cummin(self, dim: _int) -> Any:
+        """The smallest element so far along `dim` and where it last stood, as (values, indices)."""
     def cumprod(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """The product so far at each place along `dim`. The elements are converted to `dtype` first."""
     def cumprod_(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
@@ -402,6 +427,8 @@ class TensorMethods(TensorBase):
         """A matrix with a vector on a diagonal, or a copy of that diagonal of a matrix."""
     def diag_embed(self, offset: _int = 0, dim1: _int = -2, dim2: _int = -1) -> Tensor:
         """Square matrices across `dim1` and `dim2` of the result, with `input` on one diagonal."""
+    def diagflat(self, offset: _int = 0) -> Tensor:
+        """A square matrix with all the elements, in row-major order, on one diagonal."""
     def diagonal(self, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
         """The diagonal across two dimensions, as a new last one. A positive `offset` lies above it."""
     def diagonal_scatter(
@@ -484,6 +511,8 @@ class TensorMethods(TensorBase):
         """Fill with numbers drawn from the exponential distribution of rate `lambd`."""
     def fill_(self, value: Operand) -> Tensor:
         """Set every element to `value`, a number or a 0-d tensor."""
+    def fill_diagonal_(self, fill_value: Number, wrap: StrictBool = False) -> Tensor:
+        """Fill the places whose indices are all equal."""
     def fix(self) -> Tensor:
         """Each element rounded towards zero."""
     def fix_(self) -> Tensor:
@@ -552,6 +581,17 @@ class TensorMethods(TensorBase):
         """`gt`, stored in place."""
     def half(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float16."""
+    def histc(self, bins: _int = 100, min: _float = 0, max: _float = 0) -> Tensor:
+        """The counts in `bins` equal bins from `min` to `max`. If those are equal, the data's own."""
+    def histogram(
+        self,
+        bins: Any = 100,
+        *,
+        range: _Range = None,
+        weight: Tensor | None = None,
+        density: StrictBool = False,
+    ) -> Any:
+        """The counts, or total `weight`, of the elements in each bin, as (hist, bin_edges)."""
     def hsplit(
         self,
         indices_or_sections: Any = None,
@@ -581,6 +621,26 @@ class TensorMethods(TensorBase):
         """`index_put_` on a copy."""
     def index_put_(self, indices: Any, values: Tensor, accumulate: _bool = False) -> Tensor:
         """`input[indices] = values` for a tuple of tensors. With `accumulate`, every value is added."""
+    def index_reduce(
+        self,
+        dim: _int,
+        index: Tensor,
+        source: Tensor,
+        reduce: str,
+        *,
+        include_self: StrictBool = True,
+    ) -> Tensor:
+        """`index_reduce_` on a copy."""
+    def index_reduce_(
+        self,
+        dim: _int,
+        index: Tensor,
+        source: Tensor,
+        reduce: str,
+        *,
+        include_self: StrictBool = True,
+    ) -> Tensor:
+        """`scatter_reduce_` with one index for each whole slice. For a sum, use `index_add_`."""
     def index_select(self, dim: _int, index: Tensor) -> Tensor:
         """The slices along `dim` that the vector `index` names, in its order."""
     def inner(self, other: Tensor) -> Tensor:
@@ -665,6 +725,8 @@ class TensorMethods(TensorBase):
         """The logarithm of `softmax`, accurate also where that would round to 0."""
     def logaddexp(self, other: Tensor) -> Tensor:
         """`log(exp(input) + exp(other))`, without overflow on the way."""
+    def logcumsumexp(self, dim: _int) -> Tensor:
+        """`log(cumsum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
     def logical_and(self, other: Tensor) -> Tensor:
         """Where both elements are nonzero."""
     def logical_and_(self, other: Tensor) -> Tensor:
@@ -733,6 +795,8 @@ class TensorMethods(TensorBase):
         """The smaller of each pair of elements, or NaN if either is."""
     def mm(self, mat2: Tensor) -> Tensor:
         """The product of two matrices."""
+    def mode(self, dim: _int = -1, keepdim: StrictBool = False) -> Any:
+        """The commonest element along `dim` and where it last stands, as (values, indices)."""
     def moveaxis(self, source: _int | Ints, destination: _int | Ints) -> Tensor:
         """Move dimensions to new places. The others keep their order."""
     def movedim(self, source: _int | Ints, destination: _int | Ints) -> Tensor:
@@ -773,6 +837,17 @@ class TensorMethods(TensorBase):
         dtype: _type | DType | None = None,
     ) -> Tensor:
         """`mean`, with each NaN left out."""
+    def nanmedian(self, dim: _int | None = None, keepdim: StrictBool = False) -> Any:
+        """`median`, with each NaN left out."""
+    def nanquantile(
+        self,
+        q: Operand,
+        dim: _int | None = None,
+        keepdim: StrictBool = False,
+        *,
+        interpolation: str = "linear",
+    ) -> Tensor:
+        """`quantile`, with each NaN left out."""
     def nansum(
         self,
         dim: _int | Ints | None = None,
@@ -783,6 +858,8 @@ class TensorMethods(TensorBase):
         """`sum`, with each NaN left out."""
     def narrow(self, dim: _int, start: _int | Tensor, length: _int) -> Tensor:
         """A view of `length` entries along `dim`, beginning at `start`."""
+    def narrow_copy(self, dim: _int, start: _int, length: _int) -> Tensor:
+        """A copy of what `narrow` shows."""
     def ne(self, other: Operand) -> Tensor:
         """Where `input != other`."""
     def ne_(self, other: Operand) -> Tensor:
@@ -907,6 +984,8 @@ class TensorMethods(TensorBase):
         """`nextafter`, stored in place."""
     def nonzero(self, *, as_tuple: _bool = False) -> Any:
         """A row of indices for each element that is not zero, or with `as_tuple` the columns."""
+    def nonzero_static(self, *, size: _int, fill_value: _int = -1) -> Tensor:
+        """`nonzero` with exactly `size` rows: cut short, or filled up with `fill_value`."""
     def norm(
         self,
         p: Any = "fro",
@@ -951,6 +1030,19 @@ class TensorMethods(TensorBase):
         dtype: _type | DType | None = None,
     ) -> Tensor:
         """The product along `dim`, or of everything. The elements are converted to `dtype` first."""
+    def put(self, index: Tensor, source: Tensor, accumulate: StrictBool = False) -> Tensor:
+        """`put_` on a copy."""
+    def put_(self, index: Tensor, source: Tensor, accumulate: StrictBool = False) -> Tensor:
+        """Write or add the elements of `source` at row-major positions: the reverse of `take`."""
+    def quantile(
+        self,
+        q: Operand,
+        dim: _int | None = None,
+        keepdim: StrictBool = False,
+        *,
+        interpolation: str = "linear",
+    ) -> Tensor:
+        """The value a fraction `q` of the way through the sorted elements, along `dim` or of all."""
     def random_(
         self,
         from_: _int | None = None,
@@ -978,6 +1070,10 @@ class TensorMethods(TensorBase):
         """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
     def remainder_(self, other: Operand) -> Tensor:
         """`remainder`, stored in place."""
+    def renorm(self, p: Number, dim: _int, maxnorm: Number) -> Tensor:
+        """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, until it is that."""
+    def renorm_(self, p: Number, dim: _int, maxnorm: Number) -> Tensor:
+        """`renorm`, stored in place."""
     @overload
     def repeat(self, repeats: _int | Ints) -> Tensor:
         """Copies of the whole tensor side by side, so many along each dimension."""
@@ -1048,6 +1144,14 @@ class TensorMethods(TensorBase):
         """`scatter_add_` on a copy."""
     def scatter_add_(self, dim: _int, index: Tensor, src: Tensor) -> Tensor:
         """`input[index[i, j], j] += src[i, j]` for dimension 0, and likewise for the others."""
+    def scatter_reduce(
+        self, dim: _int, index: Tensor, src: Tensor, reduce: str, *, include_self: StrictBool = True
+    ) -> Tensor:
+        """`scatter_reduce_` on a copy."""
+    def scatter_reduce_(
+        self, dim: _int, index: Tensor, src: Tensor, reduce: str, *, include_self: StrictBool = True
+    ) -> Tensor:
+        """`scatter_`, in which all that meets in one place is reduced."""
     def select(self, dim: _int, index: _int) -> Tensor:
         """Entry `index` along `dim`, without that dimension."""
     def select_scatter(self, src: Tensor, dim: _int, index: _int) -> Tensor:
@@ -1258,6 +1362,14 @@ class TensorMethods(TensorBase):
         self, return_inverse: _bool = False, return_counts: _bool = False, dim: _int | None = None
     ) -> Any:
         """As `unique`, but nothing is sorted, so only equal neighbours become one."""
+    def unsafe_chunk(self, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
+        """The pieces of `chunk`, on the terms of `unsafe_split_with_sizes`."""
+    def unsafe_split(self, split_size: _int, dim: _int = 0) -> tuple[Tensor, ...]:
+        """The pieces of `split`, on the terms of `unsafe_split_with_sizes`."""
+    def unsafe_split_with_sizes(
+        self, split_sizes: _int | Ints, dim: _int = 0
+    ) -> tuple[Tensor, ...]:
+        """`split_with_sizes`, but the tape does not know that the pieces share the input's memory."""
     def unsqueeze(self, dim: _int) -> Tensor:
         """Insert a dimension of size 1, which is number `dim` of the result."""
     def unsqueeze_(self, dim: _int) -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tinytensor._cext import layout, views
 from tinytensor._cext.dtypes import int32, int64
 from tinytensor._tensor import Tensor
+from tinytensor._types import contiguous_format
 from tinytensor.devices.interface import Operand
 from tinytensor.operators._shapes import resized
 from tinytensor.operators.declare import FUNCTIONS
@@ -41,6 +42,23 @@ def as_item(value: Operand, like: Tensor) -> Tensor:
 def positions(like: Tensor, count: int, start: int = 0, step: int = 1) -> Tensor:
     """An index of `count` evenly spaced places, on the device of `like`."""
     return FUNCTIONS["arange"](start, start + count * step, step, device=like.device)
+
+
+def positions_along(like: Tensor, dim: int) -> Tensor:
+    """Each element's own index along `dim`, in a shape that broadcasts to that of `like`."""
+    return positions(like, like.size(dim)).view(resized((1,) * like.ndim, dim, like.size(dim)))
+
+
+def row_major_copy(input: Tensor) -> Tensor:
+    return input.clone(memory_format=contiguous_format)
+
+
+def require(condition: Tensor, message: str) -> None:
+    """Raise RuntimeError unless every element is true, without making the host wait for a value."""
+    try:
+        condition._backend.check_indices(condition.all().to(int64), 1, 2)
+    except IndexError:
+        raise RuntimeError(message) from None
 
 
 def check_range(name: str, index: Tensor, low: int, high: int) -> None:

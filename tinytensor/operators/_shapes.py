@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor.operators.declare import Ints
@@ -37,3 +38,11 @@ def resized(shape: Ints, dim: int, *sizes: int) -> tuple[int, ...]:
     """`shape` with `sizes` in place of dimension `dim`, which counts from the front."""
     plain = tuple(shape)
     return plain[:dim] + sizes + plain[dim + 1 :]
+
+
+def one_spelling(name: str, **spellings: Any) -> Any:
+    """The value of an argument that has a different name in each of PyTorch's overloads."""
+    given = [value for value in spellings.values() if value is not None]
+    if len(given) != 1:
+        raise TypeError(f"{name}: needs exactly one of {', '.join(map(repr, spellings))}")
+    return given[0]

@@ -10,7 +10,7 @@ from tinytensor._cext import layout, views
 from tinytensor._cext.dtypes import int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor._types import Size, contiguous_format
+from tinytensor._types import Size
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._indices import (
     as_int64,
@@ -18,16 +18,13 @@ from tinytensor.operators._indices import (
     as_vector,
     check_same_dtype,
     gather_slices,
+    row_major_copy,
     scatter_slices,
 )
 from tinytensor.operators._shapes import common_shape, resized
 from tinytensor.operators.declare import composite, mutating, primitive
 
 _REDUCTIONS = {None: "assign", "add": "sum", "multiply": "prod"}
-
-
-def _row_major_copy(input: Tensor) -> Tensor:
-    return input.clone(memory_format=contiguous_format)
 
 
 def _corner(name: str, tensor: Tensor, index: Tensor, whole_dim: int | None) -> Tensor:
@@ -72,7 +69,16 @@ def _(grad: Tensor, input_shape: Size, dim: int, index: Tensor) -> Tensor:
     return scatter_add_(grad.new_zeros(input_shape), dim, index, grad)
 
 
-def _scatter(name: str, out: Tensor, dim: int, index: Tensor, src: Operand, combine: str) -> Tensor:
+def scatter_elements(
+    name: str,
+    out: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand,
+    combine: str,
+    first: Number | None = None,
+) -> Tensor:
+    """Check a scatter and run it, unrecorded. The places that it names are set to `first` first."""
     dim = wrap_dim(dim, out.ndim, name)
     if isinstance(src, Tensor):
         check_same_dtype(name, out, src)
@@ -84,22 +90,29 @@ def _scatter(name: str, out: Tensor, dim: int, index: Tensor, src: Operand, comb
         else:
             source = views.expand(as_item(src, out), index.shape)
         try:
+            if first is not None:
+                filling = views.expand(as_item(first, out), index.shape)
+                out._backend.scatter(target, dim, index, filling, "assign")
             out._backend.scatter(target, dim, index, source, combine)
         except IndexError as error:
             raise RuntimeError(f"{name}: {error}") from None
     return out
 
 
-def _source_gradient(grad: Tensor, dim: int, index: Tensor, src_shape: Size) -> Tensor:
-    """What each element of `src` was sent to. Those beyond the index went nowhere."""
-    if index.numel() == 0:
-        return grad.new_zeros(src_shape)
-    used = gather(grad, dim, index)
+def within_source(used: Tensor, src_shape: Size) -> Tensor:
+    """The gradient of `src`, given that of the corner which the index covers."""
     if used.numel() == src_shape.numel():
         return used if used.shape == src_shape else used.view(src_shape)
-    result = grad.new_zeros(src_shape)
-    result[tuple(map(slice, index.shape or (1,)))] = used
+    result = used.new_zeros(src_shape)
+    result[tuple(map(slice, used.shape or (1,)))] = used
     return result
+
+
+def source_gradient(grad: Tensor, dim: int, index: Tensor, src_shape: Size) -> Tensor:
+    """What each element of `src` was sent to."""
+    if index.numel() == 0:
+        return grad.new_zeros(src_shape)
+    return within_source(gather(grad, dim, index), src_shape)
 
 
 @mutating()
@@ -121,7 +134,7 @@ def scatter_(
         raise TypeError("scatter: needs either 'src' or 'value'")
     if reduce not in _REDUCTIONS:
         raise RuntimeError(f"scatter: reduce must be 'add' or 'multiply', got {reduce!r}")
-    return _scatter("scatter", input, dim, index, source, _REDUCTIONS[reduce])
+    return scatter_elements("scatter", input, dim, index, source, _REDUCTIONS[reduce])
 
 
 def _refuse_product(reduce: str | None) -> None:
@@ -138,7 +151,7 @@ def _scatter_source_gradient(
     grad: Tensor, dim: int, index: Tensor, src_shape: Size, reduce: str | None
 ) -> Tensor:
     _refuse_product(reduce)
-    return _source_gradient(grad, dim, index, src_shape)
+    return source_gradient(grad, dim, index, src_shape)
 
 
 scatter_.gradient(input=_scatter_input_gradient, src=_scatter_source_gradient)
@@ -155,22 +168,22 @@ def scatter(
     reduce: str | None = None,
 ) -> Tensor:
     """`scatter_` on a copy."""
-    return scatter_(_row_major_copy(input), dim, index, src, value=value, reduce=reduce)
+    return scatter_(row_major_copy(input), dim, index, src, value=value, reduce=reduce)
 
 
 @mutating()
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """`input[index[i, j], j] += src[i, j]` for dimension 0, and likewise for the others."""
-    return _scatter("scatter_add", input, dim, index, src, "sum")
+    return scatter_elements("scatter_add", input, dim, index, src, "sum")
 
 
-scatter_add_.gradient(input=lambda grad: grad, src=_source_gradient)
+scatter_add_.gradient(input=lambda grad: grad, src=source_gradient)
 
 
 @composite()
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """`scatter_add_` on a copy."""
-    return scatter_add_(_row_major_copy(input), dim, index, src)
+    return scatter_add_(row_major_copy(input), dim, index, src)
 
 
 @composite()
@@ -218,9 +231,10 @@ def _(grad: Tensor, input_shape: Size, dim: int, index: Tensor) -> Tensor:
     return index_add_(grad.new_zeros(input_shape), dim, index, grad)
 
 
-def _write_slices(
-    name: str, out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str
-) -> Tensor:
+def check_slices(
+    name: str, out: Tensor, dim: int, index: Tensor, source: Tensor
+) -> tuple[int, Tensor]:
+    """`dim` from the front and `index` as an int64 vector. `source` needs a slice for each."""
     dim, index = wrap_dim(dim, out.ndim, name), _slice_index(name, index)
     check_same_dtype(name, out, source)
     target, source = as_vector(out), as_vector(source)
@@ -231,7 +245,14 @@ def _write_slices(
             f"{name}: {index.numel()} indices along dimension {dim} of shape {tuple(out.shape)} "
             f"need a source of shape {expected}, got {tuple(source.shape)}"
         )
-    scatter_slices(name, target, dim, index, source, combine)
+    return dim, index
+
+
+def _write_slices(
+    name: str, out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str
+) -> Tensor:
+    dim, index = check_slices(name, out, dim, index, source)
+    scatter_slices(name, as_vector(out), dim, index, as_vector(source), combine)
     return out
 
 
@@ -308,13 +329,13 @@ def index_add(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
     """`index_add_` on a copy."""
-    return index_add_(_row_major_copy(input), dim, index, source, alpha=alpha)
+    return index_add_(row_major_copy(input), dim, index, source, alpha=alpha)
 
 
 @composite()
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """`index_copy_` on a copy."""
-    return index_copy_(_row_major_copy(input), dim, index, source)
+    return index_copy_(row_major_copy(input), dim, index, source)
 
 
 @composite()

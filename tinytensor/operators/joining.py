@@ -11,7 +11,7 @@ from tinytensor._cext.dtypes import int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor._types import Size
-from tinytensor.operators._shapes import resized
+from tinytensor.operators._shapes import one_spelling, resized
 from tinytensor.operators.declare import FUNCTION, METHOD, Ints, composite, primitive, view
 from tinytensor.operators.views import atleast_1d, atleast_2d, atleast_3d
 
@@ -113,7 +113,7 @@ def split_with_sizes(input: Tensor, split_sizes: Ints, dim: int = 0) -> tuple[Te
 
 
 @split_with_sizes.gradient
-def _(grad: list[Any], input_shape: Size, split_sizes: Ints, dim: int) -> Tensor:
+def join_pieces(grad: list[Any], input_shape: Size, split_sizes: Ints, dim: int) -> Tensor:
     shapes = (resized(input_shape, dim % len(input_shape), length) for length in split_sizes)
     return cat(_zeros_for_unused(grad, shapes), dim)
 
@@ -181,14 +181,6 @@ def __iter__(input: Tensor) -> Iterator[Tensor]:
     return iter(unbind(input))
 
 
-def _one_of(name: str, *spellings: Any) -> Any:
-    """The argument that says where to cut, which has several names."""
-    given = [value for value in spellings if value is not None]
-    if len(given) != 1:
-        raise TypeError(f"{name}: needs either a number of sections or the indices to cut at")
-    return given[0]
-
-
 def _cut(name: str, input: Tensor, cuts: Any, dim: int, evenly: bool = False) -> tuple[Tensor, ...]:
     dim, size = _split_dim(name, input, dim)
     if isinstance(cuts, Tensor):
@@ -220,8 +212,12 @@ def tensor_split(
     tensor_indices_or_sections: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
     """Views along `dim`: a number of nearly equal sections, or those between given indices."""
-    cuts = _one_of(
-        "tensor_split", indices_or_sections, sections, indices, tensor_indices_or_sections
+    cuts = one_spelling(
+        "tensor_split",
+        indices_or_sections=indices_or_sections,
+        sections=sections,
+        indices=indices,
+        tensor_indices_or_sections=tensor_indices_or_sections,
     )
     return _cut("tensor_split", input, cuts, dim)
 
@@ -236,7 +232,9 @@ def _declare_split(name: str, least_rank: int, dim: int, summary: str) -> None:
     ) -> tuple[Tensor, ...]:
         if input.ndim < least_rank:
             raise RuntimeError(f"{name}: needs {least_rank} dimensions or more, got {input.ndim}")
-        cuts = _one_of(name, indices_or_sections, sections, indices)
+        cuts = one_spelling(
+            name, indices_or_sections=indices_or_sections, sections=sections, indices=indices
+        )
         return _cut(name, input, cuts, min(dim, input.ndim - 1), evenly=True)
 
     split_along.__doc__ = f"`tensor_split` along {summary}. Sections must come out equal."

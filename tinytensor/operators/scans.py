@@ -7,7 +7,15 @@ from tinytensor._cext.dtypes import DType, bool_, promote_types
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import total_dtype
-from tinytensor.operators.declare import FUNCTION, FUNCTIONS, IN_PLACE, METHOD, composite, primitive
+from tinytensor.operators.declare import (
+    FUNCTION,
+    FUNCTIONS,
+    IN_PLACE,
+    METHOD,
+    composite,
+    fused,
+    primitive,
+)
 
 
 def _scan(operator: str, name: str, input: Tensor, dim: int, dtype: DType | None) -> Tensor:
@@ -35,7 +43,7 @@ def cumprod(input: Tensor, dim: int, *, dtype: DType | None = None) -> Tensor:
     return _scan("cumprod", "prod", input, dim, dtype)
 
 
-def _shifted(input: Tensor, dim: int, steps: int, fill: int) -> Tensor:
+def shifted(input: Tensor, dim: int, steps: int, fill: float) -> Tensor:
     """Move the elements `steps` places up along `dim`, or down if negative, and fill the gap."""
     shape, length = list(input.shape), input.size(dim)
     shape[dim] = gap = min(abs(steps), length)
@@ -43,25 +51,31 @@ def _shifted(input: Tensor, dim: int, steps: int, fill: int) -> Tensor:
     return FUNCTIONS["cat"](parts if steps > 0 else parts[::-1], dim)
 
 
+@fused()
+def _discounted_sums(terms: Tensor, factors: Tensor, dim: int) -> Tensor:
+    """`sums[i] = terms[i] + factors[i] * sums[i + 1]` along `dim`. The last factor is 0."""
+    sums, reach = terms, 1
+    while reach < terms.size(dim):  # the reach doubles, so there are few steps
+        sums = sums + factors * shifted(sums, dim, -reach, 0)
+        factors = factors * shifted(factors, dim, -reach, 0)
+        reach *= 2
+    return sums
+
+
 @cumprod.gradient
 def _(grad: Tensor, input: Tensor, dim: int, result: Tensor) -> Tensor:
-    # Element i gets result[i-1] * after[i], where after[i] = grad[i] + input[i+1] * after[i+1].
-    # Doubling the reach at each step solves that without dividing, so zeros need no special case.
+    # Nothing is divided, so zeros need no special case.
     if input.ndim == 0:
         return grad
     factors = input.to(promote_types(input.dtype, grad.dtype)).conj()
-    after, bridge, reach = grad, _shifted(factors, dim, -1, 0), 1
-    while reach < input.size(dim):
-        after = after + bridge * _shifted(after, dim, -reach, 0)
-        bridge = bridge * _shifted(bridge, dim, -reach, 0)
-        reach *= 2
-    return _shifted(result, dim, 1, 1).conj() * after
+    after = _discounted_sums(grad, shifted(factors, dim, -1, 0), dim % input.ndim)
+    return shifted(result, dim, 1, 1).conj() * after
 
 
 def product_of_others(input: Tensor, dim: int) -> Tensor:
     """At each place the product of the rest of its line: all before it times all after it."""
-    before = _shifted(input, dim, 1, 1).cumprod(dim)
-    after = _shifted(input.flip(dim), dim, 1, 1).cumprod(dim).flip(dim)
+    before = shifted(input, dim, 1, 1).cumprod(dim)
+    after = shifted(input.flip(dim), dim, 1, 1).cumprod(dim).flip(dim)
     return before * after
 
 

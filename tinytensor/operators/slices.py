@@ -223,25 +223,32 @@ _make_assignable(imag)
 # Copies with one part replaced.
 
 
-def _replaced(
-    name: str, input: Tensor, src: Tensor, part: Callable[..., Tensor], *where: Any
-) -> Tensor:
-    if src.device != input.device:
-        raise RuntimeError(f"{name}: got tensors on {input.device} and on {src.device}")
-    result = input.clone()
-    target = part(result, *where)
-    if target.shape != src.shape:
+def replace_part(name: str, whole: Tensor, part: Tensor, src: Tensor) -> Tensor:
+    """Write `src` to `part`, which is a view of `whole`."""
+    if src.device != whole.device:
+        raise RuntimeError(f"{name}: got tensors on {whole.device} and on {src.device}")
+    if part.shape != src.shape:
         raise RuntimeError(
-            f"{name}: src must have shape {tuple(target.shape)}, got {tuple(src.shape)}"
+            f"{name}: src must have shape {tuple(part.shape)}, got {tuple(src.shape)}"
         )
-    target.copy_(src)
-    return result
+    part.copy_(src)
+    return whole
+
+
+def slice_along(
+    name: str, input: Tensor, dim: int, start: int | None, end: int | None, step: int
+) -> Tensor:
+    if step <= 0:
+        raise RuntimeError(f"{name}: the step must be positive, got {step}")
+    before = (slice(None),) * wrap_dim(dim, input.ndim, name)
+    return _slice(input, (*before, slice(start, end, step)))
 
 
 @composite()
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
     """A copy of `input` with `src` in place of `input.select(dim, index)`."""
-    return _replaced("select_scatter", input, src, select, dim, index)
+    copy = input.clone()
+    return replace_part("select_scatter", copy, select(copy, dim, index), src)
 
 
 @composite()
@@ -254,10 +261,8 @@ def slice_scatter(
     step: int = 1,
 ) -> Tensor:
     """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
-    if step <= 0:
-        raise RuntimeError(f"slice_scatter: the step must be positive, got {step}")
-    before = (slice(None),) * wrap_dim(dim, input.ndim, "slice_scatter")
-    return _replaced("slice_scatter", input, src, _slice, (*before, slice(start, end, step)))
+    name, copy = "slice_scatter", input.clone()
+    return replace_part(name, copy, slice_along(name, copy, dim, start, end, step), src)
 
 
 @composite()
@@ -265,4 +270,5 @@ def diagonal_scatter(
     input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> Tensor:
     """A copy of `input` with `src` in place of `input.diagonal(offset, dim1, dim2)`."""
-    return _replaced("diagonal_scatter", input, src, diagonal, offset, dim1, dim2)
+    copy = input.clone()
+    return replace_part("diagonal_scatter", copy, diagonal(copy, offset, dim1, dim2), src)

@@ -11,6 +11,7 @@ from tinytensor._cext.dtypes import bool_, float32, int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import check_ordered, scatter_back
+from tinytensor.operators._indices import row_major_copy
 from tinytensor.operators.declare import StrictBool, composite, fused, primitive
 from tinytensor.operators.extremes import share_among_equals
 
@@ -81,31 +82,36 @@ def _first_sorted(input: Tensor, count: int, dim: int, descending: bool) -> Any:
     whole = sort(input, dim, descending)
     if input.ndim == 0:
         return tuple(whole)
-    return tuple(_own_copy(part.narrow(dim, 0, count)) for part in whole)
+    return tuple(row_major_copy(part.narrow(dim, 0, count)) for part in whole)
 
 
 _first_sorted.gradient(scatter_back)
 
 
-def _own_copy(part: Tensor) -> Tensor:
-    """A row-major copy, which does not keep the whole sorted tensor alive."""
-    return layout.allocate(part._backend, part.shape, part.dtype).copy_(part)
+@fused(results=_PICKED)
+def _ranked(input: Tensor, rank: int, dim: int, keepdim: bool, nans: str) -> Any:
+    """The element that a sort puts at `rank`, in a tensor with at least one dimension.
 
-
-@primitive(results=_PICKED)
-def _ranked(input: Tensor, rank: int, dim: int, keepdim: bool, nan_wins: bool) -> Any:
-    """The element that a sort puts at `rank`. If `nan_wins`, a line with a NaN gives its first."""
+    `nans` is "last"; or "win", so that a line with a NaN gives its first; or "skip", for the median
+    of the other elements.
+    """
     values, indices = sort(input, dim)
-    if input.ndim == 0:
-        return values, indices
-    value, index = values.narrow(dim, rank, 1), indices.narrow(dim, rank, 1)
-    if nan_wins and input.dtype.is_floating_point:
-        peak, place = input.max(dim, keepdim=True)
-        value, index = peak.where(peak != peak, value), place.where(peak != peak, index)
-    return tuple(_own_copy(part if keepdim else part.squeeze(dim)) for part in (value, index))
+    count = (values == values).sum(dim, keepdim=True)
+    if nans == "skip":
+        ranks = (count - 1).clamp_min(0) // 2
+    else:
+        ranks = count.where((count < input.size(dim)) & (nans == "win"), rank)
+    picked = [part.gather(dim, ranks) for part in (values, indices)]
+    return tuple(part if keepdim else part.squeeze(dim) for part in picked)
 
 
 _ranked.gradient(scatter_back)
+
+
+def _pick(input: Tensor, rank: int, dim: int, keepdim: bool, nans: str) -> Any:
+    if input.ndim == 0:
+        return _ranked(input.view(1), rank, 0, False, nans)
+    return _ranked(input, rank, dim % input.ndim, keepdim, nans)
 
 
 def _check_pick(operator: str, input: Tensor, dim: int) -> int:
@@ -121,7 +127,26 @@ def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: StrictBool = False) 
     length = _check_pick("kthvalue", input, dim)
     if not 1 <= k <= length:
         raise RuntimeError(f"kthvalue: k must be from 1 to {length}, got {k}")
-    return return_types.kthvalue(_ranked(input, k - 1, dim, keepdim, False))
+    return return_types.kthvalue(_pick(input, k - 1, dim, keepdim, "last"))
+
+
+def _median(operator: str, input: Tensor, dim: int | None, keepdim: bool, nans: str) -> Any:
+    if dim is not None:
+        rank = (_check_pick(operator, input, dim) - 1) // 2
+        return getattr(return_types, operator)(_pick(input, rank, dim, keepdim, nans))
+    if keepdim is not False:
+        raise TypeError(f"{operator}: 'keepdim' needs a 'dim'")
+    return _median_of_all(input, operator, nans)
+
+
+@primitive()
+def _median_of_all(input: Tensor, operator: str, nans: str) -> Tensor:
+    if input.numel() == 0:
+        return input.new_full((), math.nan, dtype=float32).to(input.dtype)
+    return _median(operator, input.reshape(-1), 0, False, nans).values
+
+
+_median_of_all.gradient(share_among_equals)
 
 
 @composite()
@@ -130,20 +155,10 @@ def median(input: Tensor, dim: int | None = None, keepdim: StrictBool = False) -
 
     Any NaN makes the median NaN.
     """
-    if dim is not None:
-        length = _check_pick("median", input, dim)
-        return return_types.median(_ranked(input, (length - 1) // 2, dim, keepdim, True))
-    if keepdim is not False:
-        raise TypeError("median: 'keepdim' needs a 'dim'")
-    return _median_of_all(input)
+    return _median("median", input, dim, keepdim, "win")
 
 
-@primitive()
-def _median_of_all(input: Tensor) -> Tensor:
-    if input.numel() == 0:
-        return input.new_full((), math.nan, dtype=float32).to(input.dtype)
-    flat = input.reshape(-1)
-    return _ranked(flat, (_line_length("median", flat, 0) - 1) // 2, 0, False, True)[0]
-
-
-_median_of_all.gradient(share_among_equals)
+@composite()
+def nanmedian(input: Tensor, dim: int | None = None, keepdim: StrictBool = False) -> Any:
+    """`median`, with each NaN left out."""
+    return _median("nanmedian", input, dim, keepdim, "skip")
