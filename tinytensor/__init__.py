@@ -13,7 +13,18 @@ from tinytensor._cext.storage import Storage as UntypedStorage
 from tinytensor._display import set_printoptions
 from tinytensor._dlpack import from_dlpack, to_dlpack
 from tinytensor._lazy import offer as _offer
+from tinytensor._legacy import set_default_tensor_type, typename
 from tinytensor._limits import finfo, iinfo
+from tinytensor._settings import (
+    are_deterministic_algorithms_enabled,
+    get_deterministic_debug_mode,
+    get_float32_matmul_precision,
+    is_deterministic_algorithms_warn_only_enabled,
+    set_deterministic_debug_mode,
+    set_float32_matmul_precision,
+    set_flush_denormal,
+    use_deterministic_algorithms,
+)
 from tinytensor._tensor import Tensor, is_tensor
 from tinytensor._types import (
     Size,
@@ -45,7 +56,18 @@ from tinytensor.operators.declare import FUNCTIONS as _FUNCTIONS
 from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 if _TYPE_CHECKING:
-    from tinytensor import hub, linalg, nn, optim, overrides, return_types, utils
+    from tinytensor import (
+        hub,
+        linalg,
+        nn,
+        optim,
+        overrides,
+        quasirandom,
+        return_types,
+        signal,
+        special,
+        utils,
+    )
     from tinytensor._stubs.functions import *  # noqa: F403
     from tinytensor.compat import as_torch
 
@@ -61,7 +83,18 @@ globals().update(_legacy.TENSOR_TYPES)
 _offer(
     globals(),
     operators=_FUNCTIONS,
-    modules=("hub", "overrides", "linalg", "nn", "optim", "return_types", "utils"),
+    modules=(
+        "quasirandom",
+        "signal",
+        "special",
+        "hub",
+        "overrides",
+        "linalg",
+        "nn",
+        "optim",
+        "return_types",
+        "utils",
+    ),
     names={
         "as_torch": "tinytensor.compat",
     },

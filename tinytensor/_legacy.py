@@ -9,8 +9,8 @@ import numpy as np
 from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor, attach
-from tinytensor._types import Size
-from tinytensor.operators._allocation import Device
+from tinytensor._types import Size, strided
+from tinytensor.operators._allocation import Device, set_default_device
 from tinytensor.operators.factories import empty
 from tinytensor.operators.importing import as_tensor
 
@@ -61,6 +61,8 @@ class _TensorType(type):
     """The class of `FloatTensor` and its kin, which make and recognise cpu tensors of one dtype."""
 
     dtype: DType
+    layout = strided
+    is_cuda = is_sparse = False
 
     def __call__(cls, *args: Any, device: Device = None) -> Tensor:
         return _construct(cls.__name__, args, cls.dtype, device)
@@ -94,4 +96,33 @@ def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     raise ValueError(f"type: {dtype!r} is not a name such as 'torch.FloatTensor'")
 
 
+def set_default_tensor_type(t: Any, /) -> None:
+    """Set the default dtype and device from a type such as `FloatTensor`, or from its name."""
+    if not isinstance(t, (_TensorType, str)):
+        raise TypeError(f"set_default_tensor_type: expected a type such as FloatTensor, got {t!r}")
+    model = _type(empty((0,), device="cpu"), t)
+    dtypes.set_default_dtype(model.dtype)
+    set_default_device(None if model.is_cpu else model.device)
+
+
+def typename(obj: Any, /) -> str:
+    """A tensor's `type()`, or the full name of a function, a class or an object's class."""
+    if isinstance(obj, Tensor):
+        return _type(obj)
+    named = obj if hasattr(obj, "__qualname__") else type(obj)
+    module = getattr(named, "__module__", None)
+    return named.__qualname__ if module in (None, "builtins") else f"{module}.{named.__qualname__}"
+
+
+def resize(self: Tensor, *sizes: Any) -> Tensor:
+    """The old name of `reshape`."""
+    return self.reshape(*sizes)
+
+
+def resize_as(self: Tensor, tensor: Tensor) -> Tensor:
+    """The old name of `reshape_as`."""
+    return self.reshape(tensor.shape)
+
+
+attach(resize=resize, resize_as=resize_as)
 attach(__new__=staticmethod(__new__), new=new, type=_type)

@@ -14,6 +14,7 @@ from tinytensor._cext.tensor cimport TensorBase, needs_grad
 
 import inspect
 import types
+import warnings
 
 import numpy
 
@@ -44,6 +45,12 @@ cdef dict EXPECTED = {
 cdef dict NUMPY_SPELLINGS = {
     "axis": "dim", "keepdims": "keepdim", "a": "input", "x": "input", "x1": "input", "x2": "other",
     "from": "from_",  # PyTorch's own spelling, which Python reserves
+}
+# Old programs give these keywords by position: add(x, alpha, y), x.addmm(beta, alpha, a, b).
+cdef dict OLD_FACTORS = {
+    **dict.fromkeys(["add", "sub"], ("alpha",)),
+    **dict.fromkeys(["addcmul", "addcdiv"], ("value",)),
+    **dict.fromkeys(["addmm", "addmv", "addr", "addbmm", "baddbmm"], ("beta", "alpha")),
 }
 cdef dict PYTHON_DTYPES = {
     bool: dtypes.bool_, int: dtypes.int64, float: dtypes.float64, complex: dtypes.complex128
@@ -117,6 +124,20 @@ cdef inline bint is_normal(object value, int kind) noexcept:
     return kind <= OPERAND and isinstance(value, TensorBase)
 
 
+cdef tuple modernised(str name, tuple args, dict kwargs, int extra):
+    """An old call as it is written now, or None. Its `extra` factors lie next to the input."""
+    keywords = OLD_FACTORS.get(name, ())[:extra]
+    if len(keywords) < extra or not kwargs.keys().isdisjoint(keywords):
+        return None
+    if "beta" in keywords and not isinstance(args[0], TensorBase):  # addmm(beta, x, alpha, a, b)
+        args = (args[1], args[0]) + args[2:]
+    factors = [as_scalar(value, False) for value in args[1 : 1 + extra]]
+    if None in factors:
+        return None
+    warnings.warn(f"{name}: giving {keywords[0]!r} by position is deprecated; name it")
+    return args[:1] + args[1 + extra :], kwargs | dict(zip(keywords, factors))
+
+
 @cython.final
 cdef class Signature:
     def __init__(self, str name, function):
@@ -184,6 +205,8 @@ cdef class Signature:
         if self.star or (given > self.positional and self.rest >= 0):
             values[self.rest] = args[min(self.rest, self.positional):]
         elif given > self.positional:
+            if modern := modernised(self.name, args, kwargs or {}, given - self.positional):
+                return self.line_up(modern[0], modern[1])
             raise TypeError(
                 f"{self.name}: takes {self.positional} positional arguments, got {given}"
             )

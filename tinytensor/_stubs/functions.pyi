@@ -30,6 +30,451 @@ ShortTensor: Any
 def _dirichlet_grad(x: Tensor, alpha: Tensor, total: Tensor, *, out: Any = None) -> Tensor:
     """The derivative by `alpha` of each sample `x` of Beta(alpha, total - alpha), over 1 - x."""
 
+def _foreach_abs(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`abs` of each tensor in a list."""
+
+def _foreach_abs_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`abs_` of each tensor in a list."""
+
+def _foreach_acos(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`acos` of each tensor in a list."""
+
+def _foreach_acos_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`acos_` of each tensor in a list."""
+
+def _foreach_add(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    alpha: Number = 1,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`add` of each tensor in a list."""
+
+def _foreach_add_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    alpha: Number = 1,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`add_` of each tensor in a list."""
+
+def _foreach_addcdiv(
+    self: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: Any = 1,
+    *,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`addcdiv` of each tensor in a list."""
+
+def _foreach_addcdiv_(
+    self: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: Any = 1,
+    *,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`addcdiv_` of each tensor in a list."""
+
+def _foreach_addcmul(
+    self: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: Any = 1,
+    *,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`addcmul` of each tensor in a list."""
+
+def _foreach_addcmul_(
+    self: Sequence[Tensor],
+    tensor1: Sequence[Tensor],
+    tensor2: Sequence[Tensor],
+    value: Any = 1,
+    *,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`addcmul_` of each tensor in a list."""
+
+def _foreach_asin(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`asin` of each tensor in a list."""
+
+def _foreach_asin_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`asin_` of each tensor in a list."""
+
+def _foreach_atan(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`atan` of each tensor in a list."""
+
+def _foreach_atan_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`atan_` of each tensor in a list."""
+
+def _foreach_ceil(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`ceil` of each tensor in a list."""
+
+def _foreach_ceil_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`ceil_` of each tensor in a list."""
+
+def _foreach_clamp_max(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_max` of each tensor in a list."""
+
+def _foreach_clamp_max_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_max_` of each tensor in a list."""
+
+def _foreach_clamp_min(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_min` of each tensor in a list."""
+
+def _foreach_clamp_min_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_min_` of each tensor in a list."""
+
+def _foreach_clone(
+    self: Sequence[Tensor], *, memory_format: Format = None, out: Any = None
+) -> Sequence[Tensor]:
+    """A copy of each tensor in a list."""
+
+def _foreach_copy_(
+    self: Sequence[Tensor], src: Sequence[Tensor], non_blocking: _bool = False, *, out: Any = None
+) -> Sequence[Tensor]:
+    """Copy each tensor of `src` to the one at its place in the first list."""
+
+def _foreach_cos(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`cos` of each tensor in a list."""
+
+def _foreach_cos_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`cos_` of each tensor in a list."""
+
+def _foreach_cosh(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`cosh` of each tensor in a list."""
+
+def _foreach_cosh_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`cosh_` of each tensor in a list."""
+
+def _foreach_div(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`div` of each tensor in a list."""
+
+def _foreach_div_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`div_` of each tensor in a list."""
+
+def _foreach_erf(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`erf` of each tensor in a list."""
+
+def _foreach_erf_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`erf_` of each tensor in a list."""
+
+def _foreach_erfc(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`erfc` of each tensor in a list."""
+
+def _foreach_erfc_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`erfc_` of each tensor in a list."""
+
+def _foreach_exp(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`exp` of each tensor in a list."""
+
+def _foreach_exp_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`exp_` of each tensor in a list."""
+
+def _foreach_expm1(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`expm1` of each tensor in a list."""
+
+def _foreach_expm1_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`expm1_` of each tensor in a list."""
+
+def _foreach_floor(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`floor` of each tensor in a list."""
+
+def _foreach_floor_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`floor_` of each tensor in a list."""
+
+def _foreach_frac(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`frac` of each tensor in a list."""
+
+def _foreach_frac_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`frac_` of each tensor in a list."""
+
+def _foreach_lerp(
+    self: Sequence[Tensor],
+    tensors1: Sequence[Tensor],
+    weight: Any = None,
+    *,
+    weights: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`lerp` of each tensor in a list."""
+
+def _foreach_lerp_(
+    self: Sequence[Tensor],
+    tensors1: Sequence[Tensor],
+    weight: Any = None,
+    *,
+    weights: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`lerp_` of each tensor in a list."""
+
+def _foreach_lgamma(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`lgamma` of each tensor in a list."""
+
+def _foreach_lgamma_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`lgamma_` of each tensor in a list."""
+
+def _foreach_log(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log` of each tensor in a list."""
+
+def _foreach_log10(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log10` of each tensor in a list."""
+
+def _foreach_log10_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log10_` of each tensor in a list."""
+
+def _foreach_log1p(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log1p` of each tensor in a list."""
+
+def _foreach_log1p_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log1p_` of each tensor in a list."""
+
+def _foreach_log2(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log2` of each tensor in a list."""
+
+def _foreach_log2_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log2_` of each tensor in a list."""
+
+def _foreach_log_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`log_` of each tensor in a list."""
+
+def _foreach_max(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`max` of each tensor in a list."""
+
+def _foreach_maximum(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_min` of each tensor in a list."""
+
+def _foreach_maximum_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_min_` of each tensor in a list."""
+
+def _foreach_minimum(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_max` of each tensor in a list."""
+
+def _foreach_minimum_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`clamp_max_` of each tensor in a list."""
+
+def _foreach_mm(
+    self: Sequence[Tensor], mat2: Sequence[Tensor], *, out: Any = None
+) -> Sequence[Tensor]:
+    """The product of each pair of matrices."""
+
+def _foreach_mul(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`mul` of each tensor in a list."""
+
+def _foreach_mul_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`mul_` of each tensor in a list."""
+
+def _foreach_neg(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`neg` of each tensor in a list."""
+
+def _foreach_neg_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`neg_` of each tensor in a list."""
+
+def _foreach_norm(
+    self: Sequence[Tensor], ord: float = 2, dtype: type | DType | None = None, *, out: Any = None
+) -> Sequence[Tensor]:
+    """The norm of each tensor in a list, taken as one vector."""
+
+def _foreach_pow(self: Any, exponent: Any, *, out: Any = None) -> Sequence[Tensor]:
+    """`pow` of each tensor in a list."""
+
+def _foreach_pow_(self: Any, exponent: Any, *, out: Any = None) -> Sequence[Tensor]:
+    """`pow_` of each tensor in a list."""
+
+def _foreach_powsum(
+    self: Sequence[Tensor], ord: float = 2, dtype: type | DType | None = None, *, out: Any = None
+) -> Sequence[Tensor]:
+    """The sum of `abs(x) ** ord` for each tensor in a list: its norm before the root is taken."""
+
+def _foreach_reciprocal(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`reciprocal` of each tensor in a list."""
+
+def _foreach_reciprocal_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`reciprocal_` of each tensor in a list."""
+
+def _foreach_round(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`round` of each tensor in a list."""
+
+def _foreach_round_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`round_` of each tensor in a list."""
+
+def _foreach_rsqrt(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`rsqrt` of each tensor in a list."""
+
+def _foreach_rsqrt_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`rsqrt_` of each tensor in a list."""
+
+def _foreach_sigmoid(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sigmoid` of each tensor in a list."""
+
+def _foreach_sigmoid_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sigmoid_` of each tensor in a list."""
+
+def _foreach_sign(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sign` of each tensor in a list."""
+
+def _foreach_sign_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sign_` of each tensor in a list."""
+
+def _foreach_sin(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sin` of each tensor in a list."""
+
+def _foreach_sin_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sin_` of each tensor in a list."""
+
+def _foreach_sinh(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sinh` of each tensor in a list."""
+
+def _foreach_sinh_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sinh_` of each tensor in a list."""
+
+def _foreach_sqrt(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sqrt` of each tensor in a list."""
+
+def _foreach_sqrt_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`sqrt_` of each tensor in a list."""
+
+def _foreach_sub(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    alpha: Number = 1,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`sub` of each tensor in a list."""
+
+def _foreach_sub_(
+    self: Sequence[Tensor],
+    other: Any = None,
+    *,
+    alpha: Number = 1,
+    scalar: Any = None,
+    scalars: Any = None,
+    out: Any = None,
+) -> Sequence[Tensor]:
+    """`sub_` of each tensor in a list."""
+
+def _foreach_tan(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`tan` of each tensor in a list."""
+
+def _foreach_tan_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`tan_` of each tensor in a list."""
+
+def _foreach_tanh(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`tanh` of each tensor in a list."""
+
+def _foreach_tanh_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`tanh_` of each tensor in a list."""
+
+def _foreach_trunc(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`trunc` of each tensor in a list."""
+
+def _foreach_trunc_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`trunc_` of each tensor in a list."""
+
+def _foreach_zero_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
+    """`zero_` of each tensor in a list."""
+
 def _sample_dirichlet(
     input: Tensor, generator: Generator | None = None, *, out: Any = None
 ) -> Tensor:
@@ -340,6 +785,19 @@ def baddbmm(
 ) -> Tensor:
     """`beta * input + alpha * bmm(batch1, batch2)`."""
 
+def bartlett_window(
+    window_length: int,
+    periodic: _bool = True,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """A triangle."""
+
 def bernoulli(
     input: Tensor, p: float | None = None, *, generator: Generator | None = None, out: Any = None
 ) -> Tensor:
@@ -379,6 +837,19 @@ def bitwise_right_shift(input: Operand, other: Operand, *, out: Any = None) -> T
 
 def bitwise_xor(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The bits in which the two elements differ."""
+
+def blackman_window(
+    window_length: int,
+    periodic: _bool = True,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """A sum of cosines with low side lobes."""
 
 def block_diag(*tensors: Tensor, out: Any = None) -> Tensor:
     """A matrix with the tensors corner to corner along its diagonal. A vector is one row."""
@@ -653,6 +1124,12 @@ def cumulative_trapezoid(
 ) -> Tensor:
     """`trapezoid` up to each sample from the second on."""
 
+def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each angle in degrees as radians."""
+
+def deg2rad_(input: Tensor) -> Tensor:
+    """`deg2rad`, stored in place."""
+
 def detach(input: Tensor, *, out: Any = None) -> Tensor:
     """The same memory and version counter, cut off from the tape."""
 
@@ -780,6 +1257,19 @@ def empty_like(
 ) -> Tensor:
     """An uninitialised tensor of the shape of `input`."""
 
+def empty_permuted(
+    size: int | Ints,
+    physical_layout: int | Ints,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """An uninitialised tensor whose dimensions lie in memory in this order, outermost first."""
+
 def empty_strided(
     size: int | Ints,
     stride: int | Ints,
@@ -888,6 +1378,9 @@ float16: DType
 float32: DType
 float64: DType
 
+def float_power(input: Operand, exponent: Operand, *, out: Any = None) -> Tensor:
+    """`pow` in float64, or in complex128 if an operand is complex."""
+
 def floor(input: Tensor, *, out: Any = None) -> Tensor:
     """Each element rounded downwards."""
 
@@ -978,6 +1471,9 @@ def ge(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
 def ger(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
 
+def get_device(input: Tensor, *, out: Any = None) -> int:
+    """The index of the tensor's device, or -1 if it has none."""
+
 def gradient(
     input: Tensor,
     *,
@@ -1035,6 +1531,37 @@ def gru_cell(
 def gt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input > other`."""
 
+def hamming_window(
+    window_length: int,
+    periodic: _bool = True,
+    alpha: float = 0.54,
+    beta: float = 0.46,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """One period of a cosine of height `beta`, raised by `alpha`."""
+
+def hann_window(
+    window_length: int,
+    periodic: _bool = True,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """One period of a cosine, raised to lie between 0 and 1."""
+
+def heaviside(input: Tensor, values: Tensor, *, out: Any = None) -> Tensor:
+    """1 for each positive element, `values` for each zero, and otherwise 0."""
+
 def histc(
     input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out: Any = None
 ) -> Tensor:
@@ -1077,6 +1604,18 @@ def hstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
 
 def hypot(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """`sqrt(input ** 2 + other ** 2)`, without overflow on the way."""
+
+def i0(input: Tensor, *, out: Any = None) -> Tensor:
+    """The modified Bessel function of the first kind, of order 0."""
+
+def i0_(input: Tensor) -> Tensor:
+    """`i0`, stored in place."""
+
+def igamma(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """The chance that a gamma variable of shape `input` is below `other`. Needs SciPy."""
+
+def igammac(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """`1 - igamma(input, other)`, with all its digits in the tail. Needs SciPy."""
 
 def imag(input: Tensor, *, out: Any = None) -> Tensor:
     """A view of the imaginary parts of a complex tensor."""
@@ -1135,14 +1674,26 @@ def is_complex(input: Tensor, *, out: Any = None) -> _bool:
 def is_conj(input: Tensor, *, out: Any = None) -> _bool:
     """False, since no conjugation or negation is ever left pending."""
 
+def is_distributed(input: Tensor, *, out: Any = None) -> _bool:
+    """False: all of a tensor is on one device."""
+
 def is_floating_point(input: Tensor, *, out: Any = None) -> _bool:
     """Whether the dtype is a real floating-point one."""
+
+def is_inference(input: Tensor, *, out: Any = None) -> _bool:
+    """Whether the tensor was made under `inference_mode`."""
 
 def is_neg(input: Tensor, *, out: Any = None) -> _bool:
     """False, since no conjugation or negation is ever left pending."""
 
 def is_nonzero(input: Tensor, *, out: Any = None) -> _bool:
     """Whether the only element differs from zero."""
+
+def is_same_size(input: Tensor, other: Tensor, *, out: Any = None) -> _bool:
+    """Whether two tensors have one shape."""
+
+def is_signed(input: Tensor, *, out: Any = None) -> _bool:
+    """Whether the dtype can hold negative numbers."""
 
 def isclose(
     input: Tensor,
@@ -1181,6 +1732,23 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
 
 def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element is positive infinity."""
+
+def isreal(input: Tensor, *, out: Any = None) -> Tensor:
+    """Where an element has no imaginary part."""
+
+def kaiser_window(
+    window_length: int,
+    periodic: _bool = True,
+    beta: float = 12.0,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """An arch of the Bessel function `i0`, which narrows as `beta` grows."""
 
 def kron(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The Kronecker product: a copy of `other` in place of each element of `input`, times it."""
@@ -1273,6 +1841,9 @@ def log_softmax(
 
 def logaddexp(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """`log(exp(input) + exp(other))`, without overflow on the way."""
+
+def logaddexp2(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
+    """`log2(2 ** input + 2 ** other)`, without overflow on the way."""
 
 def logcumsumexp(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
     """`log(cumsum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
@@ -1675,6 +2246,12 @@ def quantile(
 ) -> Tensor:
     """The value a fraction `q` of the way through the sorted elements, along `dim` or of all."""
 
+def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
+    """Each angle in radians as degrees."""
+
+def rad2deg_(input: Tensor) -> Tensor:
+    """`rad2deg`, stored in place."""
+
 @overload
 def rand(
     size: int | Ints,
@@ -1800,6 +2377,20 @@ def randperm(
     out: Any = None,
 ) -> Tensor:
     """The integers from 0 to `n - 1` in a random order."""
+
+def range(
+    start: float = 0,
+    end: float | None = None,
+    step: float = 1,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """The numbers from `start` to `end`, both included. It is deprecated: use `arange`."""
 
 def ravel(input: Tensor, *, out: Any = None) -> Tensor:
     """The elements as one contiguous vector, copied only if they must be."""
@@ -2045,6 +2636,12 @@ def sin(input: Tensor, *, out: Any = None) -> Tensor:
 def sin_(input: Tensor) -> Tensor:
     """`sin`, stored in place."""
 
+def sinc(input: Tensor, *, out: Any = None) -> Tensor:
+    """`sin(pi * input) / (pi * input)`, and 1 at 0."""
+
+def sinc_(input: Tensor) -> Tensor:
+    """`sinc`, stored in place."""
+
 def sinh(input: Tensor, *, out: Any = None) -> Tensor:
     """The hyperbolic sine of each element."""
 
@@ -2278,8 +2875,36 @@ def trapz(
 def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""
 
+def tril_indices(
+    row: int,
+    col: int,
+    offset: int = 0,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """The rows, and under them the columns, of what `tril` keeps of a `row` by `col` matrix."""
+
 def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     """Each matrix with zeros below a diagonal. Diagonal 0 is the main one, and 1 the next above."""
+
+def triu_indices(
+    row: int,
+    col: int,
+    offset: int = 0,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """The rows, and under them the columns, of what `triu` keeps of a `row` by `col` matrix."""
 
 def true_divide(input: Operand, other: Operand, *, out: Any = None) -> Tensor:
     """The quotient of each pair of elements. Integers give the default float dtype."""
@@ -2348,6 +2973,11 @@ def unsqueeze(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
 
 def unsqueeze_copy(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
     """A copy of what `unsqueeze` shows."""
+
+def vander(
+    x: Tensor, N: int | None = None, increasing: _bool = False, *, out: Any = None
+) -> Tensor:
+    """A row of the first `N` powers of each element of a vector, by default the highest first."""
 
 def var(
     input: Tensor,

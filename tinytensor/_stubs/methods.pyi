@@ -5,9 +5,10 @@ from builtins import bool as _bool
 from builtins import float as _float
 from builtins import int as _int
 from builtins import type as _type
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, overload
 
+from tinytensor import _types
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.storage import Storage
 from tinytensor._cext.tensor import TensorBase
@@ -198,6 +199,8 @@ class TensorMethods(TensorBase):
         """The angle of each element from the positive real axis, from -pi to pi."""
     def any(self, dim: _int | Ints | None = None, keepdim: StrictBool = False) -> Tensor:
         """Whether some element is not zero. The answer is bool, but uint8 for a uint8 input."""
+    def apply_(self, callable: Callable[..., Any]) -> Tensor:
+        """Replace each element `x` with `callable(x)`."""
     def arccos(self) -> Tensor:
         """The angle, from 0 to pi, whose cosine is each element."""
     def arccos_(self) -> Tensor:
@@ -419,6 +422,10 @@ class TensorMethods(TensorBase):
     def cumsum_(self, dim: _int, *, dtype: _type | DType | None = None) -> Tensor:
         """`cumsum`, stored in place."""
     data: Tensor
+    def deg2rad(self) -> Tensor:
+        """Each angle in degrees as radians."""
+    def deg2rad_(self) -> Tensor:
+        """`deg2rad`, stored in place."""
     def detach(self) -> Tensor:
         """The same memory and version counter, cut off from the tape."""
     def detach_(self) -> Tensor:
@@ -447,6 +454,10 @@ class TensorMethods(TensorBase):
         """The derivative of `lgamma`."""
     def digamma_(self) -> Tensor:
         """`digamma`, stored in place."""
+    def dim_order(
+        self, *, ambiguity_check: _bool | Sequence[_types.memory_format] = False
+    ) -> tuple[_int, ...]:
+        """The dimensions in the order of memory, outermost first."""
     def dist(self, other: Tensor, p: _float = 2) -> Tensor:
         """The p-norm of `input - other`."""
     def div(self, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
@@ -531,6 +542,10 @@ class TensorMethods(TensorBase):
         """`flip` along dimension 0."""
     def float(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float32."""
+    def float_power(self, exponent: Operand) -> Tensor:
+        """`pow` in float64, or in complex128 if an operand is complex."""
+    def float_power_(self, exponent: Operand) -> Tensor:
+        """`float_power`, stored in place. `input` must have the dtype of the result already."""
     def floor(self) -> Tensor:
         """Each element rounded downwards."""
     def floor_(self) -> Tensor:
@@ -581,6 +596,10 @@ class TensorMethods(TensorBase):
         """`gt`, stored in place."""
     def half(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float16."""
+    def heaviside(self, values: Tensor) -> Tensor:
+        """1 for each positive element, `values` for each zero, and otherwise 0."""
+    def heaviside_(self, values: Tensor) -> Tensor:
+        """`heaviside`, stored in place."""
     def histc(self, bins: _int = 100, min: _float = 0, max: _float = 0) -> Tensor:
         """The counts in `bins` equal bins from `min` to `max`. If those are equal, the data's own."""
     def histogram(
@@ -604,6 +623,18 @@ class TensorMethods(TensorBase):
         """`sqrt(input ** 2 + other ** 2)`, without overflow on the way."""
     def hypot_(self, other: Tensor) -> Tensor:
         """`hypot`, stored in place."""
+    def i0(self) -> Tensor:
+        """The modified Bessel function of the first kind, of order 0."""
+    def i0_(self) -> Tensor:
+        """`i0`, stored in place."""
+    def igamma(self, other: Tensor) -> Tensor:
+        """The chance that a gamma variable of shape `input` is below `other`. Needs SciPy."""
+    def igamma_(self, other: Tensor) -> Tensor:
+        """`igamma`, stored in place."""
+    def igammac(self, other: Tensor) -> Tensor:
+        """`1 - igamma(input, other)`, with all its digits in the tail. Needs SciPy."""
+    def igammac_(self, other: Tensor) -> Tensor:
+        """`igammac`, stored in place."""
     imag: Tensor
     def index_add(self, dim: _int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
         """`index_add_` on a copy."""
@@ -649,10 +680,16 @@ class TensorMethods(TensorBase):
         """The tensor as int32."""
     def is_conj(self) -> _bool:
         """False, since no conjugation or negation is ever left pending."""
+    def is_distributed(self) -> _bool:
+        """False: all of a tensor is on one device."""
     def is_neg(self) -> _bool:
         """False, since no conjugation or negation is ever left pending."""
     def is_nonzero(self) -> _bool:
         """Whether the only element differs from zero."""
+    def is_same_size(self, other: Tensor) -> _bool:
+        """Whether two tensors have one shape."""
+    def is_set_to(self, tensor: Tensor) -> _bool:
+        """Whether two tensors have the same storage, offset, shape and strides."""
     def isclose(
         self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> Tensor:
@@ -667,6 +704,8 @@ class TensorMethods(TensorBase):
         """Where an element is negative infinity."""
     def isposinf(self) -> Tensor:
         """Where an element is positive infinity."""
+    def isreal(self) -> Tensor:
+        """Where an element has no imaginary part."""
     def item(self) -> Any:
         """The only element, as a Python number."""
     def kron(self, other: Tensor) -> Tensor:
@@ -725,6 +764,8 @@ class TensorMethods(TensorBase):
         """The logarithm of `softmax`, accurate also where that would round to 0."""
     def logaddexp(self, other: Tensor) -> Tensor:
         """`log(exp(input) + exp(other))`, without overflow on the way."""
+    def logaddexp2(self, other: Tensor) -> Tensor:
+        """`log2(2 ** input + 2 ** other)`, without overflow on the way."""
     def logcumsumexp(self, dim: _int) -> Tensor:
         """`log(cumsum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
     def logical_and(self, other: Tensor) -> Tensor:
@@ -759,6 +800,10 @@ class TensorMethods(TensorBase):
     def mH(self) -> Tensor: ...
     @property
     def mT(self) -> Tensor: ...
+    def map2_(self, x: Tensor, y: Tensor, callable: Callable[..., Any]) -> Tensor:
+        """`map_` with the elements of two other tensors."""
+    def map_(self, other: Tensor, callable: Callable[..., Any]) -> Tensor:
+        """Replace each element `a` with `callable(a, b)`, where `b` is that of `other`."""
     def masked_fill(self, mask: Tensor, value: Operand) -> Tensor:
         """`input` with `value`, a number or a 0-d tensor, wherever `mask` holds."""
     def masked_fill_(self, mask: Tensor, value: Operand) -> Tensor:
@@ -1043,6 +1088,10 @@ class TensorMethods(TensorBase):
         interpolation: str = "linear",
     ) -> Tensor:
         """The value a fraction `q` of the way through the sorted elements, along `dim` or of all."""
+    def rad2deg(self) -> Tensor:
+        """Each angle in radians as degrees."""
+    def rad2deg_(self) -> Tensor:
+        """`rad2deg`, stored in place."""
     def random_(
         self,
         from_: _int | None = None,
@@ -1092,12 +1141,16 @@ class TensorMethods(TensorBase):
         """The elements in row-major order under a new shape: a view if possible, and else a copy."""
     def reshape_as(self, other: Tensor) -> Tensor:
         """`reshape` to the shape of `other`."""
+    def resize(self, *sizes: Any) -> Tensor:
+        """The old name of `reshape`."""
     @overload
     def resize_(self, size: _int | Ints, *, memory_format: Format = None) -> Tensor:
         """See the storage in another shape, without gaps. It grows if it must, uninitialised."""
     @overload
     def resize_(self, *size: _int, memory_format: Format = None) -> Tensor:
         """See the storage in another shape, without gaps. It grows if it must, uninitialised."""
+    def resize_as(self, tensor: Tensor) -> Tensor:
+        """The old name of `reshape_as`."""
     def resize_as_(self, the_template: Tensor, *, memory_format: Format = None) -> Tensor:
         """`resize_` to the shape of another tensor."""
     def resolve_conj(self) -> Tensor:
@@ -1184,6 +1237,10 @@ class TensorMethods(TensorBase):
         """The sine of each element, an angle in radians."""
     def sin_(self) -> Tensor:
         """`sin`, stored in place."""
+    def sinc(self) -> Tensor:
+        """`sin(pi * input) / (pi * input)`, and 1 at 0."""
+    def sinc_(self) -> Tensor:
+        """`sinc`, stored in place."""
     def sinh(self) -> Tensor:
         """The hyperbolic sine of each element."""
     def sinh_(self) -> Tensor:

@@ -39,7 +39,7 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     if isinstance(exponent, Tensor):
         if dtype is dtypes.bool_:
             raise NotImplementedError("pow: is not defined for two bool operands")
-        return kernel("pow", input, exponent)
+        return kernel("pow", input, exponent, row_major=not isinstance(input, Tensor))
     if not isinstance(input, Tensor):
         raise TypeError("pow: 'input' or 'exponent' must be a tensor")
     if type(exponent) is int and exponent < 0 and not is_inexact(input.dtype):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
@@ -27,16 +27,29 @@ def floating(name: str, input: Tensor) -> Tensor:
 
 
 @pointwise()
-def _spread(first: Operand, second: Operand, chosen: int) -> Tensor:
-    """One of two operands in float64, with the shape, strides and device that their sum has."""
-    return kernel("where", 1 - chosen, first, second, dtype=dtypes.float64)
+def _spread(first: Operand, second: Operand, chosen: int, dtype: DType) -> Tensor:
+    """One of two operands, with the shape, strides and device that their sum has."""
+    return kernel("where", 1 - chosen, first, second, dtype=dtype)
 
 
 def elementwise(name: str, *operands: Operand, options: Sequence[object] = ()) -> Tensor:
     """The routine `name` of one or two operands, which promote and broadcast as for any map."""
     check_has_tensor(name, operands[0], operands[-1])
     dtype = real_dtype(name, *operands)
-    wide = [_spread(operands[0], operands[-1], place) for place in range(len(operands))]
-    result = allocate_like(wide[0], dtypes.promote_types(dtype, dtypes.float32))
-    result._backend.routine(f"special.{name}", [result], *wide, *options)
+    wide = dtypes.promote_types(dtype, dtypes.float32)
+    if len(operands) == 1 and isinstance(operands[0], Tensor):
+        tensors = [operands[0].to(wide)]
+    else:
+        tensors = [_spread(operands[0], operands[1], place, wide) for place in range(2)]
+    result = allocate_like(tensors[0])
+    result._backend.routine(f"special.{name}", [result], *tensors, *options)
     return result.to(dtype)
+
+
+def no_derivative(name: str, parameter: str) -> Callable[[Tensor], Tensor]:
+    """A gradient rule that says there is none."""
+
+    def rule(grad: Tensor) -> Tensor:
+        raise NotImplementedError(f"{name}: has no derivative by {parameter!r}; detach it")
+
+    return rule

@@ -1,4 +1,4 @@
-"""The gamma function's logarithm and its derivatives."""
+"""The gamma function's logarithm, its derivatives, and its relatives."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import math
 
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
+from tinytensor.devices.interface import Operand
+from tinytensor.operators._operands import like
 from tinytensor.operators.declare import (
     FUNCTION,
+    HIDDEN,
     IN_PLACE,
     METHOD,
     REALS,
@@ -15,7 +18,7 @@ from tinytensor.operators.declare import (
     composite,
     pointwise,
 )
-from tinytensor.operators.special._routines import elementwise, floating
+from tinytensor.operators.special._routines import elementwise, floating, no_derivative
 
 
 @pointwise(TO_FLOAT, accepts=REALS)
@@ -64,3 +67,39 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
     for dimension in range(1, p):
         total = total + lgamma(input - dimension / 2)
     return total.contiguous()
+
+
+@pointwise(TO_FLOAT)
+def igamma(input: Tensor, other: Tensor) -> Tensor:
+    """The chance that a gamma variable of shape `input` is below `other`. Needs SciPy."""
+    return elementwise("igamma", input, other)
+
+
+@pointwise(TO_FLOAT)
+def igammac(input: Tensor, other: Tensor) -> Tensor:
+    """`1 - igamma(input, other)`, with all its digits in the tail. Needs SciPy."""
+    return elementwise("igammac", input, other)
+
+
+def _times_density(grad: Tensor, input: Tensor, other: Tensor) -> Tensor:
+    shape, point = like(input, grad), like(other, grad)
+    return grad * ((shape - 1) * point.log() - point - lgamma(shape)).exp()
+
+
+igamma.gradient(input=no_derivative("igamma", "input"), other=_times_density)
+igammac.gradient(
+    input=no_derivative("igammac", "input"),
+    other=lambda grad, input, other: _times_density(-grad, input, other),
+)
+
+
+@pointwise(TO_FLOAT, HIDDEN)
+def zeta(input: Operand, other: Operand) -> Tensor:
+    """Hurwitz's zeta function: the sum of `(other + k) ** -input` from k = 0. Needs SciPy."""
+    return elementwise("zeta", input, other)
+
+
+zeta.gradient(
+    input=no_derivative("zeta", "input"),
+    other=lambda grad, input, other: -grad * input * zeta(input + 1, other),
+)

@@ -1,0 +1,5 @@
+"""Signal processing."""
+
+from tinytensor.signal import windows
+
+__all__ = ["windows"]
