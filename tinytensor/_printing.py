@@ -113,7 +113,9 @@ def _remarks(tensor: Tensor, has_values: bool) -> Iterator[str]:
 def describe(tensor: Tensor, contents: str | None = None) -> str:
     """The `repr` of a tensor. `contents` stands in for its values."""
     kind = type(tensor)
-    text = ("tensor" if kind.__module__.startswith("tinytensor.") else kind.__name__) + "("
+    text = (
+        "tensor" if kind is Tensor or kind.__module__.startswith("tinytensor.") else kind.__name__
+    ) + "("
     column = len(text)
     has_values = tensor.numel() > 0 and not tensor.is_meta
     if contents is None and has_values:
