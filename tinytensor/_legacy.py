@@ -35,6 +35,8 @@ def _construct(name: str, args: tuple[Any, ...], dtype: DType, device: Device) -
     if len(args) != 1 or isinstance(args[0], (int, np.integer, Size)):
         return empty(*args or (0,), dtype=dtype, device=device)
     (data,) = args
+    if hasattr(data, "untyped"):  # a storage, which is viewed
+        return empty((0,), dtype=dtype, device=data.device).set_(data)
     if isinstance(data, Tensor):
         if data.dtype is not dtype:
             raise TypeError(f"{name}: expected a {dtype._name} tensor, got {data.dtype._name}")

@@ -14,10 +14,18 @@ from types import MemberDescriptorType
 from typing import Any
 
 from tinytensor import _types
-from tinytensor._cext import dispatch, dtypes, importing, transfer, views
+from tinytensor._cext import dispatch, dtypes, importing
 from tinytensor._cext.storage import Storage
+from tinytensor._storage import as_tensor
 from tinytensor._tensor import Tensor, attach
-from tinytensor._utils import NAMED, VERSION, restore_storage, restore_tensor, restore_value
+from tinytensor._utils import (
+    NAMED,
+    VERSION,
+    restore_storage,
+    restore_tensor,
+    restore_value,
+    set_state,
+)
 from tinytensor.devices.generator import Generator
 
 Recipe = tuple[Any, ...]
@@ -38,17 +46,18 @@ def _reduce_generator(generator: Generator) -> Recipe:
     return _value("generator", str(generator.device), importing.to_bytes(generator.get_state()))
 
 
-def _all_bytes(storage: Storage) -> Tensor:
-    return views.from_storage(storage, dtypes.uint8, (len(storage),), (1,), 0)
+def _restore_generator(generator: Generator, state: tuple[int, int | None, Tensor]) -> None:
+    """Takes what PyTorch writes: the seed, an offset for GPUs, and the state."""
+    generator.set_state(state[2].cpu())
 
 
-def _reduce_storage(storage: Storage) -> Recipe:
-    whole = _all_bytes(storage)
+def reduce_storage(storage: Storage) -> Recipe:
+    whole = as_tensor(storage)
     content = len(storage) if whole.is_meta else importing.to_bytes(whole)
     return restore_storage, (VERSION, str(storage.device), content, sys.byteorder)
 
 
-def _attributes(tensor: Tensor) -> Any:
+def attributes_of(tensor: Tensor) -> Any:
     """What Python code has stored on the tensor, in the form that pickle restores."""
     own = getattr(type(tensor), "__getstate__", None)
     if own is not getattr(object, "__getstate__", None):
@@ -68,7 +77,7 @@ def __reduce__(self: Tensor) -> Recipe:
     shape, strides, offset, dtype = self._geometry
     subclass = None if type(self) is Tensor else type(self)
     fields = (self.untyped_storage(), dtype._name, shape, strides, offset, self.requires_grad)
-    return restore_tensor, (VERSION, *fields, subclass), _attributes(self)
+    return restore_tensor, (VERSION, *fields, subclass), attributes_of(self)
 
 
 def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
@@ -77,24 +86,17 @@ def __deepcopy__(self: Tensor, memo: dict[int, Any]) -> Tensor:
         raise RuntimeError("deepcopy: the tensor has a history on the tape; detach() it first")
     restore, (version, storage, *fields), attributes = __reduce__(self)
     if id(storage) not in memo:
-        memo[id(storage)] = transfer.duplicate(_all_bytes(storage)).untyped_storage()
+        memo[id(storage)] = storage.clone()
         memo.setdefault(id(memo), []).append(storage)  # so that nothing else gets its id
     twin = memo[id(self)] = restore(version, memo[id(storage)], *fields)
     twin.grad = copy.deepcopy(self.grad, memo)
-    attributes = copy.deepcopy(attributes, memo)
-    if attributes is not None and hasattr(twin, "__setstate__"):
-        twin.__setstate__(attributes)
-    elif attributes is not None:
-        plain, slots = attributes if isinstance(attributes, tuple) else (attributes, {})
-        vars(twin).update(plain or {})
-        for name, value in slots.items():
-            setattr(twin, name, value)
-    return twin
+    return set_state(twin, copy.deepcopy(attributes, memo))
 
 
 attach(__reduce__=__reduce__, __deepcopy__=__deepcopy__)
+Generator.__setstate__ = _restore_generator  # type: ignore[attr-defined]
 
-copyreg.pickle(Storage, _reduce_storage)
+copyreg.pickle(Storage, reduce_storage)
 copyreg.pickle(Generator, _reduce_generator)
 copyreg.pickle(dtypes.DType, lambda dtype: _value("dtype", dtype._name))
 copyreg.pickle(_types.Size, lambda size: _value("size", *size))

@@ -1,12 +1,16 @@
 """The functions that pickles name. They never move, and read every version that was ever written.
 
-Each takes the format's version first, and trusts nothing else that it is given.
+Our own pickles name `restore_*`, which take the format's version first. Checkpoints are in
+PyTorch's format, and name `_rebuild_*`. None of them trusts what it is given.
 """
 
 from __future__ import annotations
 
+import importlib
 import pickle
 import sys
+from collections.abc import Callable
+from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -97,3 +101,92 @@ def restore_tensor(
         return tensor._alias_as(subclass or Tensor).requires_grad_(requires_grad)
     except (RuntimeError, TypeError, OverflowError) as error:
         raise pickle.UnpicklingError(f"pickle: the tensor is damaged: {error}") from error
+
+
+def set_state(target: Any, state: Any) -> Any:
+    """Give an object the attributes that were pickled with it, and return it."""
+    if state is not None and hasattr(type(target), "__setstate__"):
+        target.__setstate__(state)
+    elif state is not None:
+        plain, slots = state if isinstance(state, tuple) else (state, None)
+        if plain:
+            vars(target).update(dict.items(plain))
+        for name, value in dict.items(slots or {}):
+            if not isinstance(getattr(type(target), name, None), MemberDescriptorType):
+                raise pickle.UnpicklingError(f"{type(target).__name__} has no slot {name!r}")
+            setattr(target, name, value)
+    return target
+
+
+def _rebuild_tensor_v3(
+    storage: Any,
+    storage_offset: int,
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    requires_grad: bool,
+    backward_hooks: Any,
+    dtype: dtypes.DType,
+    metadata: dict[str, bool] | None = None,
+) -> Tensor:
+    """A leaf over a storage, which must hold every element. `metadata` has PyTorch's lazy signs."""
+    if not (isinstance(size, (tuple, list)) and isinstance(stride, (tuple, list))):
+        raise pickle.UnpicklingError("a tensor's shape and strides must be tuples of ints")
+    try:
+        tensor = views.from_storage(storage.untyped(), dtype, size, stride, storage_offset)
+    except RuntimeError as error:
+        reason = str(error).removeprefix("as_strided: ")
+        raise pickle.UnpicklingError(f"a tensor does not fit its storage: {reason}") from None
+    if metadata:  # on the storage, which unlike an expanded tensor is no larger than the file
+        values = views.from_storage(storage.untyped(), dtype, (storage.size(),), (1,), 0)
+        values = values.conj() if metadata.get("conj") else values
+        values = -values if metadata.get("neg") else values
+        tensor = views.from_storage(values.untyped_storage(), dtype, size, stride, storage_offset)
+    return tensor.requires_grad_() if requires_grad else tensor
+
+
+def _rebuild_tensor_v2(
+    storage: Any,
+    storage_offset: int,
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    requires_grad: bool = False,
+    backward_hooks: Any = None,
+    metadata: dict[str, bool] | None = None,
+) -> Tensor:
+    """As version 3, with the dtype of a typed storage."""
+    geometry = storage_offset, size, stride
+    return _rebuild_tensor_v3(storage, *geometry, requires_grad, None, storage.dtype, metadata)
+
+
+_rebuild_tensor = _rebuild_tensor_v2
+
+
+def _rebuild_meta_tensor_no_storage(
+    dtype: dtypes.DType, size: tuple[int, ...], stride: tuple[int, ...], requires_grad: bool
+) -> Tensor:
+    nbytes = views.elements_needed(_types.Size(size), _types.Size(stride), 0) * dtype.itemsize
+    storage = Storage(nbytes, device="meta")
+    return _rebuild_tensor_v3(storage, 0, size, stride, requires_grad, None, dtype)
+
+
+def _rebuild_parameter_with_state(
+    data: Tensor, requires_grad: bool, backward_hooks: Any, state: Any
+) -> Tensor:
+    parameters = importlib.import_module("tinytensor.nn.parameter")  # a layer above this one
+    return set_state(parameters.Parameter(data, requires_grad), state)
+
+
+def _rebuild_parameter(data: Tensor, requires_grad: bool, backward_hooks: Any) -> Tensor:
+    return _rebuild_parameter_with_state(data, requires_grad, backward_hooks, None)
+
+
+def _rebuild_from_type_v2(
+    func: Callable[..., Tensor], new_type: type[Tensor], args: tuple[Any, ...], state: Any
+) -> Tensor:
+    """A tensor that has attributes or a class of its own."""
+    if func not in (_rebuild_tensor_v2, _rebuild_tensor_v3, _rebuild_meta_tensor_no_storage):
+        raise pickle.UnpicklingError("a tensor subclass must be made from a dense tensor")
+    if type(args) is not tuple:
+        raise pickle.UnpicklingError("the fields of a tensor must be a tuple")
+    plain = func(*args)
+    return set_state(plain._alias_as(new_type).requires_grad_(plain.requires_grad), state)

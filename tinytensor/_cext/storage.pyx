@@ -1,9 +1,24 @@
-"""Storage: a run of bytes on one device. Shape and dtype belong to the tensors that view it."""
+"""Storage: a run of bytes on one device. Shape and dtype belong to the tensors that view it.
+
+`tinytensor/_storage.py` attaches the methods that read and write the bytes.
+"""
 
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.exc cimport PyErr_SetFromErrno
+from cpython.object cimport PyObject
+from cpython.type cimport PyType_Modified
+from posix.mman cimport MAP_FAILED, MAP_PRIVATE, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
+from posix.unistd cimport close
 
 from tinytensor._cext.allocator cimport acquire, release
+
+import os
+
+
+cdef extern from "Python.h":
+    ctypedef struct TypeFields "PyTypeObject":
+        PyObject* tp_dict
 
 
 @cython.final
@@ -12,8 +27,12 @@ from tinytensor._cext.allocator cimport acquire, release
 cdef class Storage:
     """The untyped memory behind one or more tensors."""
 
-    def __init__(self):
-        raise TypeError("UntypedStorage: get one from a tensor, with untyped_storage()")
+    def __init__(self, *args, device=None):
+        if self._backend is not None:
+            raise RuntimeError("UntypedStorage: this storage has its memory already")
+        cdef Storage made = self._construct(*args, device=device)
+        self.adopt(made)
+        self._backend = made._backend
 
     def __dealloc__(self):
         if self.cached:
@@ -29,6 +48,18 @@ cdef class Storage:
 
     def __len__(self):
         return self.length
+
+    def __getitem__(self, index):
+        return self._get(index)
+
+    def __setitem__(self, index, value):
+        self._set(index, value)
+
+    def __iter__(self):
+        return iter(self.tolist())
+
+    def __repr__(self):
+        return self._describe()
 
     def data_ptr(self):
         """The address of the first byte, on the storage's own device."""
@@ -46,6 +77,29 @@ cdef class Storage:
         """Pin the address, before it is handed to another library."""
         self.shared = True
 
+    def _window(self):
+        """The bytes as a memoryview for brief use, which leaves the storage free to grow later."""
+        cdef Storage twin = wrap_memory(self._backend, <size_t>self.address, self.length, self)
+        twin._read_only = self._read_only
+        return memoryview(twin)
+
+    def _move_to(self, Storage other not None):
+        """Take over the block of `other`, which holds a copy of the bytes. Every view follows."""
+        if other.length < self.length or other._backend is not self._backend or other is self:
+            raise ValueError("a storage can only move to another block, as large, on its device")
+        self.adopt(other)
+        if self.shared:  # whoever knows the old address may still read it
+            self._owner = Moved(self._owner, other)
+        self.shared, self._read_only = self.shared or other.shared, other._read_only
+
+    @property
+    def _mapping(self):
+        """The mapped file that the bytes lie in, or None."""
+        owner = self._owner
+        while type(owner) is Moved or type(owner) is Storage:
+            owner = owner._owner
+        return owner if type(owner) is Mapping else None
+
     def __getbuffer__(self, Py_buffer* view, int flags):
         if not self._backend.host_memory:
             raise BufferError(f"the memory of a {self.device} storage is not on the host")
@@ -58,6 +112,59 @@ cdef class Storage:
         self.length, larger.length = larger.length, self.length
         self.cached, larger.cached = larger.cached, self.cached
         self._owner, larger._owner = larger._owner, self._owner
+
+
+def attach(**members):
+    """Give Storage methods that are written in the layers above it."""
+    (<dict>(<TypeFields*>Storage).tp_dict).update(members)
+    PyType_Modified(Storage)
+
+
+@cython.final
+cdef class Moved:
+    """The owner of a storage's block, and the block that the storage had before."""
+
+    cdef readonly object _owner
+    cdef Storage before
+
+    def __init__(self, owner, Storage before):
+        self._owner, self.before = owner, before
+
+
+@cython.final
+cdef class Mapping:
+    """The start of a file, mapped into memory. Writes reach the file only if it is `shared`.
+
+    Unlike Python's `mmap`, a private mapping uses up no file descriptor.
+    """
+
+    cdef readonly size_t address
+    cdef readonly size_t nbytes
+    cdef readonly bint shared
+    cdef readonly int descriptor  # open if `shared`, so that other processes can be given it
+    cdef readonly object filename
+    cdef object __weakref__
+
+    def __cinit__(self, int descriptor, size_t nbytes, bint shared, filename=None):
+        cdef int flags = MAP_SHARED if shared else MAP_PRIVATE
+        self.descriptor = -1
+        cdef void* block = mmap(NULL, nbytes or 1, PROT_READ | PROT_WRITE, flags, descriptor, 0)
+        if block == MAP_FAILED:
+            PyErr_SetFromErrno(OSError)
+        self.address, self.nbytes = <size_t>block, nbytes
+        self.shared, self.filename = shared, filename
+        if shared:
+            self.descriptor = os.dup(descriptor)
+
+    def __dealloc__(self):
+        if self.address:
+            munmap(<void*>self.address, self.nbytes or 1)
+            if self.descriptor >= 0:
+                close(self.descriptor)
+
+    def storage(self):
+        """A cpu storage over all of it."""
+        return wrap_memory(host, self.address, self.nbytes, self, shared=True)
 
 
 cdef object host = None

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from tinytensor._cext import dlpack, importing, transfer, views
-from tinytensor._cext.dtypes import DType, get_default_dtype
+from tinytensor._cext.dtypes import DType, get_default_dtype, uint8
 from tinytensor._cext.layout import allocate_like
+from tinytensor._cext.storage import Storage
 from tinytensor._tensor import Tensor
 from tinytensor.devices import Backend, get_backend
 from tinytensor.operators._allocation import Device, Layout, as_leaf, backend_for, or_default
@@ -117,12 +118,35 @@ def frombuffer(
     return as_leaf(views.restride(part, (count,), (1,), 0, dtype), requires_grad)
 
 
+@primitive(FUNCTION)
+def from_file(
+    filename: Any,
+    shared: bool | None = None,
+    size: int | None = 0,
+    *,
+    dtype: DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A vector over the first `size` items of a mapped file. Writes reach it if it is `shared`."""
+    if device is not None and backend_for("from_file", layout, device) is not get_backend("cpu"):
+        raise RuntimeError(f"from_file: a file can be mapped on the cpu, not on {device}")
+    dtype, count = dtype or get_default_dtype(), size or 0
+    storage = Storage.from_file(filename, bool(shared), count * dtype.itemsize)
+    return as_leaf(views.from_storage(storage, dtype, (count,), (1,), 0), requires_grad)
+
+
 def _share(obj: Any, dtype: DType | None) -> Tensor | None:
     """A tensor over the memory of `obj`, if it has any that a tensor can view."""
     if isinstance(obj, Tensor):
         return obj
     if isinstance(obj, np.ndarray):
         return None if importing.obstacle_to_sharing(obj) else from_numpy(obj)
+    if isinstance(obj, Storage):
+        whole = views.from_storage(obj, uint8, (len(obj),), (1,), 0)
+        return whole.view(dtype or get_default_dtype())
     if isinstance(obj, np.generic):
         return None
     if hasattr(obj, "__dlpack__"):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from tinytensor._cext import dtypes, transfer, views
 from tinytensor._cext.layout import likely_format
 from tinytensor._cext.state import thread_state
@@ -87,7 +89,7 @@ resize_as_.gradient(the_template=None)
 @composite(METHOD)
 def set_(
     input: Tensor,
-    source: Tensor | Storage | None = None,
+    source: Any = None,
     storage_offset: int = 0,
     size: Ints | None = None,
     stride: Ints | None = None,
@@ -98,6 +100,8 @@ def set_(
     """
     if source is None:
         source = input.new_empty(0)
+    if hasattr(source, "_untyped_storage"):  # a TypedStorage
+        source = source._as_tensor()
     if isinstance(source, Storage):
         count = len(source) // input.dtype.itemsize
         source = views.from_storage(source, input.dtype, (count,), (1,), 0)

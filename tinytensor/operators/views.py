@@ -84,6 +84,7 @@ def _view_dtype(input: Tensor, dtype: DType) -> Tensor:
             f"view: shape {shape}, strides {strides} and offset {offset} of {input.dtype._name} "
             f"do not divide into whole {dtype._name} items"
         )
+    input.untyped_storage()._align(new)
     offset, last, *outer = (count // new for count in in_bytes)
     return views.restride(input, (*shape[:-1], last), (*outer, 1), offset, dtype)
 
