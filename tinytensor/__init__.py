@@ -57,19 +57,27 @@ from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, se
 
 if _TYPE_CHECKING:
     from tinytensor import (
+        amp,
+        cpu,
         hub,
         linalg,
+        multiprocessing,
         nn,
         optim,
         overrides,
         quasirandom,
         return_types,
+        serialization,
         signal,
         special,
+        storage,
         utils,
     )
     from tinytensor._stubs.functions import *  # noqa: F403
+    from tinytensor.amp import GradScaler, autocast
     from tinytensor.compat import as_torch
+    from tinytensor.serialization import load, save
+    from tinytensor.storage import TypedStorage, is_storage
 
 newaxis = None
 
@@ -80,10 +88,22 @@ cfloat, cdouble = _dtypes.complex64, _dtypes.complex128
 
 globals().update(_legacy.TENSOR_TYPES)
 
+_AUTOCAST_SWITCHES = """
+    autocast_decrement_nesting autocast_increment_nesting clear_autocast_cache
+    get_autocast_cpu_dtype get_autocast_dtype get_autocast_gpu_dtype is_autocast_cache_enabled
+    is_autocast_cpu_enabled is_autocast_enabled set_autocast_cache_enabled set_autocast_cpu_dtype
+    set_autocast_cpu_enabled set_autocast_dtype set_autocast_enabled set_autocast_gpu_dtype
+"""
+
 _offer(
     globals(),
     operators=_FUNCTIONS,
     modules=(
+        "amp",
+        "cpu",
+        "multiprocessing",
+        "serialization",
+        "storage",
         "quasirandom",
         "signal",
         "special",
@@ -96,6 +116,12 @@ _offer(
         "utils",
     ),
     names={
+        "autocast": "tinytensor.amp",
+        "GradScaler": "tinytensor.amp",
+        **dict.fromkeys(_AUTOCAST_SWITCHES.split(), "tinytensor.amp._casting"),
+        **dict.fromkeys(("load", "save"), "tinytensor.serialization"),
+        **dict.fromkeys(("Storage", "TypedStorage", "is_storage"), "tinytensor.storage"),
+        **{f"{word}Storage": "tinytensor.storage" for word in _legacy._WORDS.values()},
         "as_torch": "tinytensor.compat",
     },
 )

@@ -1413,6 +1413,20 @@ def frobenius_norm(
 ) -> Tensor:
     """The length of the elements along one or two dimensions."""
 
+def from_file(
+    filename: Any,
+    shared: _bool | None = None,
+    size: int | None = 0,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    requires_grad: _bool = False,
+    pin_memory: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """A vector over the first `size` items of a mapped file. Writes reach it if it is `shared`."""
+
 def from_numpy(ndarray: np.ndarray[Any, Any], *, out: Any = None) -> Tensor:
     """A cpu tensor over the memory of an array. It is read-only if the array is."""
 

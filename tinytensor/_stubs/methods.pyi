@@ -10,7 +10,6 @@ from typing import Any, overload
 
 from tinytensor import _types
 from tinytensor._cext.dtypes import DType
-from tinytensor._cext.storage import Storage
 from tinytensor._cext.tensor import TensorBase
 from tinytensor._numpy import Array
 from tinytensor._pickling import Recipe
@@ -133,6 +132,8 @@ class TensorMethods(TensorBase):
         dtype: _type | DType | None = None,
     ) -> Tensor:
         """Any geometry over the storage. `dtype` may only switch between real and complex."""
+    def _typed_storage(self) -> Any:
+        """The memory behind this tensor, as a `TypedStorage` of its dtype."""
     def abs(self) -> Tensor:
         """The distance of each element from zero."""
     def abs_(self) -> Tensor:
@@ -690,6 +691,7 @@ class TensorMethods(TensorBase):
         """Whether two tensors have one shape."""
     def is_set_to(self, tensor: Tensor) -> _bool:
         """Whether two tensors have the same storage, offset, shape and strides."""
+    def is_shared(self) -> Any: ...
     def isclose(
         self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False
     ) -> Tensor:
@@ -1211,7 +1213,7 @@ class TensorMethods(TensorBase):
         """A copy of `input` with `src` in place of `input.select(dim, index)`."""
     def set_(
         self,
-        source: Tensor | Storage | None = None,
+        source: Any = None,
         storage_offset: _int = 0,
         size: _int | Ints | None = None,
         stride: _int | Ints | None = None,
@@ -1221,6 +1223,8 @@ class TensorMethods(TensorBase):
         """`sign`, extended to complex numbers: each element over its magnitude, and 0 for 0."""
     def sgn_(self) -> Tensor:
         """`sgn`, stored in place."""
+    def share_memory_(self) -> Tensor:
+        """Move the storage to memory that child processes share, and return the tensor."""
     def short(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int16."""
     def sigmoid(self) -> Tensor:
@@ -1293,6 +1297,9 @@ class TensorMethods(TensorBase):
         correction: _float | None = None,
     ) -> Tensor:
         """The square root of `var`."""
+    def storage(self) -> Any:
+        """The memory behind this tensor, as a `TypedStorage` of its dtype."""
+    def storage_type(self) -> Any: ...
     def sub(self, other: Operand, *, alpha: Number = 1) -> Tensor:
         """`input - alpha * other`."""
     def sub_(self, other: Operand, *, alpha: Number = 1) -> Tensor:
