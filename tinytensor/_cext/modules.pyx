@@ -6,7 +6,7 @@ that overrides neither method gets the functions below in its type's slots. They
 case and leave the rest to the Python methods. Python restores a slot if its method is reassigned.
 """
 
-from cpython.dict cimport PyDict_GetItemWithError
+from cpython.dict cimport PyDict_Check, PyDict_GetItemWithError
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_DECREF
 
@@ -16,6 +16,7 @@ cdef extern from "Python.h":
         object (*tp_getattro)(object, object)
         object (*tp_call)(object, object, PyObject*)
 
+    Py_ssize_t PyDict_GET_SIZE(PyObject* table)
     object call_object "PyObject_Call" (object function, object args, PyObject* kwargs)
     dict instance_dict "PyObject_GenericGetDict" (object instance, void* context)
     # With `quiet`, a missing attribute gives NULL and no exception.
@@ -24,7 +25,10 @@ cdef extern from "Python.h":
     ) except? NULL
 
 cdef tuple TABLES = ("_parameters", "_buffers", "_modules")
-cdef tuple HOOKS = ("_forward_pre_hooks", "_forward_hooks")
+cdef tuple HOOKS = (
+    "_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks"
+)
+cdef tuple global_hooks = ()
 
 
 cdef object get_attribute(object module, object name):
@@ -44,12 +48,30 @@ cdef object get_attribute(object module, object name):
     return type(module).__getattr__(module, name)
 
 
-cdef object call(object module, object args, PyObject* kwargs):
-    cdef dict attributes = instance_dict(module, NULL)
+cdef inline bint is_empty(PyObject* table) noexcept:
+    return table != NULL and PyDict_Check(<object>table) and PyDict_GET_SIZE(table) == 0
+
+
+cdef bint has_hooks(dict attributes) except -1:
     for table_name in HOOKS:
-        if attributes.get(table_name, True):
-            return call_object(module._call_impl, args, kwargs)
+        if not is_empty(PyDict_GetItemWithError(attributes, table_name)):
+            return True
+    for table in global_hooks:
+        if not is_empty(<PyObject*>table):
+            return True
+    return False
+
+
+cdef object call(object module, object args, PyObject* kwargs):
+    if has_hooks(instance_dict(module, NULL)):
+        return call_object(module._call_impl, args, kwargs)
     return call_object(module.forward, args, kwargs)
+
+
+def watch_hooks(tuple tables):
+    """While one of these dicts holds a hook, no call takes the shortcut."""
+    global global_hooks
+    global_hooks = tables
 
 
 def shorten_attribute_access(cls):

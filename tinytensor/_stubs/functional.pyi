@@ -6,7 +6,7 @@ from typing import Any
 
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
-from tinytensor.devices.interface import Number
+from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators.declare import Ints
 from tinytensor.operators.spatial.interpolation import Factors, Sizes
 
@@ -24,6 +24,11 @@ def adaptive_avg_pool3d(
     input: Tensor, output_size: int | Sequence[int | None], *, out: Any = None
 ) -> Tensor:
     """Average over windows chosen to give `output_size`, in which None keeps a size."""
+
+def alpha_dropout(
+    input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """Dropout for networks of `selu`, which keeps a mean of 0 and a variance of 1."""
 
 def avg_pool1d(
     input: Tensor,
@@ -253,6 +258,11 @@ def embedding(
 ) -> Tensor:
     """The row of `weight` for each integer in `input`."""
 
+def feature_alpha_dropout(
+    input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False, *, out: Any = None
+) -> Tensor:
+    """`alpha_dropout` of whole channels of a (batch, channel, ...) tensor."""
+
 def gelu(input: Tensor, *, approximate: str = "none", out: Any = None) -> Tensor:
     """Each element times the normal distribution function of it, or the "tanh" estimate of that."""
 
@@ -280,6 +290,20 @@ def grouped_mm(
     out: Any = None,
 ) -> Tensor:
     """One matrix product for each group, as in a mixture of experts."""
+
+def gumbel_softmax(
+    logits: Tensor,
+    tau: Operand = 1,
+    hard: bool = False,
+    eps: float = 1e-10,
+    dim: int = -1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A differentiable draw from `softmax(logits)`, which nears one-hot as `tau` nears 0."""
+
+def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
+    """0 in place of each element that is within `lambd` of 0."""
 
 def hardsigmoid(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
     """A line from 0 at -3 to 1 at 3, and flat outside."""
@@ -437,6 +461,37 @@ def mse_loss(
 ) -> Tensor:
     """The squared error. With `weight`, the mean is a weighted one."""
 
+def multi_head_attention_forward(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    embed_dim_to_check: int,
+    num_heads: int,
+    in_proj_weight: Tensor | None,
+    in_proj_bias: Tensor | None,
+    bias_k: Tensor | None,
+    bias_v: Tensor | None,
+    add_zero_attn: bool,
+    dropout_p: float,
+    out_proj_weight: Tensor,
+    out_proj_bias: Tensor | None,
+    training: bool = True,
+    key_padding_mask: Tensor | None = None,
+    need_weights: bool = True,
+    attn_mask: Tensor | None = None,
+    use_separate_proj_weight: bool = False,
+    q_proj_weight: Tensor | None = None,
+    k_proj_weight: Tensor | None = None,
+    v_proj_weight: Tensor | None = None,
+    static_k: Tensor | None = None,
+    static_v: Tensor | None = None,
+    average_attn_weights: bool = True,
+    is_causal: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor | None]:
+    """What `nn.MultiheadAttention` computes, for (length, [batch,] width) inputs."""
+
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -487,6 +542,9 @@ def pairwise_distance(
 def pdist(input: Tensor, p: float = 2.0, *, out: Any = None) -> Tensor:
     """The p-norm of `input[i] - input[j]` for every i < j, in row-major order."""
 
+def prelu(input: Tensor, weight: Tensor, *, out: Any = None) -> Tensor:
+    """`leaky_relu` whose slope is `weight`: one number, or one for each index of dimension 1."""
+
 def relu(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
     """Each element if it is positive or NaN, and otherwise 0."""
 
@@ -505,6 +563,26 @@ def rms_norm(
     out: Any = None,
 ) -> Tensor:
     """Divide by the root mean square over the last dimensions. `eps` defaults to one rounding."""
+
+def rrelu(
+    input: Tensor,
+    lower: float = 0.125,
+    upper: float = 0.3333333333333333,
+    training: bool = False,
+    inplace: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`leaky_relu` with slopes drawn between `lower` and `upper`; their mean unless `training`."""
+
+def rrelu_(
+    input: Tensor,
+    lower: float = 0.125,
+    upper: float = 0.3333333333333333,
+    training: bool = False,
+    generator: Any = None,
+) -> Tensor:
+    """`rrelu`, stored in place."""
 
 def scaled_dot_product_attention(
     query: Tensor,
@@ -571,6 +649,9 @@ def softplus(
     input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Any = None
 ) -> Tensor:
     """`log(1 + exp(beta * input)) / beta`; `input` itself where `beta * input > threshold`."""
+
+def softshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
+    """Each element moved `lambd` towards 0, and no further."""
 
 def softsign(input: Tensor, *, out: Any = None) -> Tensor:
     """`input / (1 + abs(input))`."""

@@ -475,6 +475,27 @@ def _foreach_trunc_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tens
 def _foreach_zero_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
     """`zero_` of each tensor in a list."""
 
+def _pack_padded_sequence(
+    input: Tensor, lengths: Tensor, batch_first: _bool, *, out: Any = None
+) -> tuple[Tensor, Tensor]:
+    """The steps that are not padding, time by time, and how many there are at each time."""
+
+def _packed_layers(
+    kind: str, data: Tensor, batch_sizes: Tensor, settings: Any, *, out: Any = None
+) -> Any:
+    """`lstm`, `gru` and their kin; `settings` are their arguments from `hx` on."""
+
+def _pad_packed_sequence(
+    data: Tensor,
+    batch_sizes: Tensor,
+    batch_first: _bool,
+    padding_value: Number,
+    total_length: int,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """The padded batch, at least `total_length` long, and the length of each sequence."""
+
 def _sample_dirichlet(
     input: Tensor, generator: Generator | None = None, *, out: Any = None
 ) -> Tensor:
@@ -487,6 +508,9 @@ def _standard_gamma(
 
 def _standard_gamma_grad(input: Tensor, output: Tensor, *, out: Any = None) -> Tensor:
     """The derivative of each gamma sample in `output` by its shape in `input`."""
+
+def _weight_norm(v: Tensor, g: Tensor, dim: int = 0, *, out: Any = None) -> Tensor:
+    """`v`, with its slices along `dim` scaled to the lengths `g`."""
 
 def abs(input: Tensor, *, out: Any = None) -> Tensor:
     """The distance of each element from zero."""
@@ -586,6 +610,12 @@ def allclose(
     out: Any = None,
 ) -> _bool:
     """Whether `isclose` holds for every pair of elements."""
+
+def alpha_dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor:
+    """`nn.functional.alpha_dropout`."""
+
+def alpha_dropout_(input: Tensor, p: float, train: _bool) -> Tensor:
+    """`alpha_dropout`, stored in place."""
 
 def amax(
     input: Tensor, dim: int | Ints | None = ..., keepdim: StrictBool = False, *, out: Any = None
@@ -1345,6 +1375,18 @@ def eye(
 ) -> Tensor:
     """An `n` by `m` matrix with ones on its diagonal and zeros elsewhere. `m` defaults to `n`."""
 
+def feature_alpha_dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor:
+    """`nn.functional.feature_alpha_dropout`."""
+
+def feature_alpha_dropout_(input: Tensor, p: float, train: _bool) -> Tensor:
+    """`feature_alpha_dropout`, stored in place."""
+
+def feature_dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor:
+    """If `train`, zero whole channels of a (batch, channel, ...) tensor."""
+
+def feature_dropout_(input: Tensor, p: float, train: _bool) -> Tensor:
+    """`feature_dropout`, stored in place."""
+
 def fill(input: Tensor, value: Operand, *, out: Any = None) -> Tensor:
     """`value` in the shape and dtype of `input`."""
 
@@ -1517,14 +1559,14 @@ def group_norm(
 
 def gru(
     input: Tensor,
-    hx: Tensor | Sequence[Tensor],
-    params: Sequence[Tensor],
-    has_biases: _bool,
-    num_layers: int,
-    dropout: float,
-    train: _bool,
-    bidirectional: _bool,
-    batch_first: _bool,
+    hx: Any,
+    params: Any,
+    has_biases: Any,
+    num_layers: Any,
+    dropout: Any,
+    train: Any,
+    bidirectional: Any,
+    batch_first: Any,
     *,
     out: Any = None,
 ) -> tuple[Tensor, ...]:
@@ -1572,6 +1614,9 @@ def hann_window(
     out: Any = None,
 ) -> Tensor:
     """One period of a cosine, raised to lie between 0 and 1."""
+
+def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
+    """0 in place of each element that is within `lambd` of 0."""
 
 def heaviside(input: Tensor, values: Tensor, *, out: Any = None) -> Tensor:
     """1 for each positive element, `values` for each zero, and otherwise 0."""
@@ -1902,14 +1947,14 @@ def logsumexp(
 
 def lstm(
     input: Tensor,
-    hx: Tensor | Sequence[Tensor],
-    params: Sequence[Tensor],
-    has_biases: _bool,
-    num_layers: int,
-    dropout: float,
-    train: _bool,
-    bidirectional: _bool,
-    batch_first: _bool,
+    hx: Any,
+    params: Any,
+    has_biases: Any,
+    num_layers: Any,
+    dropout: Any,
+    train: Any,
+    bidirectional: Any,
+    batch_first: Any,
     *,
     out: Any = None,
 ) -> tuple[Tensor, ...]:
@@ -2087,6 +2132,11 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int, *, out: An
 def narrow_copy(input: Tensor, dim: int, start: int, length: int, *, out: Any = None) -> Tensor:
     """A copy of what `narrow` shows."""
 
+def native_dropout(
+    input: Tensor, p: float, train: _bool | None, *, out: Any = None
+) -> tuple[Tensor, Tensor]:
+    """The result of `dropout`, and the mask of what it kept. A `train` of None is true."""
+
 def ne(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""
 
@@ -2121,6 +2171,9 @@ def norm(
     out: Any = None,
 ) -> Tensor:
     """`sum(abs(input) ** p) ** (1 / p)` along `dim`, or of everything. "fro" means 2."""
+
+def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0, *, out: Any = None) -> Tensor:
+    """The norm of each slice along `dim`, shaped to broadcast with `v`. At -1, of all of `v`."""
 
 def normal(
     mean: Operand,
@@ -2233,6 +2286,9 @@ def positive(input: Tensor, *, out: Any = None) -> Tensor:
 
 def pow(input: Operand, exponent: Operand, *, out: Any = None) -> Tensor:
     """Each element of `input` raised to the power of `exponent`."""
+
+def prelu(input: Tensor, weight: Tensor, *, out: Any = None) -> Tensor:
+    """`leaky_relu` whose slope is `weight`: one number, or one for each index of dimension 1."""
 
 def prod(
     input: Tensor,
@@ -2472,14 +2528,14 @@ def rms_norm(
 
 def rnn_relu(
     input: Tensor,
-    hx: Tensor | Sequence[Tensor],
-    params: Sequence[Tensor],
-    has_biases: _bool,
-    num_layers: int,
-    dropout: float,
-    train: _bool,
-    bidirectional: _bool,
-    batch_first: _bool,
+    hx: Any,
+    params: Any,
+    has_biases: Any,
+    num_layers: Any,
+    dropout: Any,
+    train: Any,
+    bidirectional: Any,
+    batch_first: Any,
     *,
     out: Any = None,
 ) -> tuple[Tensor, ...]:
@@ -2499,14 +2555,14 @@ def rnn_relu_cell(
 
 def rnn_tanh(
     input: Tensor,
-    hx: Tensor | Sequence[Tensor],
-    params: Sequence[Tensor],
-    has_biases: _bool,
-    num_layers: int,
-    dropout: float,
-    train: _bool,
-    bidirectional: _bool,
-    batch_first: _bool,
+    hx: Any,
+    params: Any,
+    has_biases: Any,
+    num_layers: Any,
+    dropout: Any,
+    train: Any,
+    bidirectional: Any,
+    batch_first: Any,
     *,
     out: Any = None,
 ) -> tuple[Tensor, ...]:
@@ -2538,6 +2594,26 @@ def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
 
 def row_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 0, taking a vector as one row."""
+
+def rrelu(
+    input: Tensor,
+    lower: float = 0.125,
+    upper: float = 0.3333333333333333,
+    training: _bool = False,
+    generator: Any = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`leaky_relu` with slopes drawn between `lower` and `upper`; their mean unless `training`."""
+
+def rrelu_(
+    input: Tensor,
+    lower: float = 0.125,
+    upper: float = 0.3333333333333333,
+    training: _bool = False,
+    generator: Any = None,
+) -> Tensor:
+    """`rrelu`, stored in place."""
 
 def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """One over the square root of each element."""

@@ -597,6 +597,8 @@ class TensorMethods(TensorBase):
         """`gt`, stored in place."""
     def half(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as float16."""
+    def hardshrink(self, lambd: _float = 0.5) -> Tensor:
+        """0 in place of each element that is within `lambd` of 0."""
     def heaviside(self, values: Tensor) -> Tensor:
         """1 for each positive element, `values` for each zero, and otherwise 0."""
     def heaviside_(self, values: Tensor) -> Tensor:
@@ -1069,6 +1071,8 @@ class TensorMethods(TensorBase):
         """Each element of `input` raised to the power of `exponent`."""
     def pow_(self, exponent: Operand) -> Tensor:
         """`pow`, stored in place."""
+    def prelu(self, weight: Tensor) -> Tensor:
+        """`leaky_relu` whose slope is `weight`: one number, or one for each index of dimension 1."""
     def prod(
         self,
         dim: _int | None = None,

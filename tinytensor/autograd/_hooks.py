@@ -33,7 +33,8 @@ class RemovableHandle:
         return self._hooks, self.id, self._extras
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._hooks, self.id, self._extras = (*state, ())[:3]
+        self._hooks, self.id = state[:2]
+        self._extras = state[2] if len(state) > 2 else ()
         RemovableHandle.next_id = max(RemovableHandle.next_id, self.id + 1)
 
     @classmethod

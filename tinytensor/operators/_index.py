@@ -16,6 +16,11 @@ FUNCTIONS: dict[str, str] = {
         binomial blackman_window empty_permuted hamming_window hann_window kaiser_window poisson
         range tril_indices triu_indices vander
     """,
+    "dense_layers": """
+        _pack_padded_sequence _packed_layers _pad_packed_sequence _weight_norm alpha_dropout
+        alpha_dropout_ feature_alpha_dropout feature_alpha_dropout_ feature_dropout feature_dropout_
+        hardshrink native_dropout norm_except_dim prelu rrelu rrelu_
+    """,
     "distances": """
         cdist pdist
     """,
@@ -59,6 +64,10 @@ NN_FUNCTIONS: dict[str, str] = {
     "contractions": """
         bilinear grouped_mm
     """,
+    "dense_layers": """
+        alpha_dropout feature_alpha_dropout gumbel_softmax hardshrink multi_head_attention_forward
+        prelu rrelu rrelu_ softshrink
+    """,
     "distances": """
         pdist
     """,
@@ -77,6 +86,9 @@ METHODS: dict[str, str] = {
     """,
     "creation": """
         cauchy_ geometric_ log_normal_
+    """,
+    "dense_layers": """
+        hardshrink prelu
     """,
     "everyday": """
         apply_ dim_order is_distributed is_same_size is_set_to map2_ map_

@@ -6,6 +6,8 @@ import warnings
 
 from tinytensor._tensor import Tensor
 
+REDUCTIONS = ("none", "mean", "sum")  # in the order of their numbers
+
 
 def legacy_reduction(name: str, size_average: bool | None, reduce: bool | None) -> str:
     """The reduction that the two deprecated flags stand for; one that is left out is true."""
@@ -26,7 +28,7 @@ def resolve_reduction(
     """One of "none", "mean" and "sum". The deprecated flags win if either is given."""
     if size_average is not None or reduce is not None:
         return legacy_reduction(name, size_average, reduce)
-    if reduction not in ("mean", "sum", "none"):
+    if reduction not in REDUCTIONS:
         raise ValueError(f"{name}: reduction must be 'none', 'mean' or 'sum', got {reduction!r}")
     return reduction
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 
 from tinytensor._cext.dtypes import bool_
 from tinytensor._tensor import Tensor
@@ -19,12 +20,26 @@ def _scale_kept(input: Tensor, mask: Tensor, keep: float) -> Tensor:
 _scale_kept.gradient(lambda grad, mask, keep: _scale_kept(grad, mask, keep))
 
 
+def _check_chance(name: str, p: float, error: type[Exception] = RuntimeError) -> None:
+    if not 0 <= p <= 1:
+        raise error(f"{name}: 'p' must be between 0 and 1, got {p}")
+
+
+def _rescale(input: Tensor, mask: Tensor, p: float) -> Tensor:
+    return _scale_kept(input, mask, 1 - p)
+
+
 def _drop(
-    name: str, input: Tensor, p: float, training: bool, inplace: bool, channels: int = 0
+    name: str,
+    input: Tensor,
+    p: float,
+    training: bool,
+    inplace: bool,
+    channels: int = 0,
+    apply: Callable[[Tensor, Tensor, float], Tensor] = _rescale,
 ) -> Tensor:
     """If `channels` is not 0, one draw decides for all that shares that many leading indices."""
-    if not 0 <= p <= 1:
-        raise ValueError(f"{name}: 'p' must be between 0 and 1, got {p}")
+    _check_chance(name, p, ValueError)
     if not training or p == 0 or input.numel() == 0:
         return input
     if p == 1:
@@ -38,7 +53,7 @@ def _drop(
         mask = input.new_empty(shape, dtype=bool_)
     else:
         mask = empty_like(input, dtype=bool_)
-    result = _scale_kept(input, mask.bernoulli_(1 - p), 1 - p)
+    result = apply(input, mask.bernoulli_(1 - p), p)
     return input.copy_(result) if inplace else result
 
 
@@ -51,8 +66,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
 @composite(FUNCTION | IN_PLACE_FUNCTION, name="dropout")
 def _dropout(input: Tensor, p: float, train: bool) -> Tensor:
     """If `train`, zero each element with probability `p`."""
-    if not 0 <= p <= 1:
-        raise RuntimeError(f"dropout: 'p' must be between 0 and 1, got {p}")
+    _check_chance("dropout", p)
     return _drop("dropout", input, p, train, False)
 
 

@@ -11,6 +11,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.dispatch import InPlace
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
+from tinytensor.devices.interface import Operand
 from tinytensor.operators._operands import ALL_FORMS, check_holds, flat
 from tinytensor.operators.declare import (
     FLOATS,
@@ -48,7 +49,7 @@ def _pass_between(input: Tensor, low: float, high: float, incoming: Tensor) -> T
 
 
 @pointwise()
-def _leak(input: Tensor, slope: float, incoming: Tensor) -> Tensor:
+def _leak(input: Tensor, slope: Operand, incoming: Tensor) -> Tensor:
     return kernel("leak", input, slope, incoming)
 
 
@@ -58,7 +59,11 @@ _pass_above.gradient(
 _pass_between.gradient(
     input=flat, incoming=lambda grad, input, low, high: _pass_between(input, low, high, grad)
 )
-_leak.gradient(input=flat, incoming=lambda grad, input, slope: _leak(input, slope, grad))
+_leak.gradient(
+    input=flat,
+    slope=lambda grad, input, incoming: (grad * incoming).where(input <= 0, 0),
+    incoming=lambda grad, input, slope: _leak(input, slope, grad),
+)
 
 
 @pointwise(forms=ALL_FORMS, accepts=INTEGERS | FLOATS)

@@ -119,9 +119,11 @@ def _(
     return _recurrence_backward(tuple(grad), from_inputs, hidden, cell, weight, bias, kind, history)
 
 
-def _check_layer(kind: str, input: Tensor, state: State, weights: Sequence[Any]) -> None:
+def _check_layer(
+    kind: str, input: Tensor, batch: int, state: State, weights: Sequence[Any]
+) -> None:
     """`weights` are those of the input and the hidden state, their biases, and the projection."""
-    batch, width, units = input.size(-2), state[0].size(-1), state[-1].size(-1)
+    width, units = state[0].size(-1), state[-1].size(-1)
     gates = _GATES[kind] * units
     if weights[4] is None:
         width = units
@@ -136,17 +138,33 @@ def _check_layer(kind: str, input: Tensor, state: State, weights: Sequence[Any])
             )
 
 
-def _layer(kind: str, input: Tensor, state: State, weights: Sequence[Any]) -> tuple[Tensor, State]:
-    _check_layer(kind, input, state, weights)
-    input_weight, weight, input_bias, bias, projection = weights
-    if bias is not None and kind != "gru":  # only a GRU keeps its two biases apart
+def _from_inputs(kind: str, input: Tensor, weights: Sequence[Any]) -> tuple[Tensor, Tensor | None]:
+    """The inputs' share of the gates, and the bias left for the steps: only a GRU has one."""
+    input_weight, _, input_bias, bias, _ = weights
+    if bias is not None and kind != "gru":
         input_bias, bias = input_bias + bias, None
-    from_inputs = linear(input, input_weight, input_bias)
-    if projection is not None:
-        return _unroll(kind, from_inputs, state, weight, bias, projection)
+    return linear(input, input_weight, input_bias), bias
+
+
+def _steps(
+    kind: str, from_inputs: Tensor, state: State, weights: Sequence[Any], bias: Tensor | None
+) -> tuple[Tensor, State]:
+    """Every step's hidden state, and an LSTM's last cell."""
+    if weights[4] is not None:
+        output, state = _unroll(kind, from_inputs, state, weights[1], bias, weights[4])
+        return output, state[1:]
     cell = state[1] if kind == "lstm" else None
-    output, cell, _ = _recurrence(from_inputs, state[0], cell, weight, bias, kind)
-    return output, (output[-1],) if cell is None else (output[-1], cell)
+    output, cell, _ = _recurrence(from_inputs, state[0], cell, weights[1], bias, kind)
+    return output, () if cell is None else (cell,)
+
+
+def _padded_layer(
+    kind: str, input: Tensor, state: State, weights: Sequence[Any], backwards: bool
+) -> tuple[Tensor, State]:
+    _check_layer(kind, input, input.size(1), state, weights)
+    from_inputs, bias = _from_inputs(kind, input.flip([0]) if backwards else input, weights)
+    output, cell = _steps(kind, from_inputs, state, weights, bias)
+    return output.flip([0]) if backwards else output, (output[-1], *cell)
 
 
 def _as_state(kind: str, hx: Any, rank: int) -> State:
@@ -170,46 +188,66 @@ def _weights_by_layer(kind: str, params: State, count: int, has_biases: bool) ->
     ]
 
 
+@composite()
+def _stack_of_layers(
+    kind: str,
+    run_layer: Any,
+    input: Tensor,
+    hx: Any,
+    params: Sequence[Tensor],
+    has_biases: bool,
+    num_layers: int,
+    dropout: float,
+    train: bool,
+    bidirectional: bool,
+) -> tuple[Tensor, ...]:
+    """`run_layer` is `_padded_layer`, or its counterpart for packed sequences."""
+    check_floating(kind, input)
+    directions = 2 if bidirectional else 1
+    first, last = _as_state(kind, hx, 3), []
+    weights = _weights_by_layer(kind, params, num_layers * directions, has_biases)
+    if any(len(part) != len(weights) for part in first):
+        raise RuntimeError(f"{kind}: the state must have {len(weights)} rows, one per layer")
+    for layer in range(num_layers):
+        if layer > 0:
+            input = NN_FUNCTIONS["dropout"](input, dropout, train)
+        outputs = []
+        for place in range(layer * directions, (layer + 1) * directions):
+            state = [part[place] for part in first]
+            output, state = run_layer(kind, input, state, weights[place], place % directions == 1)
+            outputs.append(output)
+            last.append(state)
+        input = FUNCTIONS["cat"](outputs, -1) if bidirectional else outputs[0]
+    return input, *[FUNCTIONS["stack"](parts) for parts in zip(*last, strict=True)]
+
+
 def _declare(kind: str) -> None:
     @composite(FUNCTION, name=kind)
     def stacked(
         input: Tensor,
-        hx: Tensor | Sequence[Tensor],
-        params: Sequence[Tensor],
-        has_biases: bool,
-        num_layers: int,
-        dropout: float,
-        train: bool,
-        bidirectional: bool,
-        batch_first: bool,
+        hx: Any,
+        params: Any,
+        has_biases: Any,
+        num_layers: Any,
+        dropout: Any,
+        train: Any,
+        bidirectional: Any,
+        batch_first: Any,
     ) -> tuple[Tensor, ...]:
         """Run a stack of layers over a padded batch. Returns every output, and the last states.
 
         `params` lists, for each layer and direction, the input and hidden weights, then their
-        biases. `dropout` applies between layers, if `train`.
+        biases. `dropout` applies between layers, if `train`. For a packed batch, `batch_sizes`
+        comes second, every later argument moves up by one, and there is no `batch_first`.
         """
-        check_floating(kind, input)
-        directions = 2 if bidirectional else 1
-        first = _as_state(kind, hx, 3)
-        weights = _weights_by_layer(kind, params, num_layers * directions, has_biases)
+        settings = (params, has_biases, num_layers, dropout, train, bidirectional)
+        if isinstance(hx, Tensor) and hx.ndim == 1:
+            return FUNCTIONS["_packed_layers"](kind, input, hx, (*settings, batch_first))
         if input.ndim != 3 or input.size(1 if batch_first else 0) == 0:
             raise RuntimeError(f"{kind}: needs a 3-d input with steps, got {tuple(input.shape)}")
-        if any(len(part) != len(weights) for part in first):
-            raise RuntimeError(f"{kind}: the state must have {len(weights)} rows, one per layer")
-        sequence, last = input.transpose(0, 1) if batch_first else input, []
-        for layer in range(num_layers):
-            if layer > 0:
-                sequence = NN_FUNCTIONS["dropout"](sequence, dropout, train)
-            outputs = []
-            for place in range(layer * directions, (layer + 1) * directions):
-                backwards = place % directions == 1
-                steps = sequence.flip([0]) if backwards else sequence
-                output, final = _layer(kind, steps, [part[place] for part in first], weights[place])
-                outputs.append(output.flip([0]) if backwards else output)
-                last.append(final)
-            sequence = FUNCTIONS["cat"](outputs, 2) if bidirectional else outputs[0]
-        states = [FUNCTIONS["stack"](parts) for parts in zip(*last, strict=True)]
-        return sequence.transpose(0, 1) if batch_first else sequence, *states
+        steps = input.transpose(0, 1) if batch_first else input
+        output, *last = _stack_of_layers(kind, _padded_layer, steps, hx, *settings)
+        return output.transpose(0, 1) if batch_first else output, *last
 
     @composite(FUNCTION, name=f"{kind}_cell")
     def cell(
@@ -225,7 +263,7 @@ def _declare(kind: str) -> None:
         state = _as_state(kind, hx, 2)
         if input.ndim != 2:
             raise RuntimeError(f"{kind}: a cell takes (batch, features), got {tuple(input.shape)}")
-        _check_layer(kind, input, state, (w_ih, w_hh, b_ih, b_hh, None))
+        _check_layer(kind, input, len(input), state, (w_ih, w_hh, b_ih, b_hh, None))
         state = _step(kind, linear(input, w_ih, b_ih), state, w_hh, b_hh)
         return state if kind == "lstm" else state[0]
 

@@ -2,9 +2,11 @@
 
 # ruff: noqa: F403
 from tinytensor.nn.modules.activation import *
+from tinytensor.nn.modules.adaptive import *
 from tinytensor.nn.modules.batchnorm import *
 from tinytensor.nn.modules.container import *
 from tinytensor.nn.modules.conv import *
+from tinytensor.nn.modules.distance import *
 from tinytensor.nn.modules.dropout import *
 from tinytensor.nn.modules.flatten import *
 from tinytensor.nn.modules.linear import *
@@ -14,6 +16,7 @@ from tinytensor.nn.modules.normalization import *
 from tinytensor.nn.modules.pooling import *
 from tinytensor.nn.modules.rnn import *
 from tinytensor.nn.modules.sparse import *
+from tinytensor.nn.modules.transformer import *
 from tinytensor.nn.modules.upsampling import *
 
 # Set through `globals`, so that a type checker goes by the imports above.

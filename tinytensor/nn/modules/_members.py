@@ -10,12 +10,18 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from tinytensor._tensor import Tensor
+from tinytensor.nn.modules import _global_hooks
 from tinytensor.nn.parameter import Buffer, Parameter
 
 if TYPE_CHECKING:
     from tinytensor.nn.modules.module import Module
 
 _TABLES = ("_parameters", "_buffers", "_modules")
+_REGISTRATION_HOOKS = {
+    "_parameters": _global_hooks._global_parameter_registration_hooks,
+    "_buffers": _global_hooks._global_buffer_registration_hooks,
+    "_modules": _global_hooks._global_module_registration_hooks,
+}
 
 
 def join_path(prefix: str, name: str) -> str:
@@ -52,6 +58,13 @@ class Members:
         self._check_member(table, name, value)
         if name not in self.__dict__[table] and hasattr(self, name):
             raise KeyError(f"{type(self).__name__}: already has an attribute {name!r}")
+        self._store(table, name, value)
+
+    def _store(self, table: str, name: str, value: object) -> None:
+        for hook in _REGISTRATION_HOOKS[table].values():
+            if value is not None or table != "_parameters":
+                changed = hook(self, name, value)
+                value = value if changed is None else changed
         self.__dict__[table][name] = value
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
@@ -101,9 +114,11 @@ class Members:
         if table == "_parameters":
             self.register_parameter(name, value)
         elif table == "_modules":
-            self._modules[name] = value
+            self._store(table, name, value)
+        elif getattr(value, "persistent", persistent):
+            self.register_buffer(name, value)  # an override need not know of `persistent`
         else:
-            self.register_buffer(name, value, getattr(value, "persistent", persistent))
+            self.register_buffer(name, value, False)
 
     def _forget(self, name: str, keep: str | None = None) -> None:
         self.__dict__.pop(name, None)

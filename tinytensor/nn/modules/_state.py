@@ -5,18 +5,17 @@ from __future__ import annotations
 import warnings
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import no_grad
+from tinytensor.nn.modules._global_hooks import Hook
 from tinytensor.nn.modules._members import Members
 from tinytensor.nn.parameter import Parameter, is_lazy
 from tinytensor.utils.hooks import RemovableHandle, _add_hook
 
-Hook = Callable[..., Any]
-
-_EXTRA_STATE = "_extra_state"
+_EXTRA_STATE_KEY_SUFFIX = "_extra_state"
 
 
 class _IncompatibleKeys(NamedTuple):
@@ -117,7 +116,7 @@ class Stateful(Members):
         for name, tensor in self._saved_tensors().items():
             destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not Stateful.get_extra_state:
-            destination[prefix + _EXTRA_STATE] = self.get_extra_state()
+            destination[prefix + _EXTRA_STATE_KEY_SUFFIX] = self.get_extra_state()
 
     def state_dict(
         self, destination: dict[str, Any] | None = None, prefix: str = "", keep_vars: bool = False
@@ -160,7 +159,7 @@ class Stateful(Members):
         assign = local_metadata.get("assign_to_params_buffers", False)
         own: dict[str, Tensor | None] = {**self._saved_tensors()}
         if type(self).set_extra_state is not Stateful.set_extra_state:
-            own[_EXTRA_STATE] = None
+            own[_EXTRA_STATE_KEY_SUFFIX] = None
         for name, tensor in own.items():
             key = prefix + name
             if key not in state_dict:
@@ -194,7 +193,7 @@ class Stateful(Members):
             with no_grad():
                 own.copy_(loaded)
         elif name not in self._parameters:
-            self._buffers[name] = loaded
+            setattr(self, name, loaded)
         else:
             kept = loaded if isinstance(loaded, Parameter) else Parameter(loaded, False)
             setattr(self, name, kept.requires_grad_(own.requires_grad))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+import warnings
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from tinytensor.nn.parameter import Parameter
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+__all__ = ["Container", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 def _position(container: Any, index: int, past_end: int = 0) -> int:
@@ -351,3 +352,13 @@ class ParameterDict(Module):
 
     def extra_repr(self) -> str:
         return _describe_items(self.items(), by_class=True)
+
+
+class Container(Module):
+    """Deprecated: a Module that takes its submodules as keyword arguments."""
+
+    def __init__(self, **kwargs: Module) -> None:
+        super().__init__()
+        warnings.warn("Container: is deprecated; subclass Module", FutureWarning, stacklevel=2)
+        for name, module in kwargs.items():
+            self.add_module(name, module)

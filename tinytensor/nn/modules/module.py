@@ -1,12 +1,13 @@
-"""Module, the base of every layer and model: calling it, converting it and printing it.
+"""Module, the base of every layer and model: making it, converting it and printing it.
 
-Its other two parts are beside this file: `_members.py` keeps the tree of parameters, buffers and
-submodules, and `_state.py` saves and loads it.
+Its other parts are beside this file: `_members.py` keeps the tree of parameters, buffers and
+submodules, `_state.py` saves and loads it, and `_calling.py` runs `forward` and the hooks.
 """
+
+# ruff: noqa: F401 (programs and pickles look here for the names of those parts)
 
 from __future__ import annotations
 
-import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -16,9 +17,36 @@ from tinytensor._cext import modules as shortcuts
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import no_grad
-from tinytensor.nn.modules._state import Hook, Stateful, _IncompatibleKeys, _WrappedHook  # noqa: F401
+from tinytensor.nn.modules._calling import Calling, _forward_unimplemented
+from tinytensor.nn.modules._global_hooks import (
+    CALL_HOOKS,
+    _global_backward_hooks,
+    _global_backward_pre_hooks,
+    _global_buffer_registration_hooks,
+    _global_forward_hooks,
+    _global_forward_hooks_always_called,
+    _global_forward_hooks_with_kwargs,
+    _global_forward_pre_hooks,
+    _global_module_registration_hooks,
+    _global_parameter_registration_hooks,
+    _has_any_global_hook,
+    register_module_backward_hook,
+    register_module_buffer_registration_hook,
+    register_module_forward_hook,
+    register_module_forward_pre_hook,
+    register_module_full_backward_hook,
+    register_module_full_backward_pre_hook,
+    register_module_module_registration_hook,
+    register_module_parameter_registration_hook,
+)
+from tinytensor.nn.modules._state import (
+    _EXTRA_STATE_KEY_SUFFIX,
+    Stateful,
+    _IncompatibleKeys,
+    _WrappedHook,
+)
 from tinytensor.utils._gradients import clear_gradients
-from tinytensor.utils.hooks import RemovableHandle, _add_hook
+from tinytensor.utils.hooks import RemovableHandle
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -26,6 +54,8 @@ if TYPE_CHECKING:
 __all__ = ["Module"]
 
 _HOOK_TABLES = (
+    "_backward_pre_hooks",
+    "_backward_hooks",
     "_forward_pre_hooks",
     "_forward_pre_hooks_with_kwargs",
     "_forward_hooks",
@@ -45,6 +75,7 @@ def _blank_attributes() -> dict[str, Any]:
         "_buffers": {},
         "_non_persistent_buffers_set": set(),
         "_modules": {},
+        "_is_full_backward_hook": None,
         **{table: OrderedDict() for table in _HOOK_TABLES},
     }
 
@@ -60,12 +91,17 @@ def _conversion_target(
     return device, dtype, memory_format
 
 
+def _addindent(s_: str, numSpaces: int) -> str:
+    """Indent all lines but the first, as other libraries do in their own `__repr__`."""
+    return s_.replace("\n", "\n" + " " * numSpaces)
+
+
 def _repr_block(name: str, lines: Iterable[str]) -> str:
-    body = "".join(f"  {line}\n" for line in "\n".join(lines).split("\n"))
-    return f"{name}(\n{body})"
+    body = _addindent("\n".join(["", *lines]), 2)
+    return f"{name}({body}\n)"
 
 
-class Module(Stateful):
+class Module(Calling, Stateful):
     """A function with state. Subclass it, assign its members in `__init__`, and write `forward`.
 
     Assigning a Parameter, a Buffer or another Module to an attribute registers it, so that
@@ -74,8 +110,7 @@ class Module(Stateful):
 
     training: bool
     call_super_init = False  # whether `__init__` goes on to the next base of a subclass
-    _forward_pre_hooks: OrderedDict[int, Hook]
-    _forward_hooks: OrderedDict[int, Hook]
+    dump_patches = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if (args or kwargs) and not self.call_super_init:
@@ -88,7 +123,7 @@ class Module(Stateful):
         super().__init_subclass__(**kwargs)
         if cls.__getattr__ is _GETATTR and cls.__getattribute__ is object.__getattribute__:
             shortcuts.shorten_attribute_access(cls)
-        if cls.__call__ is _CALL:
+        if (cls.__call__, cls._call_impl) == _CALLS:
             shortcuts.shorten_calls(cls)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,78 +131,6 @@ class Module(Stateful):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(_blank_attributes() | state)
-
-    def _missing_forward(self, *input: Any, **kwargs: Any) -> Any:
-        """The computation. Every module that is called defines its own."""
-        raise NotImplementedError(f"{self._get_name()}: has no 'forward' method")
-
-    forward: Callable[..., Any] = _missing_forward  # declared so, a subclass may take anything
-
-    def _call_impl(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Run `forward` between its hooks."""
-        result = None
-        waiting = None
-        try:
-            for key, hook in tuple(self._forward_pre_hooks.items()):
-                args, kwargs = self._run_pre_hook(key, hook, args, kwargs)
-            result = self.forward(*args, **kwargs)
-            waiting = list(self._forward_hooks.items())
-            while waiting:
-                result = self._run_hook(*waiting.pop(0), args, kwargs, result)
-        except Exception:
-            for key, hook in tuple(self._forward_hooks.items() if waiting is None else waiting):
-                if self._forward_hooks_always_called.get(key):
-                    try:
-                        self._run_hook(key, hook, args, kwargs, result)
-                    except Exception as error:
-                        message = f"{self._get_name()}: a hook then failed too: {error!r}"
-                        warnings.warn(message, stacklevel=2)
-            raise
-        return result
-
-    __call__ = _call_impl
-
-    def _run_pre_hook(self, key: int, hook: Hook, args: Any, kwargs: Any) -> Any:
-        if not self._forward_pre_hooks_with_kwargs.get(key):
-            changed = hook(self, args)
-            if changed is not None:
-                args = changed if isinstance(changed, tuple) else (changed,)
-            return args, kwargs
-        changed = hook(self, args, kwargs)
-        if changed is not None and not (isinstance(changed, tuple) and len(changed) == 2):
-            raise RuntimeError(
-                f"{self._get_name()}: a pre-hook that takes kwargs must return None or "
-                f"(args, kwargs), got {changed!r}"
-            )
-        return changed or (args, kwargs)
-
-    def _run_hook(self, key: int, hook: Hook, args: Any, kwargs: Any, result: Any) -> Any:
-        inputs = (args, kwargs) if self._forward_hooks_with_kwargs.get(key) else (args,)
-        changed = hook(self, *inputs, result)
-        return result if changed is None else changed
-
-    def register_forward_pre_hook(
-        self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs])` before `forward`. It may return other arguments."""
-        flags = [self._forward_pre_hooks_with_kwargs] if with_kwargs else []
-        return _add_hook(self._forward_pre_hooks, hook, prepend, flags)
-
-    def register_forward_hook(
-        self,
-        hook: Hook,
-        *,
-        prepend: bool = False,
-        with_kwargs: bool = False,
-        always_call: bool = False,
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs], result)` after `forward`. It may return a new result.
-
-        With `always_call` it runs even if `forward` or another hook raises.
-        """
-        flags = [self._forward_hooks_with_kwargs] if with_kwargs else []
-        flags += [self._forward_hooks_always_called] if always_call else []
-        return _add_hook(self._forward_hooks, hook, prepend, flags)
 
     def train(self, mode: bool = True) -> Self:
         """Set `training` here and below, which dropout and batch normalisation read."""
@@ -239,9 +202,20 @@ class Module(Stateful):
         """`to("cpu")`."""
         return self.to("cpu")
 
+    def _to_accelerator(self, kind: str, device: Any) -> Self:
+        return self.to(f"{kind}:{device}" if isinstance(device, int) else device or kind)
+
     def cuda(self, device: Any = None) -> Self:
         """Move to a CUDA device, given by name or number."""
-        return self.to(f"cuda:{device}" if isinstance(device, int) else device or "cuda")
+        return self._to_accelerator("cuda", device)
+
+    def xpu(self, device: Any = None) -> Self:
+        """Move to an XPU device, for which a plugin must be installed."""
+        return self._to_accelerator("xpu", device)
+
+    def share_memory(self) -> Self:
+        """Move every tensor to memory that other processes can map."""
+        return self._apply(lambda tensor: tensor.share_memory_())
 
     def type(self, dst_type: DType | str) -> Self:
         """Convert every tensor, integer ones too."""
@@ -292,4 +266,5 @@ def _convert_in_place(parameter: Tensor, convert: Callable[[Tensor], Tensor]) ->
             old.data = new
 
 
-_GETATTR, _CALL = Module.__getattr__, Module.__call__
+_GETATTR, _CALLS = Module.__getattr__, (Module.__call__, Module._call_impl)
+shortcuts.watch_hooks(CALL_HOOKS)

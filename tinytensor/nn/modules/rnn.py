@@ -66,7 +66,8 @@ def _plain_mode(name: str, nonlinearity: str) -> str:
 class RNNBase(Module):
     """What RNN, GRU and LSTM share. Input is (time, [batch,] features), unless `batch_first`.
 
-    A call returns the last layer's output at each time, and the final state of every layer.
+    It may also be a PackedSequence. A call returns the last layer's output at each time, and the
+    final state of every layer.
     """
 
     def __init__(
@@ -102,6 +103,7 @@ class RNNBase(Module):
                 self._all_weights.append([f"{kind}_l{layer}{suffix}" for kind in shapes])
                 for name, shape in zip(self._all_weights[-1], shapes.values(), strict=True):
                     setattr(self, name, _new_parameter(shape, device, dtype))
+        self._flat_weights_names = [name for names in self._all_weights for name in names]
         self.reset_parameters()
 
     def _check_settings(self) -> None:
@@ -139,34 +141,56 @@ class RNNBase(Module):
         """The parameters of each layer and direction."""
         return [[getattr(self, name) for name in names] for names in self._all_weights]
 
-    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
-        batched, batch_dim = _is_batched(self, input, 3), 0 if self.batch_first else 1
-        weights = [getattr(self, name) for names in self._all_weights for name in names]
-        if input.dtype is not weights[0].dtype:
-            raise ValueError(
-                f"{self._get_name()}: the input is {input.dtype} and the weights "
-                f"{weights[0].dtype}; convert one of them"
-            )
-        leading = (len(self._all_weights), *([input.shape[batch_dim]] if batched else []))
+    @property
+    def _flat_weights(self) -> list[Tensor]:
+        return [getattr(self, name) for name in self._flat_weights_names]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_flat_weights": self._flat_weights}  # PyTorch needs it
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: state[name] for name in state if name != "_flat_weights"})
+
+    def permute_hidden(self, hx: Any, permutation: Tensor | None) -> Any:
+        """The state, with its batch in another order."""
+        if permutation is None:
+            return hx
+        if isinstance(hx, Tensor):
+            return hx.index_select(1, permutation)
+        return tuple(part.index_select(1, permutation) for part in hx)
+
+    def _start(self, input: Tensor, hx: Any, batch: Sequence[int]) -> list[Tensor]:
+        leading = (len(self._all_weights), *batch)
         shapes = [(*leading, self.proj_size or self.hidden_size)]
         shapes += [(*leading, self.hidden_size)] if self.mode == "LSTM" else []
-        state = _first_state(self, input, hx, shapes)
-        if not batched:
-            input, state = input.unsqueeze(batch_dim), [part.unsqueeze(1) for part in state]
+        return _first_state(self, input, hx, shapes)
 
-        output, *state = getattr(tinytensor, self.mode.lower())(
-            input,
-            state if self.mode == "LSTM" else state[0],
-            weights,
-            self.bias,
-            self.num_layers,
-            self.dropout,
-            self.training,
-            self.bidirectional,
-            self.batch_first,
-        )
-        if not batched:
-            output, state = output.squeeze(batch_dim), [part.squeeze(1) for part in state]
+    def _run(self, inputs: Sequence[Tensor], state: Sequence[Tensor], *layout: bool) -> Any:
+        weights = self._flat_weights
+        if inputs[0].dtype is not weights[0].dtype:
+            raise ValueError(
+                f"{self._get_name()}: the input is {inputs[0].dtype} and the weights "
+                f"{weights[0].dtype}; convert one of them"
+            )
+        return getattr(tinytensor, self.mode.lower())(
+            *inputs, state if self.mode == "LSTM" else state[0], weights, self.bias,
+            self.num_layers, self.dropout, self.training, self.bidirectional, *layout,
+        )  # fmt: skip
+
+    def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
+        if isinstance(input, tuple) and isinstance(input, tinytensor.nn.utils.rnn.PackedSequence):
+            data, batch_sizes, order, back = input
+            _is_batched(self, data, 2)
+            state = self.permute_hidden(self._start(data, hx, batch_sizes[:1].tolist()), order)
+            output, *state = self._run((data, batch_sizes), state)
+            output, state = input._replace(data=output), self.permute_hidden(state, back)
+        elif _is_batched(self, input, 3):
+            state = self._start(input, hx, [input.size(0 if self.batch_first else 1)])
+            output, *state = self._run([input], state, self.batch_first)
+        else:
+            state = [part.unsqueeze(1) for part in self._start(input, hx, [])]
+            results = self._run([input.unsqueeze(1)], state, False)
+            output, *state = (part.squeeze(1) for part in results)
         return output, tuple(state) if self.mode == "LSTM" else state[0]
 
     def extra_repr(self) -> str:

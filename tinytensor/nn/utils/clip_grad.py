@@ -6,6 +6,7 @@ import math
 import types
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
@@ -73,3 +74,9 @@ def clip_grad_value_(parameters: _Tensors, clip_value: float, foreach: bool | No
     """Clamp each element of the gradients to plus or minus `clip_value`."""
     for grad in _gradients(parameters):
         grad.clamp_(-float(clip_value), float(clip_value))
+
+
+def clip_grad_norm(parameters: _Tensors, *args: Any, **kwargs: Any) -> Tensor:
+    """The deprecated name of `clip_grad_norm_`."""
+    warnings.warn("clip_grad_norm: is deprecated; use clip_grad_norm_", FutureWarning, stacklevel=2)
+    return clip_grad_norm_(parameters, *args, **kwargs)

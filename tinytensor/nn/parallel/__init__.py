@@ -1,0 +1,5 @@
+"""Wrappers that spread a model's work over devices."""
+
+from tinytensor.nn.parallel.data_parallel import DataParallel, data_parallel
+
+__all__ = ["DataParallel", "data_parallel"]

@@ -1,0 +1,23 @@
+"""A weight as a direction and a length (Salimans and Kingma, 2016)."""
+
+from __future__ import annotations
+
+from tinytensor._cext.tensor import wrap_dim
+from tinytensor._tensor import Tensor
+from tinytensor.operators.declare import FUNCTION, composite
+
+
+@composite(FUNCTION)
+def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
+    """The norm of each slice along `dim`, shaped to broadcast with `v`. At -1, of all of `v`."""
+    if dim == -1:
+        return v.norm(pow)
+    dim = wrap_dim(dim, v.ndim, "norm_except_dim")
+    others = [other for other in range(v.ndim) if other != dim]
+    return v.norm(pow, others, keepdim=True) if others else v.abs()
+
+
+@composite(FUNCTION)
+def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
+    """`v`, with its slices along `dim` scaled to the lengths `g`."""
+    return v * (g / norm_except_dim(v, 2, dim))
