@@ -1,7 +1,7 @@
 # Written by tools/generate_stubs.py from the declared operators; run `make stubs` to update it.
 # mypy: disable-error-code="override, overload-overlap, misc"
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tinytensor._cext.dtypes import DType
@@ -200,6 +200,19 @@ def conv_transpose3d(
 ) -> Tensor:
     """The gradient of a convolution for its input, which spreads values out by `stride`."""
 
+def cosine_embedding_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`1 - cosine` for pairs whose target is 1, and `max(0, cosine - margin)` for those at -1."""
+
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08, *, out: Any = None
 ) -> Tensor:
@@ -218,6 +231,19 @@ def cross_entropy(
     out: Any = None,
 ) -> Tensor:
     """`nll_loss` of the `log_softmax` of logits, whose dimension 1 holds the classes."""
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Any,
+    target_lengths: Any,
+    blank: int = 0,
+    reduction: str = "mean",
+    zero_infinity: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Minus the log-probability of all the alignments of each target with its input."""
 
 def dropout(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False, *, out: Any = None
@@ -262,6 +288,18 @@ def feature_alpha_dropout(
     input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False, *, out: Any = None
 ) -> Tensor:
     """`alpha_dropout` of whole channels of a (batch, channel, ...) tensor."""
+
+def gaussian_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    var: Operand,
+    full: bool = False,
+    eps: float = 1e-06,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`(log(var) + (input - target) ** 2 / var) / 2`. `full` adds the constant term."""
 
 def gelu(input: Tensor, *, approximate: str = "none", out: Any = None) -> Tensor:
     """Each element times the normal distribution function of it, or the "tanh" estimate of that."""
@@ -323,6 +361,18 @@ def hardtanh(
 
 def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     """`hardtanh`, stored in place."""
+
+def hinge_embedding_loss(
+    input: Tensor,
+    target: Tensor,
+    margin: float = 1.0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A distance where the target is 1, and what it lacks of `margin` where the target is -1."""
 
 def huber_loss(
     input: Tensor,
@@ -394,6 +444,21 @@ def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Any = None) -> Tensor:
     """`input @ weight.T + bias`, over the last dimension of `input`."""
 
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: Any = None,
+    out: Any = None,
+) -> Tensor:
+    """`cross_entropy` of `linear(input, linear_weight, linear_bias)`."""
+
 def log_softmax(
     input: Tensor,
     dim: int | None = None,
@@ -406,6 +471,19 @@ def log_softmax(
 
 def logsigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     """`log(sigmoid(input))`, which stays finite where `sigmoid` underflows."""
+
+def margin_ranking_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`max(0, margin - target * (input1 - input2))`: a target of 1 ranks `input1` higher."""
 
 def max_pool1d(
     input: Tensor,
@@ -492,6 +570,43 @@ def multi_head_attention_forward(
 ) -> tuple[Tensor, Tensor | None]:
     """What `nn.MultiheadAttention` computes, for (length, [batch,] width) inputs."""
 
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`max(0, margin - right + wrong) ** p`, summed over the wrong classes and divided by all."""
+
+def multilabel_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`max(0, 1 - right + wrong)` over all such pairs of scores, divided by the number of classes."""
+
+def multilabel_soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`binary_cross_entropy_with_logits`, averaged over the last dimension first."""
+
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -541,6 +656,20 @@ def pairwise_distance(
 
 def pdist(input: Tensor, p: float = 2.0, *, out: Any = None) -> Tensor:
     """The p-norm of `input[i] - input[j]` for every i < j, in row-major order."""
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    size_average: bool | None = None,
+    eps: float = 1e-08,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`rate - target * log(rate)`. `full` adds Stirling's estimate of `log(target!)`."""
 
 def prelu(input: Tensor, weight: Tensor, *, out: Any = None) -> Tensor:
     """`leaky_relu` whose slope is `weight`: one number, or one for each index of dimension 1."""
@@ -625,6 +754,17 @@ def smooth_l1_loss(
 ) -> Tensor:
     """`huber_loss` with `delta=beta`, divided by `beta`. It becomes `l1_loss` as `beta` nears 0."""
 
+def soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`log(1 + exp(-target * input))`, for targets of 1 and -1."""
+
 def softmax(
     input: Tensor,
     dim: int | None = None,
@@ -672,6 +812,35 @@ def threshold(
 
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     """`threshold`, stored in place."""
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-06,
+    swap: bool = False,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`triplet_margin_with_distance_loss` under `pairwise_distance` with `p` and `eps`."""
+
+def triplet_margin_with_distance_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    *,
+    distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
+    margin: float = 1.0,
+    swap: bool = False,
+    reduction: str = "mean",
+    out: Any = None,
+) -> Tensor:
+    """By how much `negative` fails to be `margin` further from `anchor` than `positive` is."""
 
 def upsample(
     input: Tensor,

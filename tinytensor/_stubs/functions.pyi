@@ -840,6 +840,17 @@ def bilinear(
 ) -> Tensor:
     """`x1 @ weight[k] @ x2 + bias[k]` for each k, over the last dimensions of the inputs."""
 
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    pos_weight: Tensor | None = None,
+    reduction: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.binary_cross_entropy_with_logits`."""
+
 def bincount(
     input: Tensor, weights: Tensor | None = None, minlength: int = 0, *, out: Any = None
 ) -> Tensor:
@@ -1112,6 +1123,17 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
 def cosh_(input: Tensor) -> Tensor:
     """`cosh`, stored in place."""
 
+def cosine_embedding_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0.0,
+    reduction: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.cosine_embedding_loss`."""
+
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08, *, out: Any = None
 ) -> Tensor:
@@ -1132,6 +1154,19 @@ def cov(
 
 def cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Any = None) -> Tensor:
     """As `linalg.cross`, but by default along the first dimension of size 3."""
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Any,
+    target_lengths: Any,
+    blank: int = 0,
+    reduction: int = 1,
+    zero_infinity: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.ctc_loss`."""
 
 def cummax(input: Tensor, dim: int, *, out: Any = None) -> Any:
     """The largest element so far along `dim` and where it last stood, as (values, indices)."""
@@ -1621,6 +1656,11 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
 def heaviside(input: Tensor, values: Tensor, *, out: Any = None) -> Tensor:
     """1 for each positive element, `values` for each zero, and otherwise 0."""
 
+def hinge_embedding_loss(
+    input: Tensor, target: Tensor, margin: float = 1.0, reduction: int = 1, *, out: Any = None
+) -> Tensor:
+    """`nn.functional.hinge_embedding_loss`."""
+
 def histc(
     input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out: Any = None
 ) -> Tensor:
@@ -1809,6 +1849,11 @@ def kaiser_window(
 ) -> Tensor:
     """An arch of the Bessel function `i0`, which narrows as `beta` grows."""
 
+def kl_div(
+    input: Tensor, target: Tensor, reduction: int = 1, *, log_target: _bool = False, out: Any = None
+) -> Tensor:
+    """`nn.functional.kl_div`."""
+
 def kron(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The Kronecker product: a copy of `other` in place of each element of `input`, times it."""
 
@@ -1974,6 +2019,17 @@ def lstm_cell(
 
 def lt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input < other`."""
+
+def margin_ranking_loss(
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0.0,
+    reduction: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.margin_ranking_loss`."""
 
 def masked_fill(input: Tensor, mask: Tensor, value: Operand, *, out: Any = None) -> Tensor:
     """`input` with `value`, a number or a 0-d tensor, wherever `mask` holds."""
@@ -2274,6 +2330,18 @@ def permute_copy(input: Tensor, *dims: int, out: Any = None) -> Tensor:
 
 def poisson(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor:
     """A count drawn from the Poisson distribution of each rate in `input`."""
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: _bool,
+    full: _bool,
+    eps: float,
+    reduction: int,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.poisson_nll_loss`."""
 
 def polar(abs: Tensor, angle: Tensor, *, out: Any = None) -> Tensor:
     """The complex tensor with these magnitudes, and these angles in radians."""
@@ -2978,6 +3046,20 @@ def tril_indices(
     out: Any = None,
 ) -> Tensor:
     """The rows, and under them the columns, of what `tril` keeps of a `row` by `col` matrix."""
+
+def triplet_margin_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2.0,
+    eps: float = 1e-06,
+    swap: _bool = False,
+    reduction: int = 1,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.triplet_margin_loss`."""
 
 def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     """Each matrix with zeros below a diagonal. Diagonal 0 is the main one, and 1 the next above."""

@@ -16,6 +16,10 @@ FUNCTIONS: dict[str, str] = {
         binomial blackman_window empty_permuted hamming_window hann_window kaiser_window poisson
         range tril_indices triu_indices vander
     """,
+    "criteria": """
+        binary_cross_entropy_with_logits cosine_embedding_loss ctc_loss hinge_embedding_loss kl_div
+        margin_ranking_loss poisson_nll_loss triplet_margin_loss
+    """,
     "dense_layers": """
         _pack_padded_sequence _packed_layers _pad_packed_sequence _weight_norm alpha_dropout
         alpha_dropout_ feature_alpha_dropout feature_alpha_dropout_ feature_dropout feature_dropout_
@@ -63,6 +67,11 @@ FUNCTIONS: dict[str, str] = {
 NN_FUNCTIONS: dict[str, str] = {
     "contractions": """
         bilinear grouped_mm
+    """,
+    "criteria": """
+        cosine_embedding_loss ctc_loss gaussian_nll_loss hinge_embedding_loss linear_cross_entropy
+        margin_ranking_loss multi_margin_loss multilabel_margin_loss multilabel_soft_margin_loss
+        poisson_nll_loss soft_margin_loss triplet_margin_loss triplet_margin_with_distance_loss
     """,
     "dense_layers": """
         alpha_dropout feature_alpha_dropout gumbel_softmax hardshrink multi_head_attention_forward

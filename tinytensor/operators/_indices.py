@@ -61,11 +61,13 @@ def require(condition: Tensor, message: str) -> None:
         raise RuntimeError(message) from None
 
 
-def check_range(name: str, index: Tensor, low: int, high: int) -> None:
+def check_range(
+    name: str, index: Tensor, low: int, high: int, kind: type[Exception] = IndexError
+) -> None:
     try:
         index._backend.check_indices(index, low, high)
     except IndexError as error:
-        raise IndexError(f"{name}: {error}") from None
+        raise kind(f"{name}: {error}") from None
 
 
 def gather_slices(name: str, input: Tensor, dim: int, index: Tensor, wraps: bool = False) -> Tensor:

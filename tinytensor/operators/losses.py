@@ -11,7 +11,7 @@ from tinytensor._cext.dtypes import DType, promote_types
 from tinytensor._tensor import Tensor
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
 from tinytensor.operators._precision import widen
-from tinytensor.operators.activations import logsigmoid
+from tinytensor.operators.activations import logsigmoid, softplus
 from tinytensor.operators.declare import NN, composite, fused
 
 
@@ -184,6 +184,18 @@ def binary_cross_entropy(
     return reduce_loss(loss if weight is None else loss * weight, reduction).to(dtype)
 
 
+@fused()
+def _logistic_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Softplus at `-|logits|` is small, so nothing cancels where the answer is sure and right."""
+    return softplus(-logits.abs()) + (logits.relu() - logits * target)
+
+
+_logistic_loss.gradient(
+    logits=lambda grad, logits, target: (logits.sigmoid() - target) * grad,
+    target=lambda grad, logits: -grad * logits,
+)
+
+
 @composite(NN)
 def binary_cross_entropy_with_logits(
     input: Tensor,
@@ -202,8 +214,9 @@ def binary_cross_entropy_with_logits(
     if not target.is_floating_point():
         raise RuntimeError(f"{name}: the target must be floating-point, got {target.dtype}")
     logits, yes = _widened(input, dtype), _widened(target, dtype)
-    weighted_yes = yes if pos_weight is None else yes * pos_weight
-    loss = (yes - 1) * logsigmoid(-logits) - weighted_yes * logsigmoid(logits)
+    loss = _logistic_loss(logits, yes)
+    if pos_weight is not None:
+        loss = loss + yes * (1 - pos_weight) * logsigmoid(logits)
     return reduce_loss(loss if weight is None else loss * weight, reduction).to(target.dtype)
 
 

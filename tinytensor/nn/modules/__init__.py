@@ -10,6 +10,7 @@ from tinytensor.nn.modules.distance import *
 from tinytensor.nn.modules.dropout import *
 from tinytensor.nn.modules.flatten import *
 from tinytensor.nn.modules.linear import *
+from tinytensor.nn.modules.linear_cross_entropy_options import *
 from tinytensor.nn.modules.loss import *
 from tinytensor.nn.modules.module import *
 from tinytensor.nn.modules.normalization import *
