@@ -59,6 +59,7 @@ if _TYPE_CHECKING:
     from tinytensor import (
         amp,
         cpu,
+        fft,
         hub,
         linalg,
         multiprocessing,
@@ -101,6 +102,7 @@ _offer(
     modules=(
         "amp",
         "cpu",
+        "fft",
         "multiprocessing",
         "serialization",
         "storage",

@@ -956,6 +956,17 @@ def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
 def chain_matmul(*matrices: Tensor, out: Any = None) -> Tensor:
     """The product of one or more matrices, in the cheapest order."""
 
+def cholesky(input: Tensor, upper: _bool = False, *, out: Any = None) -> Tensor:
+    """The older `linalg.cholesky`."""
+
+def cholesky_inverse(input: Tensor, upper: _bool = False, *, out: Any = None) -> Tensor:
+    """The inverse of the matrix whose Cholesky factor is `input`."""
+
+def cholesky_solve(
+    input: Tensor, input2: Tensor, upper: _bool = False, *, out: Any = None
+) -> Tensor:
+    """The X for which `A @ X = input`, where `input2` is the Cholesky factor of A."""
+
 def chunk(input: Tensor, chunks: int, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:
     """At most `chunks` views along `dim`, of one length but for a shorter last."""
 
@@ -1194,6 +1205,9 @@ def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
 
 def deg2rad_(input: Tensor) -> Tensor:
     """`deg2rad`, stored in place."""
+
+def det(input: Tensor, *, out: Any = None) -> Tensor:
+    """The determinant of each matrix."""
 
 def detach(input: Tensor, *, out: Any = None) -> Tensor:
     """The same memory and version counter, cut off from the tape."""
@@ -1559,6 +1573,9 @@ def gcd_(input: Tensor, other: Tensor) -> Tensor:
 def ge(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input >= other`."""
 
+def geqrf(input: Tensor, *, out: Any = None) -> Any:
+    """QR as LAPACK packs it: R with the reflections' vectors below it, and their scales."""
+
 def ger(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
 
@@ -1767,6 +1784,9 @@ int32: DType
 int64: DType
 int8: DType
 
+def inverse(input: Tensor, *, out: Any = None) -> Tensor:
+    """The inverse of each matrix."""
+
 def is_complex(input: Tensor, *, out: Any = None) -> _bool:
     """Whether the dtype is a complex one."""
 
@@ -1834,6 +1854,22 @@ def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
 
 def isreal(input: Tensor, *, out: Any = None) -> Tensor:
     """Where an element has no imaginary part."""
+
+def istft(
+    input: Tensor,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Tensor | None = None,
+    center: _bool = True,
+    normalized: _bool = False,
+    onesided: _bool | None = None,
+    length: int | None = None,
+    return_complex: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The signal whose `stft`, with the same arguments, is closest to `input`."""
 
 def kaiser_window(
     window_length: int,
@@ -1952,6 +1988,9 @@ def logaddexp2(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
 def logcumsumexp(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
     """`log(cumsum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
 
+def logdet(input: Tensor, *, out: Any = None) -> Tensor:
+    """The logarithm of each determinant: NaN for a negative one."""
+
 def logical_and(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """Where both elements are nonzero."""
 
@@ -2020,6 +2059,24 @@ def lstm_cell(
 def lt(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input < other`."""
 
+def lu(
+    A: Tensor, pivot: _bool = True, get_infos: _bool = False, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """The older `linalg.lu_factor_ex`, whose last result comes only with `get_infos`."""
+
+def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor, *, out: Any = None) -> Tensor:
+    """The older `linalg.lu_solve`, with the right-hand side first."""
+
+def lu_unpack(
+    LU_data: Tensor,
+    LU_pivots: Tensor,
+    unpack_data: _bool = True,
+    unpack_pivots: _bool = True,
+    *,
+    out: Any = None,
+) -> Any:
+    """What `linalg.lu` gives, from what `linalg.lu_factor` gave. Parts not asked for are empty."""
+
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,
@@ -2042,6 +2099,12 @@ def masked_select(input: Tensor, mask: Tensor, *, out: Any = None) -> Tensor:
 
 def matmul(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
+
+def matrix_exp(input: Tensor, *, out: Any = None) -> Tensor:
+    """The sum of `matrix_power(input, n) / n!` over all n."""
+
+def matrix_power(input: Tensor, n: int, *, out: Any = None) -> Tensor:
+    """The product of `n` copies of each matrix, or for a negative `n` of its inverse."""
 
 def max(
     input: Tensor,
@@ -2295,6 +2358,20 @@ def ones_like(
 ) -> Tensor:
     """Ones in the shape of `input`."""
 
+def orgqr(input: Tensor, input2: Tensor, *, out: Any = None) -> Tensor:
+    """The older `linalg.householder_product`."""
+
+def ormqr(
+    input: Tensor,
+    input2: Tensor,
+    input3: Tensor,
+    left: _bool = True,
+    transpose: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`Q @ input3`, or unless `left`, `input3 @ Q`, from what `geqrf` gave."""
+
 def outer(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
 
@@ -2327,6 +2404,9 @@ def permute_copy(input: Tensor, dims: int | Ints, *, out: Any = None) -> Tensor:
 @overload
 def permute_copy(input: Tensor, *dims: int, out: Any = None) -> Tensor:
     """A copy of what `permute` shows."""
+
+def pinverse(input: Tensor, rcond: float = 1e-15, *, out: Any = None) -> Tensor:
+    """The older `linalg.pinv`."""
 
 def poisson(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor:
     """A count drawn from the Poisson distribution of each rate in `input`."""
@@ -2372,6 +2452,9 @@ def put(
     input: Tensor, index: Tensor, source: Tensor, accumulate: StrictBool = False, *, out: Any = None
 ) -> Tensor:
     """`put_` on a copy."""
+
+def qr(input: Tensor, some: _bool = True, *, out: Any = None) -> Any:
+    """The older `linalg.qr`. Unless `some`, Q is square."""
 
 def quantile(
     input: Tensor,
@@ -2829,6 +2912,9 @@ def slice_scatter(
 ) -> Tensor:
     """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
 
+def slogdet(input: Tensor, *, out: Any = None) -> Any:
+    """The sign of each determinant, and the logarithm of its size, which cannot overflow."""
+
 def softmax(
     input: Tensor, dim: int, dtype: type | DType | None = None, *, out: Any = None
 ) -> Tensor:
@@ -2912,6 +2998,23 @@ def std_mean(
 ) -> tuple[Tensor, Tensor]:
     """`std` and `mean`, as a pair."""
 
+def stft(
+    input: Tensor,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Tensor | None = None,
+    center: _bool = True,
+    pad_mode: str = "reflect",
+    normalized: _bool = False,
+    onesided: _bool | None = None,
+    return_complex: _bool | None = None,
+    align_to_window: _bool | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The spectra of frames of `n_fft` samples, `hop_length` apart, as (batch, frequency, frame)."""
+
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
     """`input - alpha * other`."""
 
@@ -2927,6 +3030,9 @@ def sum(
     out: Any = None,
 ) -> Tensor:
     """The total along `dim`, or of everything. The elements are converted to `dtype` first."""
+
+def svd(input: Tensor, some: _bool = True, compute_uv: _bool = True, *, out: Any = None) -> Any:
+    """The older `linalg.svd`, which gives V in place of Vh. Unless `compute_uv`, U and V are 0."""
 
 def swapaxes(input: Tensor, axis0: int, axis1: int, *, out: Any = None) -> Tensor:
     """NumPy's name for `transpose`."""
@@ -3029,6 +3135,17 @@ def trapz(
     y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1, out: Any = None
 ) -> Tensor:
     """The area under straight lines between the samples, which lie at `x` or `dx` apart."""
+
+def triangular_solve(
+    input: Tensor,
+    A: Tensor,
+    upper: _bool = True,
+    transpose: _bool = False,
+    unitriangular: _bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The older `linalg.solve_triangular(A, input)`. It also returns a copy of `A`."""
 
 def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""

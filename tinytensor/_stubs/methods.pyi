@@ -352,6 +352,12 @@ class TensorMethods(TensorBase):
         """The tensor as complex64."""
     def char(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int8."""
+    def cholesky(self, upper: _bool = False) -> Tensor:
+        """The older `linalg.cholesky`."""
+    def cholesky_inverse(self, upper: _bool = False) -> Tensor:
+        """The inverse of the matrix whose Cholesky factor is `input`."""
+    def cholesky_solve(self, input2: Tensor, upper: _bool = False) -> Tensor:
+        """The X for which `A @ X = input`, where `input2` is the Cholesky factor of A."""
     def chunk(self, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
         """At most `chunks` views along `dim`, of one length but for a shorter last."""
     def clamp(self, min: Operand | None = None, max: Operand | None = None) -> Tensor:
@@ -427,6 +433,8 @@ class TensorMethods(TensorBase):
         """Each angle in degrees as radians."""
     def deg2rad_(self) -> Tensor:
         """`deg2rad`, stored in place."""
+    def det(self) -> Tensor:
+        """The determinant of each matrix."""
     def detach(self) -> Tensor:
         """The same memory and version counter, cut off from the tape."""
     def detach_(self) -> Tensor:
@@ -581,6 +589,8 @@ class TensorMethods(TensorBase):
         """`ge`, stored in place."""
     def geometric_(self, p: _float, *, generator: Generator | None = None) -> Tensor:
         """Fill with the number of trials up to the first success, when each has the chance `p`."""
+    def geqrf(self) -> Any:
+        """QR as LAPACK packs it: R with the reflections' vectors below it, and their scales."""
     def ger(self, vec2: Tensor) -> Tensor:
         """The matrix of all products of an element of `input` and an element of `vec2`."""
     def greater(self, other: Operand) -> Tensor:
@@ -681,6 +691,8 @@ class TensorMethods(TensorBase):
         """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
     def int(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int32."""
+    def inverse(self) -> Tensor:
+        """The inverse of each matrix."""
     def is_conj(self) -> _bool:
         """False, since no conjugation or negation is ever left pending."""
     def is_distributed(self) -> _bool:
@@ -710,6 +722,19 @@ class TensorMethods(TensorBase):
         """Where an element is positive infinity."""
     def isreal(self) -> Tensor:
         """Where an element has no imaginary part."""
+    def istft(
+        self,
+        n_fft: _int,
+        hop_length: _int | None = None,
+        win_length: _int | None = None,
+        window: Tensor | None = None,
+        center: _bool = True,
+        normalized: _bool = False,
+        onesided: _bool | None = None,
+        length: _int | None = None,
+        return_complex: _bool = False,
+    ) -> Tensor:
+        """The signal whose `stft`, with the same arguments, is closest to `input`."""
     def item(self) -> Any:
         """The only element, as a Python number."""
     def kron(self, other: Tensor) -> Tensor:
@@ -772,6 +797,8 @@ class TensorMethods(TensorBase):
         """`log2(2 ** input + 2 ** other)`, without overflow on the way."""
     def logcumsumexp(self, dim: _int) -> Tensor:
         """`log(cumsum(exp(input)))` along `dim`, even where `exp` alone would overflow."""
+    def logdet(self) -> Tensor:
+        """The logarithm of each determinant: NaN for a negative one."""
     def logical_and(self, other: Tensor) -> Tensor:
         """Where both elements are nonzero."""
     def logical_and_(self, other: Tensor) -> Tensor:
@@ -800,6 +827,10 @@ class TensorMethods(TensorBase):
         """Where `input < other`."""
     def lt_(self, other: Operand) -> Tensor:
         """`lt`, stored in place."""
+    def lu(self, pivot: _bool = True, get_infos: _bool = False) -> tuple[Tensor, ...]:
+        """The older `linalg.lu_factor_ex`, whose last result comes only with `get_infos`."""
+    def lu_solve(self, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
+        """The older `linalg.lu_solve`, with the right-hand side first."""
     @property
     def mH(self) -> Tensor: ...
     @property
@@ -820,6 +851,10 @@ class TensorMethods(TensorBase):
         """A vector of the elements where `mask` is true. The two broadcast together."""
     def matmul(self, other: Tensor) -> Tensor:
         """The matrix product. Leading dimensions broadcast, and a vector is one row or one column."""
+    def matrix_exp(self) -> Tensor:
+        """The sum of `matrix_power(input, n) / n!` over all n."""
+    def matrix_power(self, n: _int) -> Tensor:
+        """The product of `n` copies of each matrix, or for a negative `n` of its inverse."""
     def max(
         self, dim: Any = None, keepdim: StrictBool = False, *, other: Tensor | None = None
     ) -> Any:
@@ -1053,6 +1088,12 @@ class TensorMethods(TensorBase):
         """`ne`, stored in place."""
     def numpy(self, *, force: _bool = False) -> Array:
         """An array over the same memory. `force` first detaches the tensor and moves it to the cpu."""
+    def orgqr(self, input2: Tensor) -> Tensor:
+        """The older `linalg.householder_product`."""
+    def ormqr(
+        self, input2: Tensor, input3: Tensor, left: _bool = True, transpose: _bool = False
+    ) -> Tensor:
+        """`Q @ input3`, or unless `left`, `input3 @ Q`, from what `geqrf` gave."""
     def outer(self, vec2: Tensor) -> Tensor:
         """The matrix of all products of an element of `input` and an element of `vec2`."""
     @overload
@@ -1061,6 +1102,8 @@ class TensorMethods(TensorBase):
     @overload
     def permute(self, *dims: _int) -> Tensor:
         """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
+    def pinverse(self, rcond: _float = 1e-15) -> Tensor:
+        """The older `linalg.pinv`."""
     def polygamma(self, n: _int) -> Tensor:
         """Derivative number `n` of `digamma`. Those past the first need SciPy."""
     def polygamma_(self, n: _int) -> Tensor:
@@ -1085,6 +1128,8 @@ class TensorMethods(TensorBase):
         """`put_` on a copy."""
     def put_(self, index: Tensor, source: Tensor, accumulate: StrictBool = False) -> Tensor:
         """Write or add the elements of `source` at row-major positions: the reverse of `take`."""
+    def qr(self, some: _bool = True) -> Any:
+        """The older `linalg.qr`. Unless `some`, Q is square."""
     def quantile(
         self,
         q: Operand,
@@ -1262,6 +1307,8 @@ class TensorMethods(TensorBase):
         step: _int = 1,
     ) -> Tensor:
         """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
+    def slogdet(self) -> Any:
+        """The sign of each determinant, and the logarithm of its size, which cannot overflow."""
     def softmax(self, dim: _int, dtype: _type | DType | None = None) -> Tensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
     def sort(
@@ -1301,6 +1348,20 @@ class TensorMethods(TensorBase):
         correction: _float | None = None,
     ) -> Tensor:
         """The square root of `var`."""
+    def stft(
+        self,
+        n_fft: _int,
+        hop_length: _int | None = None,
+        win_length: _int | None = None,
+        window: Tensor | None = None,
+        center: _bool = True,
+        pad_mode: str = "reflect",
+        normalized: _bool = False,
+        onesided: _bool | None = None,
+        return_complex: _bool | None = None,
+        align_to_window: _bool | None = None,
+    ) -> Tensor:
+        """The spectra of frames of `n_fft` samples, `hop_length` apart, as (batch, frequency, frame)."""
     def storage(self) -> Any:
         """The memory behind this tensor, as a `TypedStorage` of its dtype."""
     def storage_type(self) -> Any: ...
@@ -1326,6 +1387,8 @@ class TensorMethods(TensorBase):
     @overload
     def sum_to_size(self, *size: _int) -> Tensor:
         """Undo broadcasting: add up the elements that `size` would be stretched over."""
+    def svd(self, some: _bool = True, compute_uv: _bool = True) -> Any:
+        """The older `linalg.svd`, which gives V in place of Vh. Unless `compute_uv`, U and V are 0."""
     def swapaxes(self, axis0: _int, axis1: _int) -> Tensor:
         """NumPy's name for `transpose`."""
     def swapaxes_(self, axis0: _int, axis1: _int) -> Tensor:
@@ -1388,6 +1451,10 @@ class TensorMethods(TensorBase):
         """Exchange two dimensions."""
     def transpose_(self, dim0: _int, dim1: _int) -> Tensor:
         """`transpose`, stored in place."""
+    def triangular_solve(
+        self, A: Tensor, upper: _bool = True, transpose: _bool = False, unitriangular: _bool = False
+    ) -> Any:
+        """The older `linalg.solve_triangular(A, input)`. It also returns a copy of `A`."""
     def tril(self, diagonal: _int = 0) -> Tensor:
         """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""
     def tril_(self, diagonal: _int = 0) -> Tensor:

@@ -48,7 +48,9 @@ FUNCTIONS: dict[str, str] = {
         is_distributed is_inference is_same_size is_signed
     """,
     "linalg": """
-        frobenius_norm nuclear_norm
+        cholesky cholesky_inverse cholesky_solve det frobenius_norm geqrf inverse logdet lu lu_solve
+        lu_unpack matrix_exp matrix_power nuclear_norm orgqr ormqr pinverse qr slogdet svd
+        triangular_solve
     """,
     "searching": """
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted
@@ -57,6 +59,9 @@ FUNCTIONS: dict[str, str] = {
         deg2rad deg2rad_ digamma float_power frexp gcd gcd_ heaviside i0 i0_ igamma igammac isreal
         lcm lcm_ ldexp ldexp_ lgamma logaddexp2 mvlgamma nextafter polygamma rad2deg rad2deg_ sinc
         sinc_
+    """,
+    "spectral": """
+        istft stft
     """,
     "summaries": """
         bincount corrcoef cov cumulative_trapezoid gradient histc histogram histogramdd index_reduce
@@ -102,6 +107,10 @@ METHODS: dict[str, str] = {
     "everyday": """
         apply_ dim_order is_distributed is_same_size is_set_to map2_ map_
     """,
+    "linalg": """
+        cholesky cholesky_inverse cholesky_solve det geqrf inverse logdet lu lu_solve matrix_exp
+        matrix_power orgqr ormqr pinverse qr slogdet svd triangular_solve
+    """,
     "searching": """
         cummax cummin logcumsumexp mode nanquantile quantile
     """,
@@ -110,6 +119,9 @@ METHODS: dict[str, str] = {
         heaviside_ i0 i0_ igamma igamma_ igammac igammac_ isreal lcm lcm_ ldexp ldexp_ lgamma
         lgamma_ logaddexp2 mvlgamma mvlgamma_ nextafter nextafter_ polygamma polygamma_ rad2deg
         rad2deg_ sinc sinc_
+    """,
+    "spectral": """
+        istft stft
     """,
     "summaries": """
         bincount corrcoef cov histc histogram index_reduce index_reduce_ scatter_reduce

@@ -23,6 +23,12 @@ Array = Any
 Library = Callable[[str], Any]
 
 
+class LinAlgError(RuntimeError):
+    """A matrix lacks what a decomposition needs: it is singular, say, or not positive-definite."""
+
+    __module__ = "tinytensor.linalg"
+
+
 def run(backend: Backend, name: str, outs: Sequence[Tensor], arguments: Sequence[Any]) -> None:
     """Fill `outs` with the results of the routine `name`."""
     family, _, function = name.partition(".")

@@ -1,4 +1,4 @@
-"""Norms of vectors and matrices."""
+"""Norms of vectors and matrices, and condition numbers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from tinytensor._tensor import Tensor
 from tinytensor.operators._dims import kept_shape
 from tinytensor.operators._shapes import distinct_dims
 from tinytensor.operators.declare import FUNCTION, HIDDEN, Ints, StrictBool, composite
-from tinytensor.operators.linalg._matrices import check_matrices
+from tinytensor.operators.linalg._matrices import check_matrices, per_matrix
+from tinytensor.operators.linalg.singular import linalg_svdvals
+from tinytensor.operators.linalg.systems import invert
 from tinytensor.operators.norms import as_order, vector_norm, widened
 
 
@@ -41,7 +43,7 @@ def _matrix_norm(name: str, input: Tensor, order: Any, dim: Ints, keepdim: bool)
         return vector_norm(name, input, 2, dims, keepdim)
     matrices = input.movedim(dims, (-2, -1))
     if order in ("nuc", 2, -2):
-        raise NotImplementedError(f"{name}: needs singular values")
+        sizes = linalg_svdvals(matrices)
     elif order in (1, -1, math.inf, -math.inf):
         sizes = vector_norm(name, matrices, 1, -2 if abs(order) == 1 else -1, False)
     else:
@@ -91,6 +93,27 @@ def linalg_norm(
     if ord is not None and (len(dims) == 2 or isinstance(ord, str)):
         return _matrix_norm(name, input, ord, dims, keepdim)
     return vector_norm(name, input, 2 if ord is None else as_order(name, ord), dim, keepdim)
+
+
+@composite(HIDDEN)
+def linalg_cond(input: Tensor, p: Any = None) -> Tensor:
+    """The condition number: the norm of order `p` of a matrix, times that of its inverse.
+
+    For the orders 2, which is the default, and -2, the matrix need not be square.
+    """
+    name = "linalg.cond"
+    check_matrices(name, input)
+    if p is None or p in (2, -2):
+        sizes = linalg_svdvals(input)
+        if sizes.size(-1) == 0:
+            return sizes.sum(-1)
+        return sizes[..., -1] / sizes[..., 0] if p == -2 else sizes[..., 0] / sizes[..., -1]
+    if input.numel() == 0 and p in (-1, -math.inf):
+        p = -p  # the smallest of nothing is not defined
+    inverse, info = invert(name, input, False)
+    inverse = inverse.masked_fill(per_matrix(info != 0), 0)
+    norm, inverse_norm = (_matrix_norm(name, t, p, (-2, -1), False) for t in (input, inverse))
+    return (norm * inverse_norm).masked_fill(info != 0, math.inf)
 
 
 @composite(FUNCTION)
