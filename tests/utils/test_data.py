@@ -43,6 +43,16 @@ def build(lib, recipe):
         "DataLoader(s, 3)",
         "DataLoader(s + s, 3, drop_last=True)",
         "DataLoader(s, None)",
+        "DataLoader(StackDataset(d, range(10)), 4)",
+        "DataLoader(StackDataset(a=d, b=range(10)), None)",
+        "DataLoader(d, 2, sampler=DistributedSampler(d, 3, 2, seed=4))",
+        "DataLoader(d, 2, sampler=DistributedSampler(d, 4, 1, False, drop_last=True))",
+        "DataLoader(d, sampler=DistributedSampler(d, 25, 24))",
+        "DataLoader(d, 3, shuffle=True, num_workers=2)",
+        "DataLoader(d, None, shuffle=True, generator=g, num_workers=1, prefetch_factor=1)",
+        "DataLoader(d, 3, shuffle=True, num_workers=2, persistent_workers=True)",
+        "DataLoader(s, 3, num_workers=2)",
+        "DataLoader(s, 3, drop_last=True, num_workers=2, persistent_workers=True)",
     ],
 )
 def test_two_epochs_give_pytorchs_batches_and_use_as_many_draws(recipe):
@@ -89,9 +99,10 @@ def test_an_epoch_goes_on_after_a_bad_sample():
     assert next(batches).item() == 7
 
 
-def test_workers_say_that_they_are_absent():
-    with pytest.raises(NotImplementedError, match="num_workers=0"):
-        DataLoader(range(3), num_workers=2)
+def test_collation_can_be_taught_a_type(monkeypatch):
+    table = tinytensor.utils.data._utils.collate.default_collate_fn_map
+    monkeypatch.setitem(table, tinytensor.Tensor, lambda batch, collate_fn_map: len(batch))
+    assert list(DataLoader(TensorDataset(tinytensor.ones(3)), 2)) == [[2], [1]]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +116,13 @@ def test_workers_say_that_they_are_absent():
         "DataLoader(d, prefetch_factor=2)",
         "DataLoader(d, persistent_workers=True)",
         "DataLoader(s, shuffle=True)",
+        "DataLoader(d, num_workers=1, timeout=-1)",
+        "DataLoader(d, num_workers=1, multiprocessing_context='thread')",
+        "DataLoader(d, num_workers=1, multiprocessing_context=3)",
+        "StackDataset(d, range(3))",
+        "StackDataset()",
+        "DistributedSampler(d)",
+        "DistributedSampler(d, 2, 2)",
         "DataLoader([], shuffle=True)",
         "setattr(DataLoader(d), 'batch_size', 2)",
         "RandomSampler(d, replacement=1)",

@@ -13,8 +13,8 @@ import tinytensor
 from tinytensor._tensor import Tensor
 
 __all__ = [
-    "ChainDataset", "ConcatDataset", "Dataset", "IterableDataset", "Subset", "TensorDataset",
-    "random_split",
+    "ChainDataset", "ConcatDataset", "Dataset", "IterableDataset", "StackDataset", "Subset",
+    "TensorDataset", "random_split",
 ]  # fmt: skip
 
 _Sample = TypeVar("_Sample", covariant=True)
@@ -61,6 +61,36 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
 
     def __len__(self) -> int:
         return len(self.tensors[0])
+
+
+class StackDataset(Dataset[Any]):
+    """Sample `i` is the tuple of sample `i` of each data set, or a dict if they come by name."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if bool(args) == bool(kwargs):
+            raise ValueError("StackDataset: takes data sets either by position or by name")
+        self.datasets: Any = args or kwargs
+        if len(lengths := set(map(len, self._parts()))) > 1:
+            raise ValueError(f"StackDataset: the data sets differ in length: {sorted(lengths)}")
+
+    def _parts(self) -> list[Any]:
+        return list(self.datasets.values() if isinstance(self.datasets, dict) else self.datasets)
+
+    def _joined(self, fields: Iterable[Any]) -> Any:
+        is_named = isinstance(self.datasets, dict)
+        return dict(zip(self.datasets, fields, strict=True)) if is_named else tuple(fields)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._joined(part[index] for part in self._parts())
+
+    def __getitems__(self, indices: list[int]) -> list[Any]:
+        if type(self).__getitem__ is not StackDataset.__getitem__:
+            return [self[index] for index in indices]
+        columns = [_fetch(part, indices) for part in self._parts()]
+        return [self._joined(row) for _, *row in zip(indices, *columns, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self._parts()[0])
 
 
 class Subset(Dataset[_Sample]):

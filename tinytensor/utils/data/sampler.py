@@ -50,6 +50,9 @@ def _check_flag(owner: object, name: str, value: object, error: type[Exception])
 class Sampler(Generic[_Index]):
     """A subclass writes `__iter__`, which starts an epoch, and usually `__len__`."""
 
+    def __init__(self, data_source: Sized | None = None) -> None:
+        """Older subclasses pass their data set up, and nothing needs it."""
+
     def __iter__(self) -> Iterator[_Index]:
         raise NotImplementedError(f"{type(self).__name__}: has no '__iter__' method")
 
