@@ -49,6 +49,7 @@ from tinytensor.autograd import (
     set_anomaly_enabled,
     set_grad_enabled,
 )
+from tinytensor.devices import OutOfMemoryError
 from tinytensor.devices.cpu.threads import get_num_threads, set_num_threads
 from tinytensor.devices.generator import Generator, default_generator
 from tinytensor.operators._allocation import get_default_device, set_default_device

@@ -44,7 +44,8 @@ def plugin(tmp_path, monkeypatch):
     (record / "METADATA").write_text("Metadata-Version: 2.1\nName: abacus-plugin\nVersion: 1.0\n")
     (record / "entry_points.txt").write_text(ENTRY_POINTS)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(devices, "_backends", dict(devices._backends))
+    for table in ("_backends", "_plugins", "_without_index"):
+        monkeypatch.setattr(devices, table, dict(getattr(devices, table)))
     yield
     sys.modules.pop("abacus_plugin", None)
 

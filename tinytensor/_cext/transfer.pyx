@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from tinytensor._cext.dtypes cimport UINT8, from_code
 from tinytensor._cext.layout cimport allocate_like, may_overlap, same_elements
 from tinytensor._cext.storage cimport Storage, new_storage
-from tinytensor._cext.tensor cimport host, is_row_major, new_tensor
+from tinytensor._cext.tensor cimport host, is_row_major, new_tensor, same_shape
 
 from tinytensor._cext import views
 
@@ -34,16 +34,31 @@ cpdef TensorBase to_host(TensorBase source):
     return copy
 
 
+def copy_across(TensorBase target not None, TensorBase source not None, bint non_blocking):
+    """`copy_into` between two devices."""
+    here, there = target._backend, source._backend
+    cdef TensorBase arrived = target
+    source = row_major(source)
+    if not (
+        target.dtype is source.dtype
+        and is_row_major(target)
+        and same_shape(target, source.rank, source.sizes)
+    ):
+        arrived = new_tensor(here, source.dtype, source.rank, source.sizes, NULL)
+    if not (there if here is host else here).transfer(arrived, source, non_blocking):
+        if here is host:
+            there.download(arrived, source)
+        else:
+            here.upload(arrived, to_host(source))
+    if arrived is not target:
+        here.copy(target, arrived)
+
+
 cpdef copy_into(TensorBase target, TensorBase source):
     """Write `source`, which must broadcast to `target`, as if all of it were read first."""
     if source._backend is not target._backend:
-        arrived = to_host(source)
-        if target._backend is not host:
-            sent = row_major(arrived)
-            arrived = new_tensor(target._backend, source.dtype, source.rank, source.sizes, NULL)
-            target._backend.upload(arrived, sent)
-        source = arrived
-    elif may_overlap(target, source):
+        return copy_across(target, source, False)
+    if may_overlap(target, source):
         if target.dtype is source.dtype and same_elements(target, source):
             return
         source = duplicate(source)

@@ -416,6 +416,10 @@ class TensorMethods(TensorBase):
         """The tensor on the cpu."""
     def cross(self, other: Tensor, dim: _int | None = None) -> Tensor:
         """As `linalg.cross`, but by default along the first dimension of size 3."""
+    def cuda(
+        self, device: Device = None, non_blocking: _bool = False, memory_format: Format = None
+    ) -> Tensor:
+        """The tensor on a GPU, by default the current one."""
     def cummax(self, dim: _int) -> Any:
         """The largest element so far along `dim` and where it last stood, as (values, indices)."""
     def cummin(self, dim: _int) -> Any:
@@ -701,6 +705,8 @@ class TensorMethods(TensorBase):
         """False, since no conjugation or negation is ever left pending."""
     def is_nonzero(self) -> _bool:
         """Whether the only element differs from zero."""
+    def is_pinned(self, device: Device = None) -> _bool:
+        """Whether the tensor is in memory from `pin_memory`."""
     def is_same_size(self, other: Tensor) -> _bool:
         """Whether two tensors have one shape."""
     def is_set_to(self, tensor: Tensor) -> _bool:
@@ -1102,6 +1108,8 @@ class TensorMethods(TensorBase):
     @overload
     def permute(self, *dims: _int) -> Tensor:
         """Reorder the dimensions: number `i` of the result is number `dims[i]` of the input."""
+    def pin_memory(self, device: Device = None) -> Tensor:
+        """The tensor in cpu memory that a GPU can copy from and to while the host goes on."""
     def pinverse(self, rcond: _float = 1e-15) -> Tensor:
         """The older `linalg.pinv`."""
     def polygamma(self, n: _int) -> Tensor:
@@ -1158,6 +1166,8 @@ class TensorMethods(TensorBase):
         """One over each element."""
     def reciprocal_(self) -> Tensor:
         """`reciprocal`, stored in place."""
+    def record_stream(self, stream: Any) -> None:
+        """Say that `stream` uses the tensor, so that its memory is not reused before that is done."""
     def register_hook(self, hook: Callable[[Tensor], Any]) -> RemovableHandle:
         """Call `hook(grad)` with each gradient of this tensor. It may return one to use instead."""
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:

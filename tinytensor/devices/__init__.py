@@ -8,9 +8,9 @@ from typing import Any
 from tinytensor._cext.tensor import install_host
 from tinytensor._types import device
 from tinytensor.devices.cpu import CpuBackend
-from tinytensor.devices.interface import INTERFACE_VERSION, Backend
+from tinytensor.devices.interface import INTERFACE_VERSION, Backend, OutOfMemoryError
 
-__all__ = ["INTERFACE_VERSION", "Backend", "get_backend"]
+__all__ = ["INTERFACE_VERSION", "Backend", "OutOfMemoryError", "get_backend"]
 
 _ENTRY_POINTS = "tinytensor.backends"
 _BUILT_IN = {"meta": "MetaBackend", "reference": "ReferenceBackend"}
@@ -19,16 +19,36 @@ _host = CpuBackend(device("cpu"))
 _backends: dict[Any, Backend] = {None: _host, "cpu": _host, _host.device: _host}
 install_host(_host)
 
+_plugins: dict[str, type[Backend]] = {}
+# A plugin's name with no index follows its current device. This has any one of its devices.
+_without_index: dict[Any, Backend] = {}
+
 
 def get_backend(name: device | str | int | None = None) -> Backend:
     """The back end of a device, loaded on first use. None means the cpu, an int that GPU."""
     backend = _backends.get(name)
+    if backend is not None:
+        return backend
+    backend = _without_index.get(name)
     if backend is None:
-        wanted = device("cuda", name) if isinstance(name, int) else device(name or "")
-        backend = _open(wanted)
-        # Two names may mean one device, as "cuda" and "cuda:0" do.
-        backend = _backends[name] = _backends.setdefault(backend.device, backend)
-    return backend
+        wanted = device("" if name is None else name)
+        backend = _backends.get(wanted) or _open(wanted)
+        backend = _backends.setdefault(backend.device, backend)  # two names may mean one device
+        if wanted.index is not None or backend.device.index is None:
+            _backends[name] = backend
+            return backend
+        _without_index[name] = backend
+    index = backend.current_index()
+    return (
+        backend if index == backend.device.index else get_backend(f"{backend.device.type}:{index}")
+    )
+
+
+def opened(device_type: str) -> list[Backend]:
+    """The back ends of this type that the program has used."""
+    return [
+        b for name, b in list(_backends.items()) if name == b.device and name.type == device_type
+    ]
 
 
 def _open(wanted: device) -> Backend:
@@ -39,18 +59,25 @@ def _open(wanted: device) -> Backend:
             return _host
         module = importlib.import_module(f"{__name__}.{wanted.type}")
         return getattr(module, _BUILT_IN[wanted.type])(device(wanted.type))
+    return plugin_class(wanted.type)(wanted)
+
+
+def plugin_class(device_type: str) -> type[Backend]:
+    """The class that a package has registered for this type of device."""
+    if device_type in _plugins:
+        return _plugins[device_type]
 
     from importlib.metadata import entry_points  # slow to import, and most programs never ask
 
     plugins = entry_points(group=_ENTRY_POINTS)
-    if wanted.type not in plugins.names:
+    if device_type not in plugins.names:
         known = ", ".join(sorted({"cpu", *_BUILT_IN, *plugins.names}))
-        raise RuntimeError(f"device: no back end is called {wanted.type!r}; installed are {known}")
-    backend_class = plugins[wanted.type].load()
+        raise RuntimeError(f"device: no back end is called {device_type!r}; installed are {known}")
+    backend_class = plugins[device_type].load()
     version = getattr(backend_class, "interface_version", None)
     if version != INTERFACE_VERSION:
         raise RuntimeError(
-            f"device: the {wanted.type!r} back end was written for interface version {version}, "
+            f"device: the {device_type!r} back end was written for interface version {version}, "
             f"and this tinytensor has version {INTERFACE_VERSION}"
         )
-    return backend_class(wanted)
+    return _plugins.setdefault(device_type, backend_class)

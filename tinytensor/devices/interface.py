@@ -19,6 +19,12 @@ Number = bool | int | float | complex
 Operand = Tensor | Number
 
 
+class OutOfMemoryError(RuntimeError):
+    """A device has no room for a tensor."""
+
+    __module__ = "tinytensor"
+
+
 class Backend(ABC):
     """One device. Views are metadata, so they never get here.
 
@@ -29,6 +35,7 @@ class Backend(ABC):
 
     interface_version: int  # the INTERFACE_VERSION that the back end was written for
     host_memory = False  # whether this process can read a storage's address directly
+    counter_based = False  # whether `random` takes a `CounterGenerator`, and not the cpu's kind
 
     # Kernels for fused operators, by name. One takes the operator's arguments by position and
     # returns its results, or NotImplemented to have the composite run.
@@ -41,7 +48,7 @@ class Backend(ABC):
 
     @abstractmethod
     def allocate(self, nbytes: int) -> Storage:
-        """Uninitialised memory, made with `wrap_memory`."""
+        """Uninitialised memory, made with `wrap_memory`. If there is none, OutOfMemoryError."""
 
     @abstractmethod
     def upload(self, out: Tensor, source: Tensor) -> None:
@@ -150,6 +157,51 @@ class Backend(ABC):
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait until all work sent to the device is done."""
+
+    def require(self, condition: Tensor, message: str) -> None:
+        """Raise RuntimeError unless every bool is true. It may be put off, as an IndexError may."""
+        try:
+            self.check_indices(condition.long(), 1, 2)
+        except IndexError:
+            raise RuntimeError(message) from None
+
+    def current_index(self) -> int | None:
+        """Which of this type's devices the calling thread means when it gives no index."""
+        return self.device.index
+
+    def transfer(self, out: Tensor, source: Tensor, non_blocking: bool) -> bool:
+        """Copy straight from or to any other device, or return False to go by way of the cpu.
+
+        Both are contiguous, with one shape and dtype. `non_blocking` lets it return early.
+        """
+        return False
+
+    def allocate_pinned(self, nbytes: int) -> Storage:
+        """Cpu memory that this device can copy without waiting. Its owner has `is_pinned` set."""
+        raise NotImplementedError(f"pin_memory: the {self.device.type} back end pins no memory")
+
+    def record_stream(self, storage: Storage, stream: Any) -> None:
+        """Once `storage` is freed, do not reuse it before the work on `stream` is done."""
+        raise NotImplementedError(f"record_stream: a {self.device.type} device has no streams")
+
+    # For exchanging memory with other libraries. Streams are numbered as DLPack numbers them.
+
+    def dlpack_device(self) -> tuple[int, int]:
+        """DLPack's number for this type of device, and the index."""
+        if not self.host_memory:
+            raise BufferError(f"to_dlpack: cannot lend the memory of a {self.device} tensor")
+        return 1, 0
+
+    def exchange_stream(self) -> int | None:
+        """The stream that work goes to now, or None if the device has no streams."""
+        return None
+
+    def order_streams(self, first: int | None, then: int | None) -> None:
+        """Have the stream `then` wait for the work that `first` has now."""
+        if then is not None:
+            raise ValueError(f"to_dlpack: the {self.device} has no streams, got {then!r}")
+
+    # For decompositions, FFT and special functions.
 
     def routine(self, name: str, outs: Sequence[Tensor], *arguments: Any) -> None:
         """Fill `outs` by a decomposition, an FFT or a special function from `routines/`.

@@ -8,7 +8,7 @@ from tinytensor import _types
 from tinytensor._cext.dtypes import DType, get_default_dtype
 from tinytensor._cext.layout import allocate, allocate_like
 from tinytensor._tensor import Tensor
-from tinytensor.devices import Backend, get_backend
+from tinytensor.devices import Backend, OutOfMemoryError, get_backend
 
 Device = _types.device | str | int | None
 Layout = _types.layout | None
@@ -55,7 +55,8 @@ def blank(
     try:
         return allocate(backend, size, dtype, memory_format)
     except (RuntimeError, OverflowError) as error:
-        raise RuntimeError(f"{name}: {error}") from None
+        kind = OutOfMemoryError if isinstance(error, OutOfMemoryError) else RuntimeError
+        raise kind(f"{name}: {error}") from None
 
 
 def blank_like(

@@ -11,7 +11,7 @@ from tinytensor._cext import dtypes, views
 from tinytensor._cext.dtypes import DType
 from tinytensor._limits import finfo, iinfo
 from tinytensor._tensor import Tensor
-from tinytensor.devices.generator import Generator
+from tinytensor.devices.generator import CounterGenerator, Generator
 
 # A draw of 32 bits favours small remainders, by up to one part in 16 at this range.
 _WIDE_RANGE = 2**28
@@ -22,16 +22,18 @@ _finfo, _iinfo = functools.cache(finfo), functools.cache(iinfo)
 def draw(name: str, distribution: str, out: Tensor, generator: Any, *parameters: Any) -> Tensor:
     if generator is not None and not isinstance(generator, Generator):
         raise TypeError(f"{name}: 'generator' must be a Generator, got {type(generator).__name__}")
+    if generator and isinstance(generator, CounterGenerator) != out._backend.counter_based:
+        raise RuntimeError(
+            f"{name}: a generator for {generator.device} cannot fill a tensor on {out.device}; "
+            f'make one with Generator("{out.device.type}")'
+        )
     out._backend.random(distribution, out, generator, *parameters)
     return out
 
 
 def require(condition: Tensor, message: str) -> None:
-    """Raise unless `condition` is true everywhere. It goes through the device's index check."""
-    try:
-        condition._backend.check_indices(condition.long(), 1, 2)
-    except IndexError:
-        raise RuntimeError(message) from None
+    """Raise unless `condition` is true everywhere. A GPU raises at its next wait."""
+    condition._backend.require(condition, message)
 
 
 def _real_parts(name: str, out: Tensor) -> Tensor:

@@ -6,9 +6,9 @@ import warnings
 from typing import Any
 
 from tinytensor import _types
-from tinytensor._cext import dtypes, elementwise, transfer
+from tinytensor._cext import dtypes, elementwise, transfer, views
 from tinytensor._cext.dtypes import DType
-from tinytensor._cext.layout import likely_format
+from tinytensor._cext.layout import allocate_like, likely_format
 from tinytensor._tensor import Tensor, attach
 from tinytensor.devices import get_backend
 from tinytensor.operators._allocation import Device, Format, blank_like
@@ -16,12 +16,17 @@ from tinytensor.operators.declare import FUNCTION, METHOD, composite, primitive
 
 
 @primitive()
-def _to_copy(input: Tensor, device: Device, dtype: DType, memory_format: Format) -> Tensor:
+def _to_copy(
+    input: Tensor, device: Device, dtype: DType, memory_format: Format, non_blocking: bool = False
+) -> Tensor:
     """A copy on `device`, of `dtype`."""
     if input.dtype.is_complex and not (dtype.is_complex or dtype is dtypes.bool_):
         warnings.warn(f"to: a cast to {dtype._name} discards the imaginary part", stacklevel=3)
     result = blank_like("to", input, dtype, None, device, memory_format)
-    transfer.copy_into(result, input)
+    if result._backend is input._backend:
+        transfer.copy_into(result, input)
+    else:
+        transfer.copy_across(result, input, non_blocking)
     return result
 
 
@@ -29,7 +34,12 @@ _to_copy.gradient(lambda grad: grad)  # the tape itself converts a gradient back
 
 
 def _convert(
-    input: Tensor, device: Device, dtype: DType | None, memory_format: Format, copy: bool = False
+    input: Tensor,
+    device: Device,
+    dtype: DType | None,
+    memory_format: Format,
+    copy: bool = False,
+    non_blocking: bool = False,
 ) -> Tensor:
     if (
         not copy
@@ -40,7 +50,7 @@ def _convert(
         )
     ):
         return input
-    return _to_copy(input, device, dtype or input.dtype, memory_format)
+    return _to_copy(input, device, dtype or input.dtype, memory_format, non_blocking)
 
 
 @composite(METHOD)
@@ -62,7 +72,7 @@ def to(
         if isinstance(args[0], DType):
             return _convert(input, None, args[0], memory_format, copy)
         if isinstance(args[0], (str, _types.device)):
-            return _convert(input, args[0], None, memory_format, copy)
+            return _convert(input, args[0], None, memory_format, copy, non_blocking)
     if args:
         first, *flags = args
         given: tuple[Any, Any]  # a device and a dtype
@@ -79,7 +89,8 @@ def to(
         device = device if given[0] is None else given[0]
         dtype = to.bind(input, dtype=given[1] or dtype)["dtype"]  # checked as the keyword would be
         copy = copy or flags[1:] == [True]
-    return _convert(input, device, dtype, memory_format, copy)
+        non_blocking = non_blocking or flags[:1] == [True]
+    return _convert(input, device, dtype, memory_format, copy, non_blocking)
 
 
 def _declare_cast(name: str, dtype: DType) -> None:
@@ -111,6 +122,46 @@ for _name, _dtype in {
 def cpu(input: Tensor, memory_format: Format = None) -> Tensor:
     """The tensor on the cpu."""
     return _convert(input, "cpu", None, memory_format)
+
+
+def cuda(
+    self: Tensor, device: Device = None, non_blocking: bool = False, memory_format: Format = None
+) -> Tensor:
+    """The tensor on a GPU, by default the current one."""
+    if device is not None and _types.device(device).type != "cuda":
+        raise RuntimeError(f"cuda: expected a cuda device, got {device}")
+    device = "cuda" if device is None else device
+    return to(self, device, non_blocking=non_blocking, memory_format=memory_format)
+
+
+@primitive()
+def _pin_memory(input: Tensor, device: Device) -> Tensor:
+    """A copy in cpu memory that `device` can read while the host goes on."""
+    strides = allocate_like(input, None, get_backend("meta")).stride()
+    memory = get_backend(device).allocate_pinned(input.nbytes)
+    result = views.from_storage(memory, input.dtype, input.shape, strides, 0)
+    transfer.copy_into(result, input)
+    return result
+
+
+_pin_memory.gradient(lambda grad: grad)
+
+
+def is_pinned(self: Tensor, device: Device = None) -> bool:
+    """Whether the tensor is in memory from `pin_memory`."""
+    return getattr(self.untyped_storage()._owner, "is_pinned", False) is True
+
+
+def pin_memory(self: Tensor, device: Device = None) -> Tensor:
+    """The tensor in cpu memory that a GPU can copy from and to while the host goes on."""
+    if self._backend is not get_backend("cpu"):
+        raise RuntimeError(f"pin_memory: only a cpu tensor can be pinned, got one on {self.device}")
+    return self if is_pinned(self) else _pin_memory(self, "cuda" if device is None else device)
+
+
+def record_stream(self: Tensor, stream: Any) -> None:
+    """Say that `stream` uses the tensor, so that its memory is not reused before that is done."""
+    self._backend.record_stream(self.untyped_storage(), stream)
 
 
 @composite(METHOD)
@@ -186,6 +237,10 @@ def _index(self: Tensor) -> int:
 
 
 attach(
+    cuda=cuda,
+    is_pinned=is_pinned,
+    pin_memory=pin_memory,
+    record_stream=record_stream,
     __bool__=is_nonzero,
     __index__=_index,
     __int__=lambda self: int(_only_number("int", self)),

@@ -49,7 +49,10 @@ def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
     """Overwrite the elements with `src`, broadcast, converted and moved as needed."""
     if isinstance(src, Tensor):
         views.expand(src, input.shape)  # only to check that it broadcasts
-        transfer.copy_into(input, src)
+        if src._backend is input._backend:
+            transfer.copy_into(input, src)
+        else:
+            transfer.copy_across(input, src, non_blocking)
     else:
         input._backend.copy(input, src)
     return input
