@@ -2,54 +2,123 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import tinytensor
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import enable_grad
+from tinytensor.optim._authoring import _get_scalar_dtype, _use_grad_for_differentiable
 from tinytensor.optim.optimizer import Optimizer
 
+State = dict[str, Any]
 
-class GroupwiseOptimizer(Optimizer):
-    """An optimizer that updates each group on its own, in `_update`.
 
-    `foreach` and `fused` pick among PyTorch's implementations of one result. They are kept in the
-    groups, and every step here is fused. With `differentiable`, a step is recorded on the tape.
+class Settings(dict[str, Any]):
+    """A group's settings as one step takes them.
+
+    A tensor becomes a number, unless the tape needs it or reading it would wait for a device.
     """
 
-    def _update(self, group: dict[str, Any]) -> None:
+    holds_tensors = False
+
+    def __init__(self, group: Mapping[str, Any]) -> None:
+        super().__init__(group)
+        for name, value in group.items():
+            if isinstance(value, Tensor):
+                self[name] = self._operand(value)
+            elif name == "betas":
+                self[name] = [self._operand(b) if isinstance(b, Tensor) else b for b in value]
+
+    def _operand(self, value: Tensor) -> Any:
+        if value.numel() != 1:  # a note of the user's, and no setting of ours
+            return value
+        if value.is_cpu and not (value.requires_grad and thread_state().grad_enabled):
+            return value.item()
+        self.holds_tensors = True
+        return value.squeeze()
+
+    def run(self, rule: Any, tensors: Sequence[Any], *numbers: Any) -> None:
+        """Call a fused step. Each part of a complex parameter is a parameter of its own."""
+        if tensors[0].dtype.is_complex:
+            tensors = [None if t is None else tinytensor.view_as_real(t) for t in tensors]
+        (rule.decompose if self.holds_tensors else rule)(*tensors, *numbers)
+
+    def decay_and_shrink(self) -> tuple[Any, Any]:
+        """The weight decay that joins the gradient, and the factor that applies decoupled decay."""
+        decay = self["weight_decay"]
+        return (0, 1 - self["lr"] * decay) if self["decoupled_weight_decay"] else (decay, 1)
+
+
+def host_number(value: Any) -> Tensor:
+    """A tensor, because checkpoints hold one. It stays on the cpu, where it is cheap to read."""
+    number = value.item() if isinstance(value, Tensor) else value
+    return tinytensor.full((), number, dtype=_get_scalar_dtype(), device="cpu")
+
+
+def start(state: State, parameter: Tensor, *names: str) -> None:
+    """Give a new state its step count, and zeros under each name."""
+    state["step"] = host_number(0)
+    state.update({name: tinytensor.zeros_like(parameter) for name in names})
+
+
+def count_step(state: State) -> Any:
+    """The number of this step, from 1."""
+    count = state["step"]
+    return (count.detach() if count.requires_grad else count).add_(1).item()
+
+
+def check_not_negative(optimizer: Optimizer, **settings: Any) -> None:
+    for name, value in settings.items():
+        if (isinstance(value, Tensor) and value.numel() != 1) or not value >= 0:
+            raise ValueError(
+                f"{type(optimizer).__name__}: {name} must be one number, 0 or more, got {value}"
+            )
+
+
+def check_betas(optimizer: Optimizer, betas: Sequence[Any]) -> None:
+    sized = all(not isinstance(beta, Tensor) or beta.numel() == 1 for beta in betas)
+    if len(betas) != 2 or not sized or not all(0 <= beta < 1 for beta in betas):
+        name = type(optimizer).__name__
+        raise ValueError(f"{name}: betas must be two numbers in [0, 1), got {betas}")
+
+
+class SeparableOptimizer(Optimizer):
+    """An optimizer that updates each parameter on its own, in `_update`.
+
+    `foreach`, `fused` and `capturable` pick among PyTorch's implementations of one result. They are
+    kept in the groups, and every step here is fused and never waits for the device. With
+    `differentiable`, a step is recorded on the tape.
+    """
+
+    @staticmethod
+    def _update(parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+        """Take one step. `state` is empty before the first."""
         raise NotImplementedError
 
+    @_use_grad_for_differentiable
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. Runs `closure` first and returns its loss."""
         loss = None if closure is None else enable_grad()(closure)()
-        state = thread_state()
-        outside, state.grad_enabled = state.grad_enabled, self.defaults["differentiable"]
-        try:
-            for group in self.param_groups:
-                self._update(group)
-        finally:
-            state.grad_enabled = outside
+        update, states = self._update, self.state
+        for group in self.param_groups:
+            settings = Settings(group)
+            for parameter in group["params"]:
+                if (grad := parameter.grad) is None:
+                    continue
+                state = states.get(parameter, {})
+                update(parameter, grad, state, settings)
+                if state:
+                    states[parameter] = state
         return loss
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        newer = dict(state.get("defaults") or self.defaults)
         super().__setstate__(state)
         for group in self.param_groups:  # an older checkpoint lacks the newer settings
-            group |= self.defaults | group
-
-    def _check_not_negative(self, **settings: Any) -> None:
-        for name, value in settings.items():
-            if (isinstance(value, Tensor) and value.numel() != 1) or not value >= 0:
-                raise ValueError(
-                    f"{type(self).__name__}: {name} must be one number, 0 or more, got {value}"
-                )
-
-
-def operands(*settings: Any) -> list[Any]:
-    """Settings as a step takes them: a tensor becomes a number, unless the tape needs it."""
-    return [_operand(value) if isinstance(value, Tensor) else value for value in settings]
-
-
-def _operand(value: Tensor) -> Any:
-    return value.squeeze() if value.requires_grad and thread_state().grad_enabled else value.item()
+            group |= newer | group
+        for entry in self.state.values():  # and holds plain numbers
+            for name in self._host_state:
+                if name in entry and not isinstance(entry[name], Tensor):
+                    entry[name] = host_number(entry[name])

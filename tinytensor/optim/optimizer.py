@@ -6,26 +6,59 @@ import copy
 import functools
 import warnings
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from tinytensor._tensor import Tensor
+from tinytensor.optim._authoring import (  # noqa: F401 (other optimizers import them from here)
+    _capturable_doc,
+    _default_to_fused_or_foreach,
+    _differentiable_doc,
+    _disable_dynamo_if_unsupported,
+    _foreach_doc,
+    _fused_doc,
+    _get_capturable_supported_devices,
+    _get_scalar_dtype,
+    _get_value,
+    _group_tensors_by_device_and_dtype,
+    _maximize_doc,
+    _params_doc,
+    _stack_if_compiling,
+    _to_scalar,
+    _use_grad_for_differentiable,
+    _view_as_real,
+)
 from tinytensor.utils._gradients import clear_gradients
 from tinytensor.utils.hooks import RemovableHandle, _add_hook
 
-__all__ = ["Optimizer"]
+__all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 
 ParamsT = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 StateDict = dict[str, Any]
+Kwargs = dict[str, Any]
+Args = tuple[Any, ...]
 _Hook = Callable[..., Any]
 
 
-class _Required:
+class _RequiredParameter:
     def __repr__(self) -> str:
         return "<required parameter>"
 
 
-required = _Required()  # as a default, it makes each group give its own value
+required = _RequiredParameter()  # as a default, it makes each group give its own value
+
+_global_optimizer_pre_hooks: OrderedDict[int, _Hook] = OrderedDict()
+_global_optimizer_post_hooks: OrderedDict[int, _Hook] = OrderedDict()
+
+
+def register_optimizer_step_pre_hook(hook: _Hook) -> RemovableHandle:
+    """As `Optimizer.register_step_pre_hook`, for every optimizer and before its own hooks."""
+    return _add_hook(_global_optimizer_pre_hooks, hook)
+
+
+def register_optimizer_step_post_hook(hook: _Hook) -> RemovableHandle:
+    """As `Optimizer.register_step_post_hook`, for every optimizer and after its own hooks."""
+    return _add_hook(_global_optimizer_post_hooks, hook)
 
 
 def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,13 +66,17 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     def hooked(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
         self._opt_called = True
         # An override that calls `super().step()` must not run the hooks a second time.
-        if not self._hooks or type(self).step is not hooked:
+        any_hook = self._hooks or _global_optimizer_pre_hooks or _global_optimizer_post_hooks
+        if not any_hook or type(self).step is not hooked:
             return step(self, *args, **kwargs)
         args = (self, *args)
-        for hook in self._hooks_for("before step"):
-            args, kwargs = hook(self, args, kwargs) or (args, kwargs)
+        for hook in [*_global_optimizer_pre_hooks.values(), *self._hooks_for("before step")]:
+            changed = hook(self, args, kwargs)
+            if changed is not None and not (isinstance(changed, tuple) and len(changed) == 2):
+                raise RuntimeError(f"step: a hook must return None or (args, kwargs): {changed}")
+            args, kwargs = changed or (args, kwargs)
         result = step(*args, **kwargs)
-        for hook in self._hooks_for("after step"):
+        for hook in [*self._hooks_for("after step"), *_global_optimizer_post_hooks.values()]:
             hook(self, args, kwargs)
         return result
 
@@ -47,18 +84,18 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     return hooked
 
 
-def _placed_with(parameter: Tensor, value: Any, key: object = None) -> Any:
+def _placed_with(parameter: Tensor, value: Any, on_host: Container[str], key: Any = None) -> Any:
     """A copy of loaded state on the device of `parameter`, and in its floating-point dtype."""
-    if isinstance(value, Tensor) and key == "step":
+    if isinstance(value, Tensor) and key in on_host:
         return value.to("cpu", copy=True)
     if isinstance(value, Tensor):
         follows = value.is_floating_point() and parameter.is_floating_point()
         dtype = parameter.dtype if follows else value.dtype
         return value.to(parameter.device, dtype, copy=True)
     if isinstance(value, dict):
-        return {name: _placed_with(parameter, item, name) for name, item in value.items()}
+        return {name: _placed_with(parameter, item, on_host, name) for name, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_placed_with(parameter, item) for item in value)
+        return type(value)(_placed_with(parameter, item, on_host) for item in value)
     return value
 
 
@@ -69,6 +106,11 @@ class Optimizer:
     that differ from the defaults. `state[parameter]` is what the optimizer remembers about it.
     """
 
+    OptimizerPreHook = OptimizerPostHook = _Hook
+    profile_hook_step = staticmethod(_with_hooks)
+    _group_tensors_by_device_and_dtype = staticmethod(_group_tensors_by_device_and_dtype)
+
+    _host_state: tuple[str, ...] = ("step",)  # numbers that each step reads, so they stay near
     _opt_called = False  # lets a schedule notice that it is stepped first
     _hooks: dict[str, OrderedDict[int, _Hook]] | None = None
 
@@ -183,7 +225,7 @@ class Optimizer:
             if parameter is None:
                 state[key] = value
             else:
-                state[parameter] = _placed_with(parameter, value)
+                state[parameter] = _placed_with(parameter, value, self._host_state)
         self.__setstate__({"state": state, "param_groups": groups})
         for hook in self._hooks_for("after load"):
             hook(self)
@@ -193,6 +235,12 @@ class Optimizer:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        self.defaults.setdefault("differentiable", False)
+
+    def _accelerator_graph_capture_health_check(self) -> None:
+        """Subclasses call this to ask if a step may run now. No graph is captured, so it may."""
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check
 
     def _hooks_for(self, event: str) -> list[_Hook]:
         return list(self._hooks[event].values()) if self._hooks else []

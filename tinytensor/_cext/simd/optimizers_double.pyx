@@ -1,0 +1,3 @@
+"""optimizers.pyx once more, for float64."""
+
+include "optimizers.pyx"

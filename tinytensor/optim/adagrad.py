@@ -1,0 +1,68 @@
+"""Adagrad (Duchi, Hazan and Singer, 2011)."""
+
+from __future__ import annotations
+
+import tinytensor
+from tinytensor._tensor import Tensor
+from tinytensor.operators._optimizer_steps import _rmsprop_step
+from tinytensor.optim._stepping import (
+    SeparableOptimizer,
+    Settings,
+    State,
+    check_not_negative,
+    count_step,
+    host_number,
+)
+from tinytensor.optim.optimizer import ParamsT
+
+__all__ = ["Adagrad"]
+
+
+def _new_state(parameter: Tensor, initial: float) -> State:
+    value = complex(initial, initial) if parameter.is_complex() else initial
+    return {"step": host_number(0), "sum": tinytensor.full_like(parameter, value)}
+
+
+class Adagrad(SeparableOptimizer):
+    """Divides the gradient by the root of the sum of all its squares so far.
+
+    That sum starts at `initial_accumulator_value`. Step n + 1 has the rate `lr / (1 + n lr_decay)`.
+    """
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        check_not_negative(self, lr=lr, lr_decay=lr_decay, weight_decay=weight_decay, eps=eps)
+        check_not_negative(self, initial_accumulator_value=initial_accumulator_value)
+        settings: State = dict(lr=lr, lr_decay=lr_decay, eps=eps, weight_decay=weight_decay)
+        settings.update(initial_accumulator_value=initial_accumulator_value, foreach=foreach)
+        settings.update(maximize=maximize, differentiable=differentiable, fused=fused)
+        super().__init__(params, settings)
+        for parameter in self._all_parameters():  # early, so that processes can share it
+            self.state[parameter] = _new_state(parameter, initial_accumulator_value)
+
+    def share_memory(self) -> None:
+        """Move the sums to memory that other processes can share."""
+        for state in self.state.values():
+            state["sum"].share_memory_()
+
+    @staticmethod
+    def _update(parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+        if not state:
+            state.update(_new_state(parameter, settings["initial_accumulator_value"]))
+        rate = settings["lr"] / (1 + (count_step(state) - 1) * settings["lr_decay"])
+        settings.run(
+            _rmsprop_step, (parameter, grad, state["sum"], None, None),
+            rate, 1, 1, 0, settings["eps"], settings["weight_decay"], settings["maximize"],
+        )  # fmt: skip
