@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
+import functools
+
+from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
-from tinytensor._types import memory_format
-from tinytensor.devices.taps import Array, Taps, TapsByDimension
+from tinytensor._types import device, memory_format
+from tinytensor.autograd.grad_mode import inference_mode
+from tinytensor.devices.windows import remembered
+from tinytensor.devices.taps import Taps, TapsByDimension
 from tinytensor.operators.declare import FUNCTIONS, fused
+
+
+@remembered
+def _on_device(taps: Taps, where: device, dtype: DType) -> tuple[Tensor, Tensor, Tensor | None]:
+    """The targets, the sources, and the weights unless all are 1."""
+    upload = functools.partial(FUNCTIONS["tensor"], device=where)
+    with inference_mode(False):  # they outlive this call
+        weights = None if (taps.weights == 1).all() else upload(taps.weights, dtype=dtype)
+        return upload(taps.targets), upload(taps.sources), weights
 
 
 def _mix(input: Tensor, dim: int, taps: Taps) -> Tensor:
     """`dim` counts from the end."""
-
-    def on_device(array: Array) -> Tensor:
-        return FUNCTIONS["tensor"](array, device=input.device)
-
-    terms = input.index_select(dim, on_device(taps.sources))
-    if (taps.weights != 1).any():
-        terms *= on_device(taps.weights).to(input.dtype).view(-1, *[1] * (-dim - 1))
-    count = int(taps.counts[0])
-    if (taps.counts == count).all():
-        return terms if count == 1 else terms.unflatten(dim, (taps.outputs, count)).sum(dim)
+    targets, sources, weights = _on_device(taps, input.device, input.dtype)
+    terms = input.index_select(dim, sources)
+    if weights is not None:
+        terms *= weights.view(-1, *[1] * (-dim - 1))
+    if (taps.counts == 1).all():
+        return terms
+    if (taps.counts == taps.counts[0]).all():
+        return terms.unflatten(dim, (taps.outputs, int(taps.counts[0]))).sum(dim)
     shape = list(input.shape)
     shape[dim] = taps.outputs
-    return input.new_zeros(shape).index_add_(dim, on_device(taps.targets), terms)
+    return input.new_zeros(shape).index_add_(dim, targets, terms)
 
 
 @fused()
@@ -31,7 +43,7 @@ def _resample(input: Tensor, taps: TapsByDimension, format: memory_format) -> Te
     for dim, along in enumerate(taps, -len(taps)):
         if along is not None:
             result = _mix(result, dim, along)
-    return result.to(memory_format=format, copy=result is input).contiguous(memory_format=format)
+    return (input.clone() if result is input else result).contiguous(memory_format=format)
 
 
 _resample.gradient(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
 from tinytensor.devices.windows import Window, padding_after
@@ -54,3 +56,18 @@ def unfold_windows(input: Tensor, window: Window, fill: Number = 0) -> Tensor:
     padded = padded_room(input, input.shape[: -len(window.kernel)], window, fill)
     interior(padded, window).copy_(input)
     return windows_of(padded, window)
+
+
+def fold_windows(shares: Tensor, window: Window) -> Tensor:
+    """The transpose of `unfold_windows`: each input gets the sum of the taps that read it."""
+    rank = len(window.kernel)
+    padded = padded_room(shares, shares.shape[: -2 * rank], window)
+    targets = windows_of(padded, window)
+    runs = []  # of taps that never read the same input, and so can be added at once
+    for taps, stride, gap in zip(window.kernel, window.stride, window.dilation, strict=True):
+        length = (stride - 1) // gap + 1
+        runs.append([slice(first, first + length) for first in range(0, taps, length)])
+    for block in itertools.product(*runs):
+        part = (..., *block, *[slice(None)] * rank)
+        targets[part].add_(shares[part])
+    return interior(padded, window)

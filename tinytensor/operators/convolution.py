@@ -6,7 +6,6 @@ operator finds the third, and the gradient of each of them is made of the other 
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 from typing import Any
@@ -18,11 +17,9 @@ from tinytensor._types import contiguous_format, memory_format
 from tinytensor.devices.windows import Window, remembered
 from tinytensor.operators._windows import (
     check_rank,
-    interior,
-    padded_room,
+    fold_windows,
     per_dimension,
     unfold_windows,
-    windows_of,
 )
 from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused
 
@@ -64,11 +61,7 @@ def _convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor
     leading = (len(output), weight.size(1) * window.groups)
     shares = _weight_matrices(weight, window).mT @ _output_matrices(output, window)
     shares = shares.view(*leading, *window.kernel, *window.output_size)
-    padded = padded_room(output, leading, window)
-    targets = windows_of(padded, window)
-    for tap in itertools.product(*map(range, window.kernel)):  # one tap's windows never overlap
-        targets[(slice(None), slice(None), *tap)].add_(shares[(slice(None), slice(None), *tap)])
-    return interior(padded, window).clone(memory_format=window.format)
+    return fold_windows(shares, window).clone(memory_format=window.format)
 
 
 @fused()

@@ -9,6 +9,10 @@ from tinytensor.operators._indices import as_int64, check_range, gather_slices
 from tinytensor.operators.declare import NN, composite, primitive
 
 
+def _count_uses(ids: Tensor, rows: int) -> Tensor:
+    return ids.new_zeros(rows).index_add_(0, ids, ids.new_ones(1).expand(len(ids)))
+
+
 @primitive()
 def _embedding(
     weight: Tensor, ids: Tensor, padding_idx: int | None, scale_grad_by_freq: bool
@@ -23,8 +27,7 @@ def _(
     ids = ids.reshape(ids.numel())
     rows = grad.reshape(len(ids), weight_shape[1])
     if scale_grad_by_freq:
-        counts = ids.new_zeros(weight_shape[0]).index_add_(0, ids, ids.new_ones(len(ids)))
-        rows = rows / counts[ids, None]
+        rows = rows / _count_uses(ids, weight_shape[0])[ids, None]
     result = grad.new_zeros(weight_shape).index_add_(0, ids, rows)
     if padding_idx is not None:
         result[padding_idx] = 0

@@ -118,8 +118,12 @@ def layer_norm(
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     eps: float = 1e-5,
+    cudnn_enable: bool = True,
 ) -> Tensor:
-    """Normalise over the last dimensions, whose sizes `normalized_shape` gives."""
+    """Normalise over the last dimensions, whose sizes `normalized_shape` gives.
+
+    `cudnn_enable` asks only for speed.
+    """
     _check_trailing("layer_norm", input, normalized_shape)
     _check_parameters("layer_norm", input, normalized_shape, weight=weight, bias=bias)
     if len(normalized_shape) == 1:
@@ -231,6 +235,21 @@ def _(
     return _batch_norm_backward(grad, input, weight, mean, variance, from_batch, eps, needs)
 
 
+def _move_statistics(
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    mean: Tensor,
+    variance: Tensor,
+    count: int,
+    momentum: float,
+) -> None:
+    """The running variance is the unbiased one, of `count` values."""
+    if running_mean is not None:
+        running_mean.detach().mul_(1 - momentum).add_(mean, alpha=momentum)
+    if running_var is not None:
+        running_var.detach().mul_(1 - momentum).add_(variance, alpha=momentum * count / (count - 1))
+
+
 @composite(NN)
 def batch_norm(
     input: Tensor,
@@ -271,10 +290,8 @@ def batch_norm(
     if (running_mean is None) != (running_var is None):
         raise ValueError("batch_norm: give both running_mean and running_var, or neither")
     output, mean, variance = _batch_norm(input, weight, bias, None, None, eps)
-    if running_mean is not None and running_var is not None and count:
-        unbiased = momentum * count / (count - 1)
-        running_mean.detach().mul_(1 - momentum).add_(mean, alpha=momentum)
-        running_var.detach().mul_(1 - momentum).add_(variance, alpha=unbiased)
+    if count:
+        _move_statistics(running_mean, running_var, mean, variance, count, momentum)
     return output
 
 
@@ -326,8 +343,12 @@ def group_norm(
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     eps: float = 1e-5,
+    cudnn_enabled: bool = True,
 ) -> Tensor:
-    """Normalise each sample over each of `num_groups` equal groups of its channels."""
+    """Normalise each sample over each of `num_groups` equal groups of its channels.
+
+    `cudnn_enabled` asks only for speed.
+    """
     if input.ndim < 2 or num_groups < 1 or input.size(1) % num_groups:
         raise RuntimeError(
             f"group_norm: dimension 1 of shape {tuple(input.shape)} does not divide into "

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import numpy
+
 from tinytensor._cext import layout, views
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
-from tinytensor.operators._indices import as_item, positions
+from tinytensor._types import contiguous_format
+from tinytensor.devices.taps import Taps
+from tinytensor.devices.windows import remembered
+from tinytensor.operators._indices import as_item
+from tinytensor.operators._resampling import _resample
 from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, primitive
-from tinytensor.operators.joining import cat
 
 
 def _borders(name: str, input: Tensor, pad: Ints) -> list[tuple[int, int, int]]:
@@ -53,34 +58,28 @@ def constant_pad_nd(input: Tensor, pad: Ints, value: Number = 0) -> Tensor:
 constant_pad_nd.gradient(lambda grad, pad: constant_pad_nd(grad, [-amount for amount in pad]))
 
 
-def _pad_from_inside(input: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
-    """Pad one dimension, by working out which entry of the input each new entry shows."""
-    if mode == "circular":
-        input, before, after = (
-            _cropped("pad", input, dim, before, after),
-            max(before, 0),
-            max(after, 0),
-        )
-    size = input.shape[dim]
-    most = {"reflect": size - 1, "circular": size}.get(mode)
+@remembered
+def _border_taps(size: int, before: int, after: int, mode: str) -> Taps | None:
+    """Which entry of the input each entry of one padded dimension shows."""
+    first, kept = 0, size
+    if mode == "circular":  # it wraps around what negative amounts leave
+        first, kept = max(-before, 0), size + min(before, 0) + min(after, 0)
+    most = {"reflect": size - 1, "circular": kept}.get(mode)
     if most is not None and max(before, after) > most:
         raise RuntimeError(
-            f"pad: {mode} mode can add at most {most} to each side of dimension {dim}, got "
+            f"pad: {mode} mode can add at most {most} to each side of a size of {size}, got "
             f"{before} and {after}"
         )
-    if size + before + after < (mode != "circular"):
+    if min(kept, size + before + after - (mode != "circular")) < 0:
         raise RuntimeError(f"pad: amounts {before} and {after} leave nothing of a size of {size}")
-    places = positions(input, size + before + after, -before)
+    if before == after == 0:
+        return None
+    places = numpy.arange(-before, size + after)[:, None]
     if mode == "reflect":
-        places = size - 1 - (size - 1 - places.abs()).abs()
-    elif mode == "replicate":
-        places = places.clamp(0, size - 1)
-    elif size:
-        places = places.remainder(size)
-    if min(before, after) < 0:
-        return input.index_select(dim, places)
-    first, _, last = places.split((before, size, after))  # the middle is quicker to copy whole
-    return cat([input.index_select(dim, first), input, input.index_select(dim, last)], dim)
+        places = size - 1 - abs(size - 1 - abs(places))
+    elif mode == "circular":
+        places = (places - first) % max(kept, 1) + first
+    return Taps.from_rows(size, places, numpy.ones(1))
 
 
 @composite(NN)
@@ -107,9 +106,6 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
         )
     if mode != "circular" and 0 in input.shape[-len(borders) - 1 :]:
         raise RuntimeError(f"pad: in {mode} mode only a batch may be empty: {tuple(input.shape)}")
-    result = input
-    for dim, before, after in borders:
-        result = _pad_from_inside(result, dim, before, after, mode)
-    if mode == "circular" or len(borders) == 1:
-        return result
-    return result.contiguous(memory_format=layout.likely_format(input))
+    taps = tuple([_border_taps(input.size(dim), *sides, mode) for dim, *sides in borders[::-1]])
+    keeps_format = mode != "circular" and len(borders) > 1
+    return _resample(input, taps, layout.likely_format(input) if keeps_format else contiguous_format)

@@ -16,7 +16,7 @@ from tinytensor.operators._indices import positions
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension, unfold_windows
 from tinytensor.operators.convolution import _convolution
-from tinytensor.operators.declare import NN, Ints, composite, fused
+from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused
 
 
 @remembered
@@ -128,13 +128,15 @@ def _average(input: Tensor, window: Window, divisor: Tensor | int) -> Tensor:
     return (means if means.ndim == input.ndim else means.squeeze(0)).to(input.dtype)
 
 
-def _boxes(like: Tensor, inputs: int, outputs: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Box `o` runs from floor(o * inputs / outputs) to the ceiling of the next such number.
+def _box_edges(like: Tensor, inputs: int, outputs: int) -> tuple[Tensor, Tensor]:
+    """Box `o` runs from floor(o * inputs / outputs) to the ceiling of the next such number."""
+    scaled = positions(like, outputs, 0, inputs)
+    return scaled // outputs, (scaled + (inputs + outputs - 1)) // outputs
 
-    Returns each box's places, filled up to one length; which of them are filling; and its size.
-    """
-    numbers = positions(like, outputs).unsqueeze(1)
-    starts, stops = numbers * inputs // outputs, -(-(numbers + 1) * inputs // outputs)
+
+def _boxes(like: Tensor, inputs: int, outputs: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each box's places, filled up to one length; which of them are filling; and its size."""
+    starts, stops = (edge.unsqueeze(1) for edge in _box_edges(like, inputs, outputs))
     places = starts + positions(like, inputs // outputs + 2)
     return places.clamp(max=inputs - 1), places >= stops, (stops - starts).squeeze(1)
 
@@ -189,7 +191,9 @@ def _adaptive_sizes(name: str, rank: int, input: Tensor, output_size: Any) -> li
 
 
 def _declare(rank: int) -> None:
-    @composite(NN, name=f"max_pool{rank}d")
+    average_forms = FUNCTION | NN if rank == 1 else NN
+
+    @composite(FUNCTION | NN, name=f"max_pool{rank}d")
     def max_pool(
         input: Tensor,
         kernel_size: Ints,
@@ -210,7 +214,7 @@ def _declare(rank: int) -> None:
         results = _max_pool(input, window, return_indices or recorded)
         return results if return_indices else results[0]
 
-    @composite(NN, name=f"avg_pool{rank}d")
+    @composite(average_forms, name=f"avg_pool{rank}d")
     def avg_pool(
         input: Tensor,
         kernel_size: Ints,
@@ -242,7 +246,7 @@ def _declare(rank: int) -> None:
         divisor = divisor_override or _window_sizes(input, window, count_include_pad)
         return _average(input, window, divisor)
 
-    @composite(NN, name=f"adaptive_avg_pool{rank}d")
+    @composite(average_forms, name=f"adaptive_avg_pool{rank}d")
     def adaptive_avg_pool(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:
         """Average over windows chosen to give `output_size`, in which None keeps a size."""
         name = f"adaptive_avg_pool{rank}d"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from tinytensor._cext import box_maxima
 from tinytensor._cext.dtypes import int64
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.simd import boxes
@@ -47,6 +48,17 @@ def max_pool_backward(grad: Tensor, indices: Tensor, window: Window) -> Tensor:
     grad, indices = grad.contiguous(memory_format=layout), indices.contiguous(memory_format=layout)
     loops.max_pool(result, grad, indices, window, layout is channels_last, True)
     return result
+
+
+@kernel
+def box_winners(
+    planes: Tensor, starts: Sequence[Tensor], stops: Sequence[Tensor], longest: Sequence[int]
+) -> Tensor:
+    if not all_float32(planes):
+        return NotImplemented
+    winners = allocate(planes._backend, (len(planes), *(edge.size(1) for edge in starts)), int64)
+    box_maxima.find_winners(winners, dense(planes), starts, stops)
+    return winners
 
 
 def _boxes(given: Tensor, size: Sequence[int], backward: bool) -> Tensor:

@@ -33,6 +33,18 @@ def cubic_weights(fraction: Any) -> list[Any]:
     return [cubic_outer(fraction + 1), *inner, cubic_outer(2 - fraction)]
 
 
+def cubic_slopes(fraction: Any) -> list[Any]:
+    """The derivatives of `cubic_weights`."""
+
+    def inner(distance: Any) -> Any:
+        return (3 * (SHARP + 2) * distance - 2 * (SHARP + 3)) * distance
+
+    def outer(distance: Any) -> Any:
+        return SHARP * (distance - 2) * (3 * distance - 4)
+
+    return [outer(fraction + 1), inner(fraction), -inner(1 - fraction), -outer(2 - fraction)]
+
+
 # For antialiasing: how far each filter reaches, and its value at a distance within that.
 _LOW_PASSES: dict[str, tuple[int, Callable[[Array], Array]]] = {
     "bilinear": (1, lambda x: 1 - x),

@@ -1,0 +1,11 @@
+from tinytensor._tensor import Tensor
+
+def add_up(
+    sums: Tensor,
+    table: Tensor,
+    ids: Tensor,
+    bounds: Tensor,
+    scales: Tensor | None,
+    skipped: int,
+    backward: bool,
+) -> None: ...
