@@ -7,14 +7,20 @@ from typing import Any, ClassVar
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
+from tinytensor.nn.modules.lazy import LazyModuleMixin
 from tinytensor.nn.modules.module import Module
 from tinytensor.nn.modules.utils import _new_parameter, _reset_scale_and_shift
+from tinytensor.nn.parameter import UninitializedBuffer, UninitializedParameter
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = [
+    "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "LazyBatchNorm1d", "LazyBatchNorm2d",
+    "LazyBatchNorm3d", "SyncBatchNorm",
+]  # fmt: skip
 
 
 class _NormBase(Module):
     _version = 2  # version 1 had no `num_batches_tracked`
+    _ranks: ClassVar[tuple[int, ...]] = ()  # the numbers of dimensions that an input may have
 
     def __init__(
         self,
@@ -52,6 +58,18 @@ class _NormBase(Module):
         self.reset_running_stats()
         _reset_scale_and_shift(self.weight, self.bias)
 
+    def _check_input_dim(self, input: Tensor) -> None:
+        if not self._ranks:
+            raise NotImplementedError(f"{self._get_name()}: has no '_check_input_dim' method")
+        if input.dim() not in self._ranks:
+            raise ValueError(
+                f"{self._get_name()}: needs {' or '.join(map(str, self._ranks))} dimensions, got "
+                f"shape {tuple(input.shape)}"
+            )
+
+    def _count_channels(self, input: Tensor) -> int:
+        return input.size(1)
+
     def _load_from_state_dict(
         self, state_dict: Any, prefix: str, local_metadata: Any, *rest: Any, **options: Any
     ) -> None:
@@ -69,15 +87,6 @@ class _NormBase(Module):
 
 
 class _BatchNorm(_NormBase):
-    _ranks: ClassVar[tuple[int, ...]]
-
-    def _check_input_dim(self, input: Tensor) -> None:
-        if input.dim() not in self._ranks:
-            raise ValueError(
-                f"{self._get_name()}: needs {' or '.join(map(str, self._ranks))} dimensions, got "
-                f"shape {tuple(input.shape)}"
-            )
-
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
         mean, variance, momentum = self.running_mean, self.running_var, self.momentum
@@ -111,3 +120,97 @@ class BatchNorm3d(_BatchNorm):
     """Normalises each channel of (batch, channels, depth, height, width) over everything else."""
 
     _ranks = (5,)
+
+
+class _LazyNormBase(LazyModuleMixin, _NormBase):
+    def __init__(
+        self,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(0, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+        for name, _ in list(self.named_parameters()):
+            setattr(self, name, UninitializedParameter(device=device, dtype=dtype))
+        for name in ("running_mean", "running_var") if track_running_stats else ():
+            setattr(self, name, UninitializedBuffer(device=device, dtype=dtype))
+
+    def reset_parameters(self) -> None:
+        if not self.has_uninitialized_params():
+            super().reset_parameters()
+
+    def initialize_parameters(self, input: Tensor) -> None:
+        self._check_input_dim(input)
+        self.num_features = self._count_channels(input)
+        if waiting := self._uninitialized():
+            for tensor in waiting.values():
+                tensor.materialize((self.num_features,))
+            self.reset_parameters()
+
+
+class LazyBatchNorm1d(_LazyNormBase, _BatchNorm):
+    """Becomes a BatchNorm1d, with `num_features` from its first input."""
+
+    cls_to_become, _ranks = BatchNorm1d, BatchNorm1d._ranks
+
+
+class LazyBatchNorm2d(_LazyNormBase, _BatchNorm):
+    """Becomes a BatchNorm2d, with `num_features` from its first input."""
+
+    cls_to_become, _ranks = BatchNorm2d, BatchNorm2d._ranks
+
+
+class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
+    """Becomes a BatchNorm3d, with `num_features` from its first input."""
+
+    cls_to_become, _ranks = BatchNorm3d, BatchNorm3d._ranks
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Batch normalisation over the batches of all processes. In one process that is plain."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        settings = (num_features, eps, momentum, affine, track_running_stats)
+        super().__init__(*settings, device, dtype, bias=bias)
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.dim() < 2 or input.size(1) == 0:
+            raise ValueError(f"SyncBatchNorm: shape {tuple(input.shape)} has no channels")
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and self.process_group is not None:
+            raise NotImplementedError("SyncBatchNorm: cannot share statistics with a process group")
+        return super().forward(input)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
+        """`module` with each batch norm in it replaced by one of these, on the same tensors."""
+        children = list(module.named_children())
+        if isinstance(module, _BatchNorm):
+            plain = module
+            settings = (plain.eps, plain.momentum, plain.affine, plain.track_running_stats)
+            module = SyncBatchNorm(plain.num_features, *settings, process_group)
+            for name in (*module._parameters, *module._buffers):
+                setattr(module, name, getattr(plain, name))
+            module.train(plain.training)
+        for name, child in children:
+            module.add_module(name, cls.convert_sync_batchnorm(child, process_group))
+        return module

@@ -9,7 +9,7 @@ from tinytensor.nn import functional as F
 from tinytensor.nn.modules.module import Module
 from tinytensor.nn.modules.utils import _new_parameter, _reset_scale_and_shift, _single, _Size
 
-__all__ = ["GroupNorm", "LayerNorm", "RMSNorm"]
+__all__ = ["CrossMapLRN2d", "GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
 
 
 class LayerNorm(Module):
@@ -103,3 +103,31 @@ class GroupNorm(Module):
     def extra_repr(self) -> str:
         settings = self._settings("eps", "affine")
         return f"{self.num_groups}, {self.num_channels}, {settings}, bias={self.bias is not None}"
+
+
+class _ResponseNorm(Module):
+    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> None:
+        super().__init__()
+        self.size, self.alpha, self.beta, self.k = size, alpha, beta, k
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
+
+    def extra_repr(self) -> str:
+        return f"{self.size}, {self._settings('alpha', 'beta', 'k')}"
+
+
+class LocalResponseNorm(_ResponseNorm):
+    """Damps each channel by the squares of the `size` channels around it."""
+
+
+class CrossMapLRN2d(_ResponseNorm):
+    """LocalResponseNorm for batches of images alone."""
+
+    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1) -> None:
+        super().__init__(size, alpha, beta, k)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.dim() != 4:
+            raise ValueError(f"CrossMapLRN2d: needs 4 dimensions, got shape {tuple(input.shape)}")
+        return super().forward(input)

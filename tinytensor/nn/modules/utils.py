@@ -28,6 +28,29 @@ _single, _pair, _triple = _ntuple(1, "_single"), _ntuple(2, "_pair"), _ntuple(3,
 _quadruple = _ntuple(4, "_quadruple")
 
 
+def _reverse_repeat_tuple(t: Sequence[int], n: int) -> tuple[int, ...]:
+    """(1, 2) becomes (2, 2, 1, 1) for an `n` of 2: a convolution's padding as `pad` takes it."""
+    return tuple(t[place // n] for place in range(len(t) * n))[::-1]
+
+
+def _list_with_default(out_size: Any, defaults: Sequence[int]) -> Any:
+    """Each None in `out_size` becomes the matching one of the last `defaults`."""
+    if isinstance(out_size, int):
+        return out_size
+    if len(defaults) <= len(out_size):
+        raise ValueError(f"sizes {out_size} need a longer shape than {tuple(defaults)}")
+    return [defaults[d] if size is None else size for d, size in enumerate(out_size, -len(out_size))]
+
+
+def consume_prefix_in_state_dict_if_present(state_dict: dict[str, Any], prefix: str) -> None:
+    """Take `prefix`, such as "module.", off each key that has it, in place."""
+    for table in (state_dict, getattr(state_dict, "_metadata", {})):
+        renamed = {key.removeprefix(prefix): table.pop(key) for key in list(table) if key.startswith(prefix)}
+        if table is not state_dict and prefix.removesuffix(".") in table:  # the module's own entry
+            renamed[""] = table.pop(prefix.removesuffix("."))
+        table.update(renamed)
+
+
 def _new_parameter(shape: Sequence[int], device: Any, dtype: Any, wanted: bool = True) -> Any:
     """A parameter whose values are still to be set, or None if it is not `wanted`."""
     return Parameter(tinytensor.empty(shape, device=device, dtype=dtype)) if wanted else None
