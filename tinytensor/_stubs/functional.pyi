@@ -25,6 +25,65 @@ def adaptive_avg_pool3d(
 ) -> Tensor:
     """Average over windows chosen to give `output_size`, in which None keeps a size."""
 
+def adaptive_max_pool1d(
+    input: Tensor,
+    output_size: int | Sequence[int | None],
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maxima of windows chosen to give `output_size`, in which None keeps a size."""
+
+def adaptive_max_pool1d_with_indices(
+    input: Tensor,
+    output_size: int | Sequence[int | None],
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """Adaptive maxima and their flat positions, whatever `return_indices` says."""
+
+def adaptive_max_pool2d(
+    input: Tensor,
+    output_size: int | Sequence[int | None],
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maxima of windows chosen to give `output_size`, in which None keeps a size."""
+
+def adaptive_max_pool2d_with_indices(
+    input: Tensor,
+    output_size: int | Sequence[int | None],
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """Adaptive maxima and their flat positions, whatever `return_indices` says."""
+
+def adaptive_max_pool3d(
+    input: Tensor,
+    output_size: int | Sequence[int | None],
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maxima of windows chosen to give `output_size`, in which None keeps a size."""
+
+def adaptive_max_pool3d_with_indices(
+    input: Tensor,
+    output_size: int | Sequence[int | None],
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """Adaptive maxima and their flat positions, whatever `return_indices` says."""
+
+def affine_grid(
+    theta: Tensor, size: int | Ints, align_corners: bool | None = None, *, out: Any = None
+) -> Tensor:
+    """The grid with which `grid_sample` gives a result of shape `size`."""
+
 def alpha_dropout(
     input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False, *, out: Any = None
 ) -> Tensor:
@@ -119,6 +178,9 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False, *, out: Any =
 def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     """`celu`, stored in place."""
 
+def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
+    """Cut the channels into `groups`, and take one from each group in turn."""
+
 def conv1d(
     input: Tensor,
     weight: Tensor,
@@ -157,6 +219,11 @@ def conv3d(
     out: Any = None,
 ) -> Tensor:
     """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
+
+def conv_tbc(
+    input: Tensor, weight: Tensor, bias: Tensor, pad: int = 0, *, out: Any = None
+) -> Tensor:
+    """`conv1d` of (time, batch, channels), with a weight of (taps, channels, filters)."""
 
 def conv_transpose1d(
     input: Tensor,
@@ -284,10 +351,87 @@ def embedding(
 ) -> Tensor:
     """The row of `weight` for each integer in `input`."""
 
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The "sum", "mean" or "max" of each bag of rows of `weight`. An empty bag gives zeros."""
+
 def feature_alpha_dropout(
     input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False, *, out: Any = None
 ) -> Tensor:
     """`alpha_dropout` of whole channels of a (batch, channel, ...) tensor."""
+
+def fold(
+    input: Tensor,
+    output_size: int | Ints,
+    kernel_size: int | Ints,
+    dilation: int | Ints = ...,
+    padding: int | Ints = ...,
+    stride: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Put columns like those of `unfold` back into an image, adding where windows overlap."""
+
+def fractional_max_pool2d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    output_size: int | Ints | None = None,
+    output_ratio: float | Sequence[float] | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maxima of windows at random steps, giving `output_size` or a part of the input's."""
+
+def fractional_max_pool2d_with_indices(
+    input: Tensor,
+    kernel_size: int | Ints,
+    output_size: int | Ints | None = None,
+    output_ratio: float | Sequence[float] | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """Fractional maxima and their flat positions, whatever `return_indices` says."""
+
+def fractional_max_pool3d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    output_size: int | Ints | None = None,
+    output_ratio: float | Sequence[float] | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maxima of windows at random steps, giving `output_size` or a part of the input's."""
+
+def fractional_max_pool3d_with_indices(
+    input: Tensor,
+    kernel_size: int | Ints,
+    output_size: int | Ints | None = None,
+    output_ratio: float | Sequence[float] | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """Fractional maxima and their flat positions, whatever `return_indices` says."""
 
 def gaussian_nll_loss(
     input: Tensor,
@@ -307,12 +451,24 @@ def gelu(input: Tensor, *, approximate: str = "none", out: Any = None) -> Tensor
 def glu(input: Tensor, dim: int = -1, *, out: Any = None) -> Tensor:
     """The first half of `input` along `dim`, times the sigmoid of the second half."""
 
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Interpolate the input at each point (x, y) or (x, y, z) in the last dimension of `grid`."""
+
 def group_norm(
     input: Tensor,
     num_groups: int,
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     eps: float = 1e-05,
+    cudnn_enabled: bool = True,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -385,6 +541,20 @@ def huber_loss(
 ) -> Tensor:
     """Half the squared error up to an error of `delta`, and its tangent from there on."""
 
+def instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-05,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Normalise each channel of each sample over its positions."""
+
 def interpolate(
     input: Tensor,
     size: Sizes = None,
@@ -428,6 +598,7 @@ def layer_norm(
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     eps: float = 1e-05,
+    cudnn_enable: bool = True,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -459,6 +630,17 @@ def linear_cross_entropy(
 ) -> Tensor:
     """`cross_entropy` of `linear(input, linear_weight, linear_bias)`."""
 
+def local_response_norm(
+    input: Tensor,
+    size: int,
+    alpha: float = 0.0001,
+    beta: float = 0.75,
+    k: float = 1.0,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Divide by `(k + alpha * m) ** beta`, where `m` is the mean square of `size` channels nearby."""
+
 def log_softmax(
     input: Tensor,
     dim: int | None = None,
@@ -471,6 +653,39 @@ def log_softmax(
 
 def logsigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     """`log(sigmoid(input))`, which stays finite where `sigmoid` underflows."""
+
+def lp_pool1d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    ceil_mode: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Raise each window's entries to the power `norm_type`, add them up and take the root."""
+
+def lp_pool2d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    ceil_mode: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Raise each window's entries to the power `norm_type`, add them up and take the root."""
+
+def lp_pool3d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    ceil_mode: bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Raise each window's entries to the power `norm_type`, add them up and take the root."""
 
 def margin_ranking_loss(
     input1: Tensor,
@@ -498,6 +713,19 @@ def max_pool1d(
 ) -> Any:
     """The maximum of each window, and with `return_indices` also its flat position."""
 
+def max_pool1d_with_indices(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """The maximum of each window and its flat position, whatever `return_indices` says."""
+
 def max_pool2d(
     input: Tensor,
     kernel_size: int | Ints,
@@ -511,6 +739,19 @@ def max_pool2d(
 ) -> Any:
     """The maximum of each window, and with `return_indices` also its flat position."""
 
+def max_pool2d_with_indices(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """The maximum of each window and its flat position, whatever `return_indices` says."""
+
 def max_pool3d(
     input: Tensor,
     kernel_size: int | Ints,
@@ -523,6 +764,55 @@ def max_pool3d(
     out: Any = None,
 ) -> Any:
     """The maximum of each window, and with `return_indices` also its flat position."""
+
+def max_pool3d_with_indices(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """The maximum of each window and its flat position, whatever `return_indices` says."""
+
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    output_size: int | Ints | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Put each value back where max pooling found it, with zeros in between."""
+
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    output_size: int | Ints | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Put each value back where max pooling found it, with zeros in between."""
+
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    output_size: int | Ints | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Put each value back where max pooling found it, with zeros in between."""
 
 def mish(input: Tensor, inplace: bool = False, *, out: Any = None) -> Tensor:
     """`input * tanh(softplus(input))`."""
@@ -607,6 +897,9 @@ def multilabel_soft_margin_loss(
 ) -> Tensor:
     """`binary_cross_entropy_with_logits`, averaged over the last dimension first."""
 
+def native_channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
+    """Cut the channels into `groups`, and take one from each group in turn."""
+
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -656,6 +949,12 @@ def pairwise_distance(
 
 def pdist(input: Tensor, p: float = 2.0, *, out: Any = None) -> Tensor:
     """The p-norm of `input[i] - input[j]` for every i < j, in row-major order."""
+
+def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Tensor:
+    """Spread each run of `upscale_factor ** 2` channels over a square of pixels."""
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) -> Tensor:
+    """Stack each square of pixels, `downscale_factor` on a side, along the channels."""
 
 def poisson_nll_loss(
     input: Tensor,
@@ -841,6 +1140,17 @@ def triplet_margin_with_distance_loss(
     out: Any = None,
 ) -> Tensor:
     """By how much `negative` fails to be `margin` further from `anchor` than `positive` is."""
+
+def unfold(
+    input: Tensor,
+    kernel_size: int | Ints,
+    dilation: int | Ints = ...,
+    padding: int | Ints = ...,
+    stride: int | Ints = ...,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Copy each window of an image to a column: ([batch,] channels * taps, windows)."""
 
 def upsample(
     input: Tensor,

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy
 
 Array = numpy.ndarray[Any, Any]
+_Form = TypeVar("_Form")
 
 
 class Taps:
@@ -19,23 +21,40 @@ class Taps:
     def __init__(
         self, outputs: int, inputs: int, targets: Array, sources: Array, weights: Array
     ) -> None:
-        cells, cell_of_tap = numpy.unique(targets * inputs + sources, return_inverse=True)
         self.outputs, self.inputs = outputs, inputs
-        self.targets, self.sources = numpy.divmod(cells.astype(numpy.int64), inputs)
-        self.weights = numpy.bincount(cell_of_tap, weights)  # taps between the same two are merged
-        self.counts = numpy.bincount(self.targets, minlength=outputs)
+        self.targets, self.sources, self.weights = targets, sources, weights
+        self.counts = numpy.bincount(targets, minlength=outputs)
+        self._derived: dict[Any, Any] = {}
 
     @classmethod
     def from_rows(cls, inputs: int, sources: Array, weights: Array, used: Any = True) -> Taps:
         """From one row for each output. A source outside the input means the nearest edge."""
         targets = numpy.arange(len(sources))[:, None]
         *columns, used = numpy.broadcast_arrays(targets, sources.clip(0, inputs - 1), weights, used)
-        return cls(len(sources), inputs, *(column[used] for column in columns))
+        targets, sources, weights = (column[used] for column in columns)
+        firsts = numpy.flatnonzero(numpy.diff(targets * inputs + sources, prepend=-1))
+        merged = numpy.add.reduceat(weights, firsts)  # those that the edge brought together
+        return cls(len(used), inputs, targets[firsts], sources[firsts], merged)
 
     @functools.cached_property
     def transposed(self) -> Taps:
-        return Taps(self.inputs, self.outputs, self.sources, self.targets, self.weights)
+        order = self.sources.argsort(kind="stable")
+        columns = (self.sources, self.targets, self.weights)
+        return Taps(self.inputs, self.outputs, *(column[order] for column in columns))
+
+    def derived(self, make: Callable[..., _Form], *options: Any) -> _Form:
+        """`make(self, *options)`, which is worked out once and lives as long as these taps."""
+        if (make, options) not in self._derived:
+            self._derived[make, options] = make(self, *options)
+        return self._derived[make, options]
 
 
 # One for each of the last dimensions. None leaves a dimension as it is.
 TapsByDimension = tuple[Taps | None, ...]
+
+
+def cheapest_order(taps: TapsByDimension, first_dim: int) -> list[tuple[int, Taps]]:
+    """Each dimension with its taps. An inner one costs most, so it goes where the data is least."""
+    passes = [(dim, along) for dim, along in enumerate(taps, first_dim) if along]
+    shrinking = [each for each in passes if each[1].outputs < each[1].inputs]
+    return shrinking + [each for each in passes[::-1] if each not in shrinking]

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import numpy
-
 from tinytensor._cext import layout, views
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
-from tinytensor._types import contiguous_format
-from tinytensor.devices.taps import Taps
-from tinytensor.devices.windows import remembered
-from tinytensor.operators._indices import as_item
-from tinytensor.operators._resampling import _resample
-from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, primitive
+from tinytensor._types import contiguous_format, memory_format
+from tinytensor.operators._indices import as_item, positions
+from tinytensor.operators._shapes import resized
+from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused, primitive
 
 
 def _borders(name: str, input: Tensor, pad: Ints) -> list[tuple[int, int, int]]:
@@ -58,28 +54,54 @@ def constant_pad_nd(input: Tensor, pad: Ints, value: Number = 0) -> Tensor:
 constant_pad_nd.gradient(lambda grad, pad: constant_pad_nd(grad, [-amount for amount in pad]))
 
 
-@remembered
-def _border_taps(size: int, before: int, after: int, mode: str) -> Taps | None:
-    """Which entry of the input each entry of one padded dimension shows."""
-    first, kept = 0, size
-    if mode == "circular":  # it wraps around what negative amounts leave
-        first, kept = max(-before, 0), size + min(before, 0) + min(after, 0)
-    most = {"reflect": size - 1, "circular": kept}.get(mode)
-    if most is not None and max(before, after) > most:
+def _kept(size: int, before: int, after: int, mode: str) -> tuple[int, int]:
+    """The first entry that a border may show, and how many. A circle closes after cropping."""
+    if mode == "circular":
+        return max(-before, 0), size + min(before, 0) + min(after, 0)
+    return 0, size
+
+
+def _check_border(size: int, before: int, after: int, mode: str) -> None:
+    kept = _kept(size, before, after, mode)[1]
+    if min(kept, size + before + after - (mode != "circular")) < 0:
+        raise RuntimeError(f"pad: amounts {before} and {after} leave nothing of a size of {size}")
+    most = kept - (mode == "reflect")
+    if mode != "replicate" and max(before, after) > most:
         raise RuntimeError(
             f"pad: {mode} mode can add at most {most} to each side of a size of {size}, got "
             f"{before} and {after}"
         )
-    if min(kept, size + before + after - (mode != "circular")) < 0:
-        raise RuntimeError(f"pad: amounts {before} and {after} leave nothing of a size of {size}")
-    if before == after == 0:
-        return None
-    places = numpy.arange(-before, size + after)[:, None]
+
+
+def _shown(like: Tensor, size: int, before: int, after: int, mode: str) -> Tensor:
+    """Which entry of the input each entry of a padded dimension shows."""
+    places = positions(like, size + before + after, -before)
     if mode == "reflect":
-        places = size - 1 - abs(size - 1 - abs(places))
-    elif mode == "circular":
-        places = (places - first) % max(kept, 1) + first
-    return Taps.from_rows(size, places, numpy.ones(1))
+        return size - 1 - (size - 1 - places.abs()).abs()
+    if mode == "replicate":
+        return places.clamp(0, size - 1)
+    first, kept = _kept(size, before, after, mode)
+    return (places - first).remainder(max(kept, 1)) + first
+
+
+@fused()
+def _pad_from_inside(input: Tensor, pad: Ints, mode: str, format: memory_format) -> Tensor:
+    for dim, before, after in _borders("pad", input, pad):
+        input = input.index_select(dim, _shown(input, input.size(dim), before, after, mode))
+    return input.contiguous(memory_format=format)
+
+
+@fused()
+def _fold_borders(grad: Tensor, pad: Ints, mode: str, format: memory_format) -> Tensor:
+    """The transpose of `_pad_from_inside`: add each entry to the one that it shows."""
+    for dim, before, after in _borders("pad", grad, pad):
+        size = grad.size(dim) - before - after
+        total = grad.new_zeros(resized(grad.shape, dim, size))
+        grad = total.index_add_(dim, _shown(grad, size, before, after, mode), grad)
+    return grad.contiguous(memory_format=format)
+
+
+_pad_from_inside.gradient(lambda grad, pad, mode, format: _fold_borders(grad, pad, mode, format))
 
 
 @composite(NN)
@@ -106,6 +128,8 @@ def pad(input: Tensor, pad: Ints, mode: str = "constant", value: Number | None =
         )
     if mode != "circular" and 0 in input.shape[-len(borders) - 1 :]:
         raise RuntimeError(f"pad: in {mode} mode only a batch may be empty: {tuple(input.shape)}")
-    taps = tuple([_border_taps(input.size(dim), *sides, mode) for dim, *sides in borders[::-1]])
+    for dim, before, after in borders:
+        _check_border(input.size(dim), before, after, mode)
     keeps_format = mode != "circular" and len(borders) > 1
-    return _resample(input, taps, layout.likely_format(input) if keeps_format else contiguous_format)
+    format = layout.likely_format(input) if keeps_format else contiguous_format
+    return _pad_from_inside(input, pad, mode, format)

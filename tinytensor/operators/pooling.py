@@ -11,7 +11,7 @@ from tinytensor._cext.layout import likely_format
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format, memory_format
-from tinytensor.devices.windows import Window, remembered
+from tinytensor.devices.windows import Window, across_and_deep, remembered
 from tinytensor.operators._indices import positions
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension, unfold_windows
@@ -118,12 +118,20 @@ def _average_format(input: Tensor, rank: int) -> memory_format:
     return likely_format(input) if (rank, input.ndim) == (2, 4) else contiguous_format
 
 
-def _average(input: Tensor, window: Window, divisor: Tensor | int) -> Tensor:
-    """Sum each window, by convolving every channel with ones of its own, and divide."""
-    batch = widen(input if input.ndim == len(window.kernel) + 2 else input.unsqueeze(0))
+def _window_sums(batch: Tensor, window: Window) -> Tensor:
+    """Convolve every channel with ones of its own."""
+    if len(window.kernel) == 3:
+        across, deep = across_and_deep(window)
+        layers = _window_sums(batch.flatten(1, 2), across).flatten(2)
+        sums = _window_sums(layers.unflatten(1, batch.shape[1:3]), deep)
+        return sums.unflatten(3, across.output_size)
     ones = batch.new_ones(batch.size(1), 1, *window.kernel)
-    layout = _average_format(input, len(window.kernel))
-    sums = _convolution(batch, ones, None, window._replace(groups=len(ones), format=layout))
+    return _convolution(batch, ones, None, window._replace(groups=len(ones)))
+
+
+def _average(input: Tensor, window: Window, divisor: Tensor | int) -> Tensor:
+    batch = widen(input if input.ndim == len(window.kernel) + 2 else input.unsqueeze(0))
+    sums = _window_sums(batch, window._replace(format=_average_format(input, len(window.kernel))))
     means = sums.div_(divisor, rounding_mode=None if sums.dtype.is_floating_point else "trunc")
     return (means if means.ndim == input.ndim else means.squeeze(0)).to(input.dtype)
 

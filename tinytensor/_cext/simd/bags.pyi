@@ -9,3 +9,6 @@ def add_up(
     skipped: int,
     backward: bool,
 ) -> None: ...
+def find_winners(
+    winners: Tensor, table: Tensor, ids: Tensor, bounds: Tensor, skipped: int
+) -> None: ...

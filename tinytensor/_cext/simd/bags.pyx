@@ -1,11 +1,13 @@
-"""Sums over bags of rows of a float32 table, and their transpose: see operators/spatial/bags.py."""
+"""Sums and maxima over bags of rows of a float32 table: see operators/spatial/bags.py."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from tinytensor._cext.parallel cimport Share, parallel_for
 from tinytensor._cext.simd.vector cimport (
-    LANES, data, load_upto, prefetch, real, splat, store_upto, vec
+    LANES, data, int_lane, ivec, less_equal, load_upto, not_equal, prefetch, real, select,
+    select_int, splat, splat_int, store_upto, vec,
 )
 from tinytensor._cext.tensor cimport TensorBase, address_of
 
@@ -22,6 +24,7 @@ cdef struct Job:
     int64_t* ids
     int64_t* bounds
     real* scales  # may be NULL
+    int64_t* winners
 
 
 cdef inline void sum_columns(
@@ -70,6 +73,38 @@ cdef void spread_bags(void* context, Share* share) noexcept nogil:
                     row[column] += scale * total[column]
 
 
+cdef void search_bags(void* context, Share* share) noexcept nogil:
+    cdef Job job = (<Job*>context)[0]
+    cdef int64_t bag, entry, column, lanes, j
+    cdef vec best, value
+    cdef ivec winners, better
+    for bag in range(share.start, share.stop):
+        for column from 0 <= column < job.width by LANES:
+            best, winners = splat(-INFINITY), splat_int(0)
+            lanes = min(job.width - column, <int64_t>LANES)
+            for entry from job.bounds[bag + 1] > entry >= job.bounds[bag]:  # the first wins a tie
+                if job.ids[entry] != job.skipped:
+                    value = load_upto(job.table + job.ids[entry] * job.width + column, lanes)
+                    better = less_equal(best, value) | not_equal(value, value)
+                    best = select(better, value, best)
+                    winners = select_int(better, splat_int(job.ids[entry]), winners)
+            for j in range(lanes):
+                job.winners[bag * job.width + column + j] = int_lane(winners, j)
+
+
+def find_winners(
+    TensorBase winners not None, TensorBase table not None, TensorBase ids not None,
+    TensorBase bounds not None, int64_t skipped,
+):
+    """As for `add_up`, and the ids fit 32 bits."""
+    cdef Job job = Job(
+        winners.sizes[0], winners.sizes[1], ids.count, skipped, data(table), NULL,
+        <int64_t*>address_of(ids), <int64_t*>address_of(bounds), NULL,
+        <int64_t*>address_of(winners),
+    )
+    parallel_for(search_bags, &job, job.bags, ids.count * (4 + 0.5 * job.width), 0)
+
+
 def add_up(
     TensorBase sums not None, TensorBase table not None, TensorBase ids not None,
     TensorBase bounds not None, TensorBase scales, int64_t skipped, bint backward,
@@ -77,7 +112,7 @@ def add_up(
     """Write `sums`, or going backward `table`. All are contiguous; `ids` and `bounds` are valid."""
     cdef Job job = Job(
         sums.sizes[0], sums.sizes[1], ids.count, skipped, data(table), data(sums),
-        <int64_t*>address_of(ids), <int64_t*>address_of(bounds), data(scales),
+        <int64_t*>address_of(ids), <int64_t*>address_of(bounds), data(scales), NULL,
     )
     cdef double cycles = ids.count * (4 + 0.3 * job.width)
     if backward:

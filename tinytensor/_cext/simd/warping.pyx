@@ -104,7 +104,7 @@ cdef inline void along_axis(
         slopes[which] *= slope
 
 
-cdef void find_neighbours(
+cdef inline void locate(
     const Job* job, Neighbour* near, const real* grid, int count
 ) noexcept nogil:
     cdef real coordinates[3][BLOCK]
@@ -141,6 +141,17 @@ cdef void find_neighbours(
             if job.grad_grid != NULL:
                 for axis in range(job.rank):
                     store(near[neighbour].slopes[axis] + point, factors[axis])
+
+
+cdef void find_neighbours(
+    const Job* job, Neighbour* near, const real* grid, int count
+) noexcept nogil:
+    cdef Job known = job[0]
+    if job.rank == 2 and job.reach == 2:  # the commonest case, compiled with its loops unrolled
+        known.rank, known.reach, known.neighbours = 2, 2, 4
+        locate(&known, near, grid, count)
+    else:
+        locate(&known, near, grid, count)
 
 
 cdef inline void fetch(

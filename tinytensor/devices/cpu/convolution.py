@@ -16,6 +16,7 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 from tinytensor.devices.cpu import direct_convolution as direct
 from tinytensor.devices.cpu import winograd
+from tinytensor.devices.cpu.halves import widening
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
 from tinytensor.devices.cpu.pooling import fits_stage
 from tinytensor.devices.windows import Window, remembered
@@ -63,6 +64,7 @@ def _depthwise_input(input: Tensor, weight: Tensor, output: Tensor, window: Wind
 
 
 @kernel
+@widening
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window) -> Tensor:
     if not all_float32(input, weight, bias):
         return NotImplemented
@@ -83,6 +85,7 @@ def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, window: Wind
 
 
 @kernel
+@widening
 def convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor:
     if not all_float32(output, weight):
         return NotImplemented
@@ -107,6 +110,7 @@ def convolution_input(output: Tensor, weight: Tensor, window: Window) -> Tensor:
 
 
 @kernel
+@widening
 def convolution_weight(input: Tensor, output: Tensor, window: Window) -> Tensor:
     if not all_float32(input, output):
         return NotImplemented

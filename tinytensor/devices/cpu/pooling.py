@@ -1,4 +1,4 @@
-"""Max and adaptive average pooling, for float32 over one or two dimensions."""
+"""Max and adaptive average pooling, for float32. A volume is pooled as planes, twice."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from tinytensor._cext.simd import boxes
 from tinytensor._cext.simd import pooling as loops
 from tinytensor._tensor import Tensor
 from tinytensor._types import channels_last
+from tinytensor.devices.cpu.halves import widening
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
-from tinytensor.devices.windows import Window, remembered
+from tinytensor.devices.windows import Window, across_and_deep, remembered
 
 
 @remembered
@@ -27,8 +28,29 @@ def fits_stage(window: Window) -> bool:
     )
 
 
+def _max_pool_volumes(
+    input: Tensor, window: Window, with_indices: bool
+) -> tuple[Tensor, Tensor | None]:
+    across, deep = across_and_deep(window)
+    if not (fits_stage(across) and fits_stage(deep)):
+        return NotImplemented
+    shape, layout = (*input.shape[:-3], *window.output_size), window.format
+    maxima, places = max_pool(input, across, with_indices)
+    values, winners = max_pool(maxima.flatten(-2), deep, with_indices)
+    values = values.view(shape).contiguous(memory_format=layout)
+    if places is None or winners is None:
+        return values, None
+    winners = winners.flatten(-2)
+    layers = winners.div(deep.input_size[1], rounding_mode="trunc")
+    indices = places.flatten(-3).gather(-1, winners).add_(layers, alpha=math.prod(across.input_size))
+    return values, indices.view(shape).contiguous(memory_format=layout)
+
+
 @kernel
+@widening
 def max_pool(input: Tensor, window: Window, with_indices: bool) -> tuple[Tensor, Tensor | None]:
+    if all_float32(input) and len(window.kernel) == 3:
+        return _max_pool_volumes(input, window, with_indices)
     if not (all_float32(input) and fits_stage(window)):
         return NotImplemented
     shape, layout = (*input.shape[: -len(window.kernel)], *window.output_size), window.format
@@ -40,6 +62,7 @@ def max_pool(input: Tensor, window: Window, with_indices: bool) -> tuple[Tensor,
 
 
 @kernel
+@widening
 def max_pool_backward(grad: Tensor, indices: Tensor, window: Window) -> Tensor:
     if not all_float32(grad) or len(window.kernel) > 2:
         return NotImplemented
@@ -62,8 +85,11 @@ def box_winners(
 
 
 def _boxes(given: Tensor, size: Sequence[int], backward: bool) -> Tensor:
-    if not all_float32(given) or len(size) > 2:
+    if not all_float32(given):
         return NotImplemented
+    if len(size) == 3:
+        planes = _boxes(given, size[1:], backward).flatten(-2)
+        return _boxes(planes, (size[0], planes.size(-1)), backward).unflatten(-1, size[1:])
     result = new_like(given, (*given.shape[: -len(size)], *size))
     input, output = (result, dense(given)) if backward else (dense(given), result)
     if len(size) == 1:

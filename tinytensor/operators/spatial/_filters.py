@@ -66,8 +66,7 @@ def _antialiased(mode: str, inputs: int, centres: Array, step: float) -> Taps:
     return Taps.from_rows(inputs, sources, weights / numpy.where(totals, totals, 1), used)
 
 
-@remembered
-def resizing_taps(
+def _resizing_taps(
     mode: str,
     inputs: int,
     outputs: int,
@@ -89,7 +88,7 @@ def resizing_taps(
         return _antialiased(mode, inputs, centres.astype(real), float(step))
     if mode.startswith("nearest"):
         points = numbers * step if mode == "nearest" else centres
-        return Taps.from_rows(inputs, points.astype(numpy.float32).astype(int), numpy.ones(1))
+        return Taps.from_rows(inputs, points.astype(numpy.float32).astype(numpy.int64), numpy.ones(1))
     points = (numbers * step if align_corners else centres - 0.5).astype(real)
     before = numpy.floor(points).clip(max=inputs - 1)
     fraction = (points - before).clip(max=1).astype(numpy.float64)
@@ -97,10 +96,18 @@ def resizing_taps(
         offsets, weights = numpy.arange(-1, 3), cubic_weights(fraction)
     else:
         offsets, weights = numpy.arange(2), [1 - fraction, fraction]
-    return Taps.from_rows(inputs, before.astype(int) + offsets, numpy.hstack(weights))
+    return Taps.from_rows(inputs, before.astype(numpy.int64) + offsets, numpy.hstack(weights))
 
 
-@remembered
+_remembered_taps = remembered(_resizing_taps)
+
+
+def resizing_taps(mode: str, inputs: int, outputs: int, *options: Any) -> Taps | None:
+    """Those of long signals are too large to keep."""
+    make: Any = _remembered_taps if max(inputs, outputs) <= 4096 else _resizing_taps
+    return make(mode, inputs, outputs, *options)
+
+
 def in_fixed_point(taps: Taps) -> Taps:
     """With weights that fit 16 bits, which is how image libraries resize bytes."""
     bits = max(n for n in range(23) if taps.weights.max() * 2**n + 0.5 < 2**15)

@@ -14,8 +14,8 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import memory_format
 from tinytensor.devices.taps import TapsByDimension
 from tinytensor.operators._precision import check_floating, widen
-from tinytensor.operators._resampling import _resample
-from tinytensor.operators.declare import NN, NN_FUNCTIONS, composite
+from tinytensor.operators.spatial._resampling import _resample
+from tinytensor.operators.declare import NN, NN_FUNCTIONS, composite, fused
 from tinytensor.operators.spatial._filters import in_fixed_point, resizing_taps
 
 Sizes = int | Sequence[int] | None
@@ -73,14 +73,13 @@ def _sizes_and_factors(
         raise TypeError(f"interpolate: size must be integers, got {size!r}") from None
 
 
-def _resize_bytes(image: Tensor, taps: TapsByDimension, layout: memory_format) -> Tensor:
-    """Across and then down, rounding to bytes each time, so that the result is also Pillow's."""
+@fused()
+def _resample_bytes(image: Tensor, taps: TapsByDimension, format: memory_format) -> Tensor:
+    """Across and then down, rounding to bytes each time, as image libraries do."""
     values = image.to(float32)
-    for dim in (1, 0):
-        if along := taps[dim]:
-            alone = (in_fixed_point(along), None) if dim == 0 else (None, in_fixed_point(along))
-            values = _resample(values, alone, layout).add_(0.5).floor_().clamp_(0, 255)
-    return values.to(uint8).contiguous(memory_format=layout)
+    for alone in ((None, taps[1]), (taps[0], None)):
+        values = _resample(values, alone, format).add_(0.5).floor_().clamp_(0, 255)
+    return values.to(uint8)
 
 
 @composite(NN)
@@ -119,9 +118,8 @@ def interpolate(
     )
     layout = likely_format(input)
     if in_bytes and any(taps):
-        return _resize_bytes(input, taps, layout)
-    values = input.to(float32) if input.dtype is uint8 else widen(input)
-    return _resample(values, taps, layout).to(input.dtype)
+        return _resample_bytes(input, tuple(t and t.derived(in_fixed_point) for t in taps), layout)
+    return _resample(widen(input), taps, layout).to(input.dtype)
 
 
 @composite(NN)

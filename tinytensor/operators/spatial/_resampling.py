@@ -1,4 +1,4 @@
-"""Linear maps that act on each spatial dimension apart, as interpolation and averaging do."""
+"""Linear maps that act on each spatial dimension apart, as interpolation does."""
 
 from __future__ import annotations
 
@@ -8,12 +8,10 @@ from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
 from tinytensor._types import device, memory_format
 from tinytensor.autograd.grad_mode import inference_mode
-from tinytensor.devices.windows import remembered
-from tinytensor.devices.taps import Taps, TapsByDimension
+from tinytensor.devices.taps import Taps, TapsByDimension, cheapest_order
 from tinytensor.operators.declare import FUNCTIONS, fused
 
 
-@remembered
 def _on_device(taps: Taps, where: device, dtype: DType) -> tuple[Tensor, Tensor, Tensor | None]:
     """The targets, the sources, and the weights unless all are 1."""
     upload = functools.partial(FUNCTIONS["tensor"], device=where)
@@ -24,7 +22,7 @@ def _on_device(taps: Taps, where: device, dtype: DType) -> tuple[Tensor, Tensor,
 
 def _mix(input: Tensor, dim: int, taps: Taps) -> Tensor:
     """`dim` counts from the end."""
-    targets, sources, weights = _on_device(taps, input.device, input.dtype)
+    targets, sources, weights = taps.derived(_on_device, input.device, input.dtype)
     terms = input.index_select(dim, sources)
     if weights is not None:
         terms *= weights.view(-1, *[1] * (-dim - 1))
@@ -40,9 +38,8 @@ def _mix(input: Tensor, dim: int, taps: Taps) -> Tensor:
 @fused()
 def _resample(input: Tensor, taps: TapsByDimension, format: memory_format) -> Tensor:
     result = input
-    for dim, along in enumerate(taps, -len(taps)):
-        if along is not None:
-            result = _mix(result, dim, along)
+    for dim, along in cheapest_order(taps, -len(taps)):
+        result = _mix(result, dim, along)
     return (input.clone() if result is input else result).contiguous(memory_format=format)
 
 
