@@ -21,7 +21,6 @@ LAYERS = {
     "PixelUnshuffle(2)": (1, 2, 2, 4),
     "ChannelShuffle(2)": (1, 6, 2),
     "LocalResponseNorm(2, 0.5)": (2, 5, 3),
-    "CrossMapLRN2d(3, 0.5)": (2, 5, 2, 2),
     "FractionalMaxPool2d(2, output_ratio=0.6, return_indices=True)": (2, 2, 7, 9),
     "FractionalMaxPool3d(2, 3)": (2, 6, 7, 8),
     "InstanceNorm1d(3, affine=True, track_running_stats=True)": (3, 5),
@@ -39,7 +38,9 @@ FOR_EACH_RANK = """
     LazyBatchNorm{}d() LazyInstanceNorm{}d()
 """
 for rank in (1, 2, 3):
-    LAYERS |= dict.fromkeys(FOR_EACH_RANK.replace("{}", str(rank)).split(), (2, 2, 3, 4, 3)[: rank + 2])
+    LAYERS |= dict.fromkeys(
+        FOR_EACH_RANK.replace("{}", str(rank)).split(), (2, 2, 3, 4, 3)[: rank + 2]
+    )
 
 
 def build(lib, recipe):
@@ -64,7 +65,9 @@ def train(lib, layer, make_inputs):
 @pytest.mark.parametrize("recipe", LAYERS)
 def test_layer_trains_and_evaluates_like_pytorch(recipe):
     def program(lib):
-        return train(lib, build(lib, recipe), lambda: [(lib.rand(LAYERS[recipe]) - 0.5).requires_grad_()])
+        return train(
+            lib, build(lib, recipe), lambda: [(lib.rand(LAYERS[recipe]) - 0.5).requires_grad_()]
+        )
 
     check_program(program, tolerance=10)
 
@@ -85,6 +88,17 @@ def test_embedding_bag_trains_like_pytorch(recipe):
     check_program(program)
 
 
+@pytest.mark.parametrize("size", [1, 2, 3, 5])
+def test_cross_map_norm_has_pytorchs_values_and_their_true_gradient(size):
+    def program(lib):
+        layer = lib.nn.CrossMapLRN2d(size, 0.5)
+        return repr(layer), layer(lib.rand(2, 7, 2, 2))
+
+    check_program(program)
+    x = tinytensor.rand(1, 6, 1, 2, dtype=tinytensor.float64, requires_grad=True)
+    assert tinytensor.autograd.gradcheck(tinytensor.nn.CrossMapLRN2d(size, 0.5), x)
+
+
 def test_embedding_bag_divides_gradients_by_the_uses_of_a_row():
     layer = tinytensor.nn.EmbeddingBag(4, 1, scale_grad_by_freq=True, mode="sum")
     layer(tinytensor.tensor([[3, 1, 3], [3, 0, 0]])).backward(tinytensor.tensor([[3.0], [6.0]]))
@@ -102,7 +116,9 @@ def test_unpooling_returns_each_maximum_to_its_place(rank):
     check_program(program)
 
 
-@pytest.mark.parametrize("recipe", ["Conv2d(3, 2, 2)", "BatchNorm2d(3)", "InstanceNorm2d(3, 1e-5, 0.1, True, True)"])
+@pytest.mark.parametrize(
+    "recipe", ["Conv2d(3, 2, 2)", "BatchNorm2d(3)", "InstanceNorm2d(3, 1e-5, 0.1, True, True)"]
+)
 def test_lazy_layer_keeps_the_weights_that_it_loaded(recipe):
     plain, x = build(tinytensor, recipe), tinytensor.rand(2, 3, 4, 4)
     tinytensor.nn.init.normal_(plain.bias)

@@ -129,10 +129,20 @@ ROWS = [
         bad=[call(T(1, 2, 4, 4), 2), call(T(1, 2, 4, 4), 2, 4)],
         dtypes=WIDE,
     ),
-    row("fractional_max_pool3d", call(distinct(2, 6, 5, 7), 2, None, 0.6), random=True, dtypes=WIDE),
-    row("fractional_max_pool2d_with_indices", call(distinct(2, 6, 7), 2, 3), random=True, dtypes=WIDE),
     row(
-        "fractional_max_pool3d_with_indices", call(distinct(1, 4, 6, 5), 2, 2), random=True, dtypes=WIDE
+        "fractional_max_pool3d", call(distinct(2, 6, 5, 7), 2, None, 0.6), random=True, dtypes=WIDE
+    ),
+    row(
+        "fractional_max_pool2d_with_indices",
+        call(distinct(2, 6, 7), 2, 3),
+        random=True,
+        dtypes=WIDE,
+    ),
+    row(
+        "fractional_max_pool3d_with_indices",
+        call(distinct(1, 4, 6, 5), 2, 2),
+        random=True,
+        dtypes=WIDE,
     ),
     row("max_unpool1d", call(T(1, 2, 3), PLACES, 2), call(T(1, 2, 3), PLACES, 2, output_size=(7,))),
     row(
@@ -151,13 +161,25 @@ ROWS = [
         call(T(2, 3, 5), *statistics(3), T(3), use_input_stats=False),
         bad=[call(T(2, 3, 1)), call(T(2, 3, 4), use_input_stats=False)],
     ),
-    row("local_response_norm", call(T(2, 5, 3), 2, 0.5), call(T(1, 4, 2, 3), 3, 1.0, 0.5, 2.0), dtypes=WIDE),
+    row(
+        "local_response_norm",
+        call(T(2, 5, 3), 2, 0.5),
+        call(T(1, 4, 2, 3), 3, 1.0, 0.5, 2.0),
+        dtypes=WIDE,
+    ),
     row(
         "embedding_bag",
         call(Index(7, high=5), T(5, 3), offsets(0, 2, 2, 6)),
         call(Index(3, 4, high=5), distinct(5, 3), mode="max", padding_idx=1),
         call(Index(3, 4, high=5), T(5, 3), padding_idx=-1),
-        call(Index(6, high=5), T(5, 3), offsets(0, 2, 6), mode="sum", per_sample_weights=T(6), include_last_offset=True),
+        call(
+            Index(6, high=5),
+            T(5, 3),
+            offsets(0, 2, 6),
+            mode="sum",
+            per_sample_weights=T(6),
+            include_last_offset=True,
+        ),
         bad=[
             call(Index(7, high=5), T(5, 3)),
             call(Index(7, high=5), T(5, 3), offsets(1, 2)),
@@ -169,7 +191,9 @@ ROWS = [
         kernel=True,
         grad=1,
     ),
-    top("embedding_bag", call(distinct(5, 3), Index(7, high=5), offsets(0, 2, 6), False, 2), grad=1),
+    top(
+        "embedding_bag", call(distinct(5, 3), Index(7, high=5), offsets(0, 2, 6), False, 2), grad=1
+    ),
     top("embedding", call(T(5, 3), Index(2, 4, high=5), 1)),
     top("embedding_renorm_", call(T(5, 3), Index(4, high=5), 1.0, 2.0), grad=False),
     top(

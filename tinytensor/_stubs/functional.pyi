@@ -639,7 +639,7 @@ def local_response_norm(
     *,
     out: Any = None,
 ) -> Tensor:
-    """Divide by `(k + alpha * m) ** beta`, where `m` is the mean square of `size` channels nearby."""
+    """Divide by `(k + alpha * m) ** beta`, for the mean square `m` of `size` channels nearby."""
 
 def log_softmax(
     input: Tensor,

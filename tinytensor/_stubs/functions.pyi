@@ -533,6 +533,21 @@ def acosh(input: Tensor, *, out: Any = None) -> Tensor:
 def acosh_(input: Tensor) -> Tensor:
     """`acosh`, stored in place."""
 
+def adaptive_avg_pool1d(
+    input: Tensor, output_size: int | Sequence[int | None], *, out: Any = None
+) -> Tensor:
+    """Average over windows chosen to give `output_size`, in which None keeps a size."""
+
+@overload
+def adaptive_max_pool1d(
+    input: Tensor, output_size: int | Ints, *, out: Any = None
+) -> tuple[Tensor, Tensor]:
+    """`nn.functional.adaptive_max_pool1d`, always with the positions of the maxima."""
+
+@overload
+def adaptive_max_pool1d(input: Tensor, *output_size: int, out: Any = None) -> tuple[Tensor, Tensor]:
+    """`nn.functional.adaptive_max_pool1d`, always with the positions of the maxima."""
+
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Any = None) -> Tensor:
     """`input + alpha * other`."""
 
@@ -591,6 +606,11 @@ def addr(
 
 def adjoint(input: Tensor, *, out: Any = None) -> Tensor:
     """The conjugate transpose of each matrix in the last two dimensions."""
+
+def affine_grid_generator(
+    theta: Tensor, size: int | Ints, align_corners: _bool, *, out: Any = None
+) -> Tensor:
+    """Another name for `nn.functional.affine_grid`."""
 
 def alias_copy(input: Tensor, *, out: Any = None) -> Tensor:
     """A copy of the whole tensor."""
@@ -804,6 +824,19 @@ def atleast_2d(*tensors: Any, out: Any = None) -> Any:
 def atleast_3d(*tensors: Any, out: Any = None) -> Any:
     """Each tensor with three dimensions or more: (n,) becomes (1, n, 1), and (m, n) (m, n, 1)."""
 
+def avg_pool1d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    ceil_mode: _bool = False,
+    count_include_pad: _bool = True,
+    divisor_override: int | None = None,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """The mean of each window. Padding is zeros, which count unless told not to."""
+
 def baddbmm(
     input: Tensor,
     batch1: Tensor,
@@ -827,6 +860,31 @@ def bartlett_window(
     out: Any = None,
 ) -> Tensor:
     """A triangle."""
+
+def batch_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: _bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: _bool,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.batch_norm` with the weights first. `cudnn_enabled` asks only for speed."""
+
+def batch_norm_update_stats(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    momentum: float,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """Each channel's mean and variance, towards which the running ones move by `momentum`."""
 
 def bernoulli(
     input: Tensor, p: float | None = None, *, generator: Generator | None = None, out: Any = None
@@ -956,6 +1014,9 @@ def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
 def chain_matmul(*matrices: Tensor, out: Any = None) -> Tensor:
     """The product of one or more matrices, in the cheapest order."""
 
+def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
+    """Cut the channels into `groups`, and take one from each group in turn."""
+
 def cholesky(input: Tensor, upper: _bool = False, *, out: Any = None) -> Tensor:
     """The older `linalg.cholesky`."""
 
@@ -1074,6 +1135,11 @@ def conv3d(
 ) -> Tensor:
     """Slide the filters in `weight`, (filters, channels / groups, *kernel), over the input."""
 
+def conv_tbc(
+    input: Tensor, weight: Tensor, bias: Tensor, pad: int = 0, *, out: Any = None
+) -> Tensor:
+    """`conv1d` of (time, batch, channels), with a weight of (taps, channels, filters)."""
+
 def conv_transpose1d(
     input: Tensor,
     weight: Tensor,
@@ -1115,6 +1181,21 @@ def conv_transpose3d(
     out: Any = None,
 ) -> Tensor:
     """The gradient of a convolution for its input, which spreads values out by `stride`."""
+
+def convolution(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: int | Ints,
+    padding: int | Ints,
+    dilation: int | Ints,
+    transposed: _bool,
+    output_padding: int | Ints,
+    groups: int,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """A convolution or a transposed one, of a batch, over as many dimensions as `weight` has."""
 
 def copysign(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """The magnitude of `input` with the sign of `other`, which may be that of a zero."""
@@ -1295,6 +1376,37 @@ def dstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
 
 def einsum(*args: Any, out: Any = None) -> Tensor:
     """A sum of products in index notation: `einsum("ij,jk->ik", a, b)` is `a @ b`."""
+
+def embedding(
+    weight: Tensor,
+    indices: Tensor,
+    padding_idx: int = -1,
+    scale_grad_by_freq: _bool = False,
+    sparse: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.embedding` with the table first. A `padding_idx` that is no row means none."""
+
+def embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: _bool = False,
+    mode: int = 0,
+    sparse: _bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: _bool = False,
+    padding_idx: int | None = None,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """`nn.functional.embedding_bag`, with the modes sum, mean and max numbered from 0."""
+
+def embedding_renorm_(
+    input: Tensor, indices: Tensor, max_norm: float, norm_type: float, *, out: Any = None
+) -> Tensor:
+    """Shrink the rows at `indices`, in place, to a norm of at most `max_norm`."""
 
 @overload
 def empty(
@@ -1598,12 +1710,46 @@ def greater(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
 def greater_equal(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input >= other`."""
 
+def grid_sampler(
+    input: Tensor,
+    grid: Tensor,
+    interpolation_mode: int,
+    padding_mode: int,
+    align_corners: _bool,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.grid_sample` with numbered modes."""
+
+def grid_sampler_2d(
+    input: Tensor,
+    grid: Tensor,
+    interpolation_mode: int,
+    padding_mode: int,
+    align_corners: _bool,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`grid_sampler`, for this number of spatial dimensions alone."""
+
+def grid_sampler_3d(
+    input: Tensor,
+    grid: Tensor,
+    interpolation_mode: int,
+    padding_mode: int,
+    align_corners: _bool,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`grid_sampler`, for this number of spatial dimensions alone."""
+
 def group_norm(
     input: Tensor,
     num_groups: int,
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     eps: float = 1e-05,
+    cudnn_enabled: _bool = True,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -1779,6 +1925,21 @@ def index_select(input: Tensor, dim: int, index: Tensor, *, out: Any = None) -> 
 def inner(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
 
+def instance_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    use_input_stats: _bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: _bool,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`nn.functional.instance_norm` with the weights first. `cudnn_enabled` asks only for speed."""
+
 int16: DType
 int32: DType
 int64: DType
@@ -1904,6 +2065,7 @@ def layer_norm(
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     eps: float = 1e-05,
+    cudnn_enable: _bool = True,
     *,
     out: Any = None,
 ) -> Tensor:
@@ -2116,6 +2278,58 @@ def max(
 ) -> Any:
     """The largest element; with `dim`, (values, indices) along it; with a tensor, `maximum`."""
 
+def max_pool1d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: _bool = False,
+    return_indices: _bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maximum of each window, and with `return_indices` also its flat position."""
+
+def max_pool1d_with_indices(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: _bool = False,
+    return_indices: _bool = False,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """The maximum of each window and its flat position, whatever `return_indices` says."""
+
+def max_pool2d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: _bool = False,
+    return_indices: _bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maximum of each window, and with `return_indices` also its flat position."""
+
+def max_pool3d(
+    input: Tensor,
+    kernel_size: int | Ints,
+    stride: int | Ints | None = None,
+    padding: int | Ints = ...,
+    dilation: int | Ints = ...,
+    ceil_mode: _bool = False,
+    return_indices: _bool = False,
+    *,
+    out: Any = None,
+) -> Any:
+    """The maximum of each window, and with `return_indices` also its flat position."""
+
 def maximum(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The larger of each pair of elements, or NaN if either is."""
 
@@ -2251,10 +2465,52 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int, *, out: An
 def narrow_copy(input: Tensor, dim: int, start: int, length: int, *, out: Any = None) -> Tensor:
     """A copy of what `narrow` shows."""
 
+def native_batch_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: _bool,
+    momentum: float,
+    eps: float,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`batch_norm`, with the batch's means and reciprocal deviations: empty unless `training`."""
+
+def native_channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
+    """Cut the channels into `groups`, and take one from each group in turn."""
+
 def native_dropout(
     input: Tensor, p: float, train: _bool | None, *, out: Any = None
 ) -> tuple[Tensor, Tensor]:
     """The result of `dropout`, and the mask of what it kept. A `train` of None is true."""
+
+def native_group_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    N: int,
+    C: int,
+    HxW: int,
+    group: int,
+    eps: float,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`group_norm` of the input seen as (N, C, HxW), with its means and reciprocal deviations."""
+
+def native_layer_norm(
+    input: Tensor,
+    normalized_shape: int | Ints,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    eps: float,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`layer_norm`, with the means and the reciprocals of the deviations that it used."""
 
 def ne(input: Tensor, other: Operand, *, out: Any = None) -> Tensor:
     """Where `input != other`."""
@@ -2407,6 +2663,12 @@ def permute_copy(input: Tensor, *dims: int, out: Any = None) -> Tensor:
 
 def pinverse(input: Tensor, rcond: float = 1e-15, *, out: Any = None) -> Tensor:
     """The older `linalg.pinv`."""
+
+def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Tensor:
+    """Spread each run of `upscale_factor ** 2` channels over a square of pixels."""
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) -> Tensor:
+    """Stack each square of pixels, `downscale_factor` on a side, along the channels."""
 
 def poisson(input: Tensor, generator: Generator | None = None, *, out: Any = None) -> Tensor:
     """A count drawn from the Poisson distribution of each rate in `input`."""

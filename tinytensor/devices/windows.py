@@ -45,7 +45,13 @@ def across_and_deep(window: Window) -> tuple[Window, Window]:
     kernel, stride, padding, dilation, inputs, outputs = window[:6]
     results = outputs[1] * outputs[2]
     across = Window(
-        kernel[1:], stride[1:], padding[1:], dilation[1:], inputs[1:], outputs[1:], contiguous_format
+        kernel[1:],
+        stride[1:],
+        padding[1:],
+        dilation[1:],
+        inputs[1:],
+        outputs[1:],
+        contiguous_format,
     )
     deep = Window(
         (kernel[0], 1), (stride[0], 1), (padding[0], 0), (dilation[0], 1),

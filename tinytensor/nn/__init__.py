@@ -15,6 +15,7 @@ from tinytensor.nn.parameter import UninitializedParameter as UninitializedParam
 
 if _TYPE_CHECKING:
     from tinytensor.nn import attention as attention
+    from tinytensor.nn import grad as grad
     from tinytensor.nn import parallel as parallel
     from tinytensor.nn.parallel import DataParallel as DataParallel
 
@@ -30,6 +31,6 @@ def factory_kwargs(kwargs: dict[str, _Any] | None) -> dict[str, _Any]:
 
 _offer(
     globals(),
-    modules=("_reduction", "attention", "common_types", "parallel"),
+    modules=("_reduction", "attention", "common_types", "grad", "parallel"),
     names={"DataParallel": "tinytensor.nn.parallel"},
 )

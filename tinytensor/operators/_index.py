@@ -55,6 +55,12 @@ FUNCTIONS: dict[str, str] = {
     "searching": """
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted
     """,
+    "spatial": """
+        adaptive_max_pool1d affine_grid_generator batch_norm batch_norm_update_stats channel_shuffle
+        conv_tbc convolution embedding embedding_bag embedding_renorm_ grid_sampler grid_sampler_2d
+        grid_sampler_3d instance_norm max_pool1d_with_indices native_batch_norm
+        native_channel_shuffle native_group_norm native_layer_norm pixel_shuffle pixel_unshuffle
+    """,
     "special": """
         deg2rad deg2rad_ digamma float_power frexp gcd gcd_ heaviside i0 i0_ igamma igammac isreal
         lcm lcm_ ldexp ldexp_ lgamma logaddexp2 mvlgamma nextafter polygamma rad2deg rad2deg_ sinc
@@ -86,7 +92,14 @@ NN_FUNCTIONS: dict[str, str] = {
         pdist
     """,
     "spatial": """
-        interpolate upsample upsample_bilinear upsample_nearest
+        adaptive_max_pool1d adaptive_max_pool1d_with_indices adaptive_max_pool2d
+        adaptive_max_pool2d_with_indices adaptive_max_pool3d adaptive_max_pool3d_with_indices
+        affine_grid channel_shuffle conv_tbc embedding_bag fold fractional_max_pool2d
+        fractional_max_pool2d_with_indices fractional_max_pool3d fractional_max_pool3d_with_indices
+        grid_sample instance_norm interpolate local_response_norm lp_pool1d lp_pool2d lp_pool3d
+        max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices max_unpool1d
+        max_unpool2d max_unpool3d native_channel_shuffle pixel_shuffle pixel_unshuffle unfold
+        upsample upsample_bilinear upsample_nearest
     """,
 }
 

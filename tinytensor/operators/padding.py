@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tinytensor._cext import layout, views
 from tinytensor._tensor import Tensor
-from tinytensor.devices.interface import Number
 from tinytensor._types import contiguous_format, memory_format
+from tinytensor.devices.interface import Number
 from tinytensor.operators._indices import as_item, positions
 from tinytensor.operators._shapes import resized
 from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused, primitive

@@ -113,8 +113,8 @@ def _window_sizes(like: Tensor, window: Window, with_padding: bool) -> Tensor | 
     return total
 
 
-def _average_format(input: Tensor, rank: int) -> memory_format:
-    """PyTorch's averages keep the channels last for batches of images only."""
+def _image_format(input: Tensor, rank: int) -> memory_format:
+    """Most of PyTorch's poolings keep the channels last for batches of images only."""
     return likely_format(input) if (rank, input.ndim) == (2, 4) else contiguous_format
 
 
@@ -131,7 +131,7 @@ def _window_sums(batch: Tensor, window: Window) -> Tensor:
 
 def _average(input: Tensor, window: Window, divisor: Tensor | int) -> Tensor:
     batch = widen(input if input.ndim == len(window.kernel) + 2 else input.unsqueeze(0))
-    sums = _window_sums(batch, window._replace(format=_average_format(input, len(window.kernel))))
+    sums = _window_sums(batch, window._replace(format=_image_format(input, len(window.kernel))))
     means = sums.div_(divisor, rounding_mode=None if sums.dtype.is_floating_point else "trunc")
     return (means if means.ndim == input.ndim else means.squeeze(0)).to(input.dtype)
 
@@ -183,7 +183,7 @@ def _average_boxes(input: Tensor, size: Ints) -> Tensor:
     if max(size) == 1:
         return input.mean(list(range(-rank, 0)), keepdim=True)
     means = _adaptive_average(widen(input), size).to(input.dtype)
-    return means.contiguous(memory_format=_average_format(input, rank))
+    return means.contiguous(memory_format=_image_format(input, rank))
 
 
 def _adaptive_sizes(name: str, rank: int, input: Tensor, output_size: Any) -> list[int]:

@@ -40,7 +40,9 @@ def test_bytes_are_resized_to_pytorchs_bytes(device, format):
     for mode, antialias in [*modes, ("lanczos", True), ("nearest", False)]:
         for size in [(20, 33), (45, 101), (60, 70)]:
             options = {"mode": mode, "antialias": antialias}
-            ours = tinytensor.nn.functional.interpolate(from_torch(image).to(device), size, **options)
+            ours = tinytensor.nn.functional.interpolate(
+                from_torch(image).to(device), size, **options
+            )
             assert_same(ours.cpu(), torch.nn.functional.interpolate(image, size, **options), 0)
 
 

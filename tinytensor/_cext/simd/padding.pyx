@@ -88,7 +88,8 @@ def pad(
     """
     cdef Axis axes[3]
     cdef int rank = len(before), back
-    cdef int64_t channels = input.sizes[1] if channels_last else 1, volumes = input.count // channels
+    cdef int64_t channels = input.sizes[1] if channels_last else 1
+    cdef int64_t volumes = input.count // channels
     for back in range(3):
         axes[back] = Axis(1, 1, 0)
     for back in range(rank):

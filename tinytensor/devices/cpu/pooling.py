@@ -42,7 +42,9 @@ def _max_pool_volumes(
         return values, None
     winners = winners.flatten(-2)
     layers = winners.div(deep.input_size[1], rounding_mode="trunc")
-    indices = places.flatten(-3).gather(-1, winners).add_(layers, alpha=math.prod(across.input_size))
+    indices = (
+        places.flatten(-3).gather(-1, winners).add_(layers, alpha=math.prod(across.input_size))
+    )
     return values, indices.view(shape).contiguous(memory_format=layout)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy
 
-from tinytensor._cext.layout import allocate
 from tinytensor._cext.importing import share_array
+from tinytensor._cext.layout import allocate
 from tinytensor._cext.simd import resampling as loops
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format, memory_format

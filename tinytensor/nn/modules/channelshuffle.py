@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-
-
 from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
 from tinytensor.nn.modules.module import Module
-
 
 __all__ = ["ChannelShuffle"]
 

@@ -9,7 +9,13 @@ from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
 from tinytensor.nn.modules.lazy import LazyModuleMixin
 from tinytensor.nn.modules.module import Module
-from tinytensor.nn.modules.utils import _new_parameter, _ntuple, _reset_weighted_sum, _reverse_repeat_tuple, _Size
+from tinytensor.nn.modules.utils import (
+    _new_parameter,
+    _ntuple,
+    _reset_weighted_sum,
+    _reverse_repeat_tuple,
+    _Size,
+)
 from tinytensor.nn.parameter import UninitializedParameter, is_lazy
 
 __all__ = [
@@ -254,7 +260,10 @@ class _LazyConvXdMixin(LazyModuleMixin, _ConvNd):
         self.in_channels = input.size(-self._rank - 1)
         self._check_settings()
         if self.has_uninitialized_params():
-            for tensor, shape in ((self.weight, self._weight_shape()), (self.bias, (self.out_channels,))):
+            for tensor, shape in (
+                (self.weight, self._weight_shape()),
+                (self.bias, (self.out_channels,)),
+            ):
                 if is_lazy(tensor):
                     tensor.materialize(shape)
             self.reset_parameters()

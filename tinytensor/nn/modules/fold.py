@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-
-
 from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
 from tinytensor.nn.modules.module import Module

@@ -9,7 +9,6 @@ from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
 from tinytensor.nn.modules.batchnorm import _LazyNormBase, _NormBase
 
-
 __all__ = [
     "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d", "LazyInstanceNorm1d",
     "LazyInstanceNorm2d", "LazyInstanceNorm3d",

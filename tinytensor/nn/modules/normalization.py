@@ -110,9 +110,6 @@ class _ResponseNorm(Module):
         super().__init__()
         self.size, self.alpha, self.beta, self.k = size, alpha, beta, k
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
-
     def extra_repr(self) -> str:
         return f"{self.size}, {self._settings('alpha', 'beta', 'k')}"
 
@@ -120,9 +117,15 @@ class _ResponseNorm(Module):
 class LocalResponseNorm(_ResponseNorm):
     """Damps each channel by the squares of the `size` channels around it."""
 
+    def forward(self, input: Tensor) -> Tensor:
+        return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
+
 
 class CrossMapLRN2d(_ResponseNorm):
-    """LocalResponseNorm for batches of images alone."""
+    """An older LocalResponseNorm for batches of images, with the windows that PyTorch gives it.
+
+    A window reaches `(size - 1) // 2` channels each way, and always includes channel 0.
+    """
 
     def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1) -> None:
         super().__init__(size, alpha, beta, k)
@@ -130,4 +133,7 @@ class CrossMapLRN2d(_ResponseNorm):
     def forward(self, input: Tensor) -> Tensor:
         if input.dim() != 4:
             raise ValueError(f"CrossMapLRN2d: needs 4 dimensions, got shape {tuple(input.shape)}")
-        return super().forward(input)
+        reach, squares = (self.size - 1) // 2, input * input
+        others = F.pad(squares[:, 1:], (0, 0, 0, 0, reach + 1, reach))
+        sums = squares[:, :1] + others.unfold(1, 2 * reach + 1, 1).sum(-1)
+        return input * (sums * (self.alpha / self.size) + self.k) ** -self.beta

@@ -128,9 +128,9 @@ class EmbeddingBag(_Table):
         padding_idx: int | None = None,
     ) -> EmbeddingBag:
         """A layer whose table shares the memory of the matrix `embeddings`."""
-        shape = _shape_of("EmbeddingBag", embeddings)
+        rows, width = _shape_of("EmbeddingBag", embeddings)
         options = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
-        layer = cls(*shape, *options, embeddings, include_last_offset, padding_idx)
+        layer = cls(rows, width, *options, embeddings, include_last_offset, padding_idx)
         layer.weight.requires_grad = not freeze
         return layer
 

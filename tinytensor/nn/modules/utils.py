@@ -39,13 +39,19 @@ def _list_with_default(out_size: Any, defaults: Sequence[int]) -> Any:
         return out_size
     if len(defaults) <= len(out_size):
         raise ValueError(f"sizes {out_size} need a longer shape than {tuple(defaults)}")
-    return [defaults[d] if size is None else size for d, size in enumerate(out_size, -len(out_size))]
+    return [
+        defaults[d] if size is None else size for d, size in enumerate(out_size, -len(out_size))
+    ]
 
 
 def consume_prefix_in_state_dict_if_present(state_dict: dict[str, Any], prefix: str) -> None:
     """Take `prefix`, such as "module.", off each key that has it, in place."""
     for table in (state_dict, getattr(state_dict, "_metadata", {})):
-        renamed = {key.removeprefix(prefix): table.pop(key) for key in list(table) if key.startswith(prefix)}
+        renamed = {
+            key.removeprefix(prefix): table.pop(key)
+            for key in list(table)
+            if key.startswith(prefix)
+        }
         if table is not state_dict and prefix.removesuffix(".") in table:  # the module's own entry
             renamed[""] = table.pop(prefix.removesuffix("."))
         table.update(renamed)

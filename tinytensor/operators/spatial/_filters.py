@@ -88,7 +88,9 @@ def _resizing_taps(
         return _antialiased(mode, inputs, centres.astype(real), float(step))
     if mode.startswith("nearest"):
         points = numbers * step if mode == "nearest" else centres
-        return Taps.from_rows(inputs, points.astype(numpy.float32).astype(numpy.int64), numpy.ones(1))
+        return Taps.from_rows(
+            inputs, points.astype(numpy.float32).astype(numpy.int64), numpy.ones(1)
+        )
     points = (numbers * step if align_corners else centres - 0.5).astype(real)
     before = numpy.floor(points).clip(max=inputs - 1)
     fraction = (points - before).clip(max=1).astype(numpy.float64)

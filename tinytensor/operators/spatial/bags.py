@@ -36,7 +36,9 @@ def _bag_sums(
     if scales is not None:
         rows *= scales.unsqueeze(1)
     sums = rows.new_zeros(len(bounds), rows.size(1))
-    return sums.index_add_(0, _bag_of_each(ids, bounds, skipped), rows)[:-1].to(table.dtype, copy=True)
+    return sums.index_add_(0, _bag_of_each(ids, bounds, skipped), rows)[:-1].to(
+        table.dtype, copy=True
+    )
 
 
 @fused()
@@ -106,7 +108,12 @@ def _sizes(ids: Tensor, bounds: Tensor, skipped: int | None) -> Tensor:
 
 
 def _reduce(
-    table: Tensor, ids: Tensor, bounds: Tensor, scales: Tensor | None, skipped: int | None, mode: str
+    table: Tensor,
+    ids: Tensor,
+    bounds: Tensor,
+    scales: Tensor | None,
+    skipped: int | None,
+    mode: str,
 ) -> Tensor:
     if mode == "max":
         empty = (_sizes(ids, bounds, skipped) == 0).unsqueeze(1)

@@ -14,9 +14,9 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import memory_format
 from tinytensor.devices.taps import TapsByDimension
 from tinytensor.operators._precision import check_floating, widen
-from tinytensor.operators.spatial._resampling import _resample
 from tinytensor.operators.declare import NN, NN_FUNCTIONS, composite, fused
 from tinytensor.operators.spatial._filters import in_fixed_point, resizing_taps
+from tinytensor.operators.spatial._resampling import _resample
 
 Sizes = int | Sequence[int] | None
 Factors = float | Sequence[float] | None

@@ -44,7 +44,9 @@ def instance_norm(
         return batch_norm(input.contiguous(), running_mean, running_var, weight, bias, eps=eps)
     if (running_mean is None) != (running_var is None):
         raise ValueError("instance_norm: give both running_mean and running_var, or neither")
-    output, mean, variance = _group_norm(input.contiguous(), max(input.size(1), 1), weight, bias, eps)
+    output, mean, variance = _group_norm(
+        input.contiguous(), max(input.size(1), 1), weight, bias, eps
+    )
     if running_mean is not None and input.numel():
         averages = mean.mean((0, 2)), variance.mean((0, 2))
         _move_statistics(running_mean, running_var, *averages, count, momentum)
@@ -55,7 +57,7 @@ def instance_norm(
 def local_response_norm(
     input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> Tensor:
-    """Divide by `(k + alpha * m) ** beta`, where `m` is the mean square of `size` channels nearby."""
+    """Divide by `(k + alpha * m) ** beta`, for the mean square `m` of `size` channels nearby."""
     if input.ndim < 3:
         raise ValueError(f"local_response_norm: needs at least 3 dimensions, got {input.ndim}")
     if size < 1:

@@ -55,7 +55,11 @@ def _check_input(name: str, input: Tensor, rank: int) -> None:
 
 @composite(NN)
 def unfold(
-    input: Tensor, kernel_size: Ints, dilation: Ints = (1,), padding: Ints = (0,), stride: Ints = (1,)
+    input: Tensor,
+    kernel_size: Ints,
+    dilation: Ints = (1,),
+    padding: Ints = (0,),
+    stride: Ints = (1,),
 ) -> Tensor:
     """Copy each window of an image to a column: ([batch,] channels * taps, windows)."""
     _check_input("unfold", input, 2)

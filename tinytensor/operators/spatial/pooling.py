@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinytensor._cext.dtypes import int64
-from tinytensor._cext.layout import likely_format
 from tinytensor._tensor import Tensor
-from tinytensor._types import contiguous_format, memory_format
 from tinytensor.operators._indices import positions
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension
 from tinytensor.operators.declare import FUNCTION, NN, NN_FUNCTIONS, Ints, composite, fused
-from tinytensor.operators.pooling import _adaptive_sizes, _box_edges
+from tinytensor.operators.pooling import _adaptive_sizes, _box_edges, _image_format
 
 Pair = tuple[Tensor, Tensor]
 AdaptiveSize = int | Sequence[int | None]
@@ -59,10 +57,6 @@ def _check_input(name: str, input: Tensor, rank: int) -> None:
     check_floating(name, input)
 
 
-def _kept_format(input: Tensor, rank: int) -> memory_format:
-    return likely_format(input) if input.ndim == rank + 2 else contiguous_format
-
-
 def _adaptive_max(rank: int, input: Tensor, output_size: AdaptiveSize) -> Pair:
     name = f"adaptive_max_pool{rank}d"
     sizes = _adaptive_sizes(name, rank, input, output_size)
@@ -78,7 +72,7 @@ def _adaptive_max(rank: int, input: Tensor, output_size: AdaptiveSize) -> Pair:
         starts, stops = zip(*(_box_edges(input, *pair) for pair in pairs), strict=True)
         longest = [old // new + 2 * bool(old % new) for old, new in pairs]
         values, indices = _box_maxima(input, starts, stops, longest)
-    layout = _kept_format(input, rank)
+    layout = _image_format(input, rank)
     return values.contiguous(memory_format=layout), indices.contiguous(memory_format=layout)
 
 
@@ -195,7 +189,7 @@ def _declare(rank: int) -> None:
             result.scatter_(-1, indices.flatten(-rank), input.flatten(-rank))
         except (IndexError, RuntimeError) as error:
             raise RuntimeError(f"{name}: for a result of size {tuple(size)}, {error}") from None
-        layout = _kept_format(input, rank) if rank == 2 else contiguous_format
+        layout = _image_format(input, rank)
         return result.unflatten(-1, size).contiguous(memory_format=layout)
 
     @composite(NN, name=f"lp_pool{rank}d")
@@ -212,9 +206,10 @@ def _declare(rank: int) -> None:
             pool = NN_FUNCTIONS[f"max_pool{rank}d"]
             return pool(input.abs() * sign, kernel_size, stride, ceil_mode=ceil_mode) * sign
         taps = math.prod(per_dimension(f"lp_pool{rank}d", "kernel_size", kernel_size, rank, 1))
-        means = NN_FUNCTIONS[f"avg_pool{rank}d"](input**norm_type, kernel_size, stride, 0, ceil_mode)
+        pool = NN_FUNCTIONS[f"avg_pool{rank}d"]
+        means = pool(input**norm_type, kernel_size, stride, 0, ceil_mode)
         # The root has no slope at 0, and the mask keeps that NaN from the input's gradient.
-        return (means.masked_fill(means == 0, 0) * taps) ** (1 / norm_type)
+        return (means.where(means != 0, 0) * taps) ** (1 / norm_type)
 
 
 def _declare_fractional(rank: int) -> None:

@@ -115,7 +115,7 @@ def instance_norm(
 
 
 def _statistics(input: Tensor, dims: Ints, keepdim: bool = False) -> tuple[Tensor, Tensor]:
-    values = widen(input.detach())
+    values = widen(input)
     return values.mean(dims, keepdim), values.var(dims, correction=0, keepdim=keepdim)
 
 
@@ -133,7 +133,7 @@ def native_layer_norm(
     """`layer_norm`, with the means and the reciprocals of the deviations that it used."""
     output = normalization.layer_norm(input, normalized_shape, weight, bias, eps)
     dims = list(range(-len(normalized_shape), 0))
-    return _with_statistics(output, _statistics(input, dims, True), eps, weight)
+    return _with_statistics(output, _statistics(input.detach(), dims, True), eps, weight)
 
 
 @composite(FUNCTION)
@@ -169,7 +169,9 @@ def native_batch_norm(
     output = normalization.batch_norm(input, *running, weight, bias, training, momentum, eps)
     if not training:
         return _with_statistics(output, (output.new_empty(0), output.new_empty(0)), eps, weight)
-    return _with_statistics(output, _statistics(input, [0, *range(2, input.ndim)]), eps, weight)
+    return _with_statistics(
+        output, _statistics(input.detach(), [0, *range(2, input.ndim)]), eps, weight
+    )
 
 
 @composite(FUNCTION)
@@ -179,7 +181,7 @@ def batch_norm_update_stats(
     """Each channel's mean and variance, towards which the running ones move by `momentum`."""
     running = {"running_mean": running_mean, "running_var": running_var}
     normalization._check_parameters("batch_norm_update_stats", input, (input.size(1),), **running)
-    mean, variance = _statistics(input, [0, *range(2, input.ndim)])
+    mean, variance = _statistics(input.detach(), [0, *range(2, input.ndim)])
     count = len(input) * input.shape[2:].numel()
     if count > 1:
         normalization._move_statistics(running_mean, running_var, mean, variance, count, momentum)

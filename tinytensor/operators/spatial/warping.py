@@ -178,7 +178,7 @@ def grid_sample(
     return result.to(input.dtype)
 
 
-@composite(FUNCTION, aliases=["grid_sampler_2d", "grid_sampler_3d"])
+@composite(FUNCTION)
 def grid_sampler(
     input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
 ) -> Tensor:
@@ -188,10 +188,27 @@ def grid_sampler(
     """
     if not (0 <= interpolation_mode <= 2 and 0 <= padding_mode <= 2):
         raise RuntimeError(
-            f"grid_sampler: the modes must be 0, 1 or 2, got {interpolation_mode} and {padding_mode}"
+            f"grid_sampler: a mode is 0, 1 or 2, got {interpolation_mode} and {padding_mode}"
         )
     modes = MODES[interpolation_mode], PADDING_MODES[padding_mode]
     return grid_sample(input, grid, *modes, align_corners)
+
+
+def _declare_for_rank(rank: int) -> None:
+    @composite(FUNCTION, name=f"grid_sampler_{rank}d")
+    def sampler(
+        input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+    ) -> Tensor:
+        """`grid_sampler`, for this number of spatial dimensions alone."""
+        if input.ndim != rank + 2:
+            raise RuntimeError(
+                f"grid_sampler_{rank}d: needs a {rank + 2}-d input, not {input.ndim}-d"
+            )
+        return grid_sampler(input, grid, interpolation_mode, padding_mode, align_corners)
+
+
+for _rank in (2, 3):
+    _declare_for_rank(_rank)
 
 
 @composite(NN)
