@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from tinytensor._cext.tensor cimport Edge, TensorBase
+from tinytensor._cext.tensor cimport Counter, Edge, TensorBase
 
 
 cdef class Saved:
@@ -9,6 +9,8 @@ cdef class Saved:
     cdef Edge edge  # the history of a saved argument
     cdef int output  # or the place of a saved result among the node's outputs; else -1
     cdef str label
+    cdef object unpacker  # if a hook has packed the value: a function that brings it back
+    cdef Counter counter
 
 
 cdef class Read:

@@ -32,6 +32,14 @@ cdef enum:
 
 cdef dict FACTS = {"shape": "shape", "dtype": "dtype", "geometry": "_geometry"}
 
+cdef object packer = None
+
+
+def set_packer(function):
+    """`function(tensor)` may take over each saved tensor, and return what will bring it back."""
+    global packer
+    packer = function
+
 
 @cython.final
 @cython.no_gc_clear
@@ -41,10 +49,12 @@ cdef class Saved:
 
     def __init__(self, TensorBase tensor not None, str label):
         """Keep `tensor` itself, history and all."""
-        fill(self, tensor, label, None, -1)
+        fill(self, tensor, tensor, label, None, -1)
+        if self.unpacker is not None:
+            self.edge = edge_for(tensor)
 
     def unpack(self, node):
-        return restore(self, node)
+        return restore(self, node, True)
 
 
 cdef inline int check_savable(TensorBase value, str label) except -1:
@@ -55,10 +65,15 @@ cdef inline int check_savable(TensorBase value, str label) except -1:
     return 0
 
 
-cdef inline Saved fill(Saved saved, TensorBase value, str label, Edge edge, int output):
+cdef inline Saved fill(Saved saved, TensorBase value, shown, str label, Edge edge, int output):
+    """`shown` has the elements of `value`, and is what a hook gets."""
     check_savable(value, label)
     saved.value, saved.version, saved.label = value, value.counter.writes, label
     saved.edge, saved.output = edge, output
+    if packer is not None:
+        saved.unpacker = packer(shown)
+        if saved.unpacker is not None:
+            saved.value, saved.counter = None, value.counter
     return saved
 
 
@@ -69,7 +84,8 @@ cdef inline Edge edge_for(object value):
 cdef object save_argument(object value, str label):
     # The alias has no history, so a later in-place write cannot close a reference cycle.
     if isinstance(value, TensorBase):
-        return fill(Saved.__new__(Saved), alias(<TensorBase>value), label, edge_for(value), -1)
+        bare = alias(<TensorBase>value)
+        return fill(Saved.__new__(Saved), bare, value, label, edge_for(value), -1)
     if type(value) is tuple:
         for item in <tuple>value:
             if isinstance(item, TensorBase):
@@ -77,15 +93,21 @@ cdef object save_argument(object value, str label):
     return tuple(value) if type(value) is list else value
 
 
-cdef TensorBase restore(Saved saved, object node):
+cdef TensorBase restore(Saved saved, object node, bint with_history):
     cdef TensorBase value = saved.value
-    if value.counter.writes != saved.version:
+    cdef bint is_original = value is not None
+    if not is_original:
+        value = alias(<TensorBase?>saved.unpacker())
+        is_original = value.counter is saved.counter  # a copy is safe from later writes
+    if is_original and value.counter.writes != saved.version:
         raise RuntimeError(
             f"backward: {node.operator} saved its {saved.label} (shape {tuple(value.shape)}) at "
             f"version {saved.version}, and an in-place operation has since modified it to version "
             f"{value.counter.writes}; use the out-of-place form or clone it first"
         )
-    if (saved.edge is None and saved.output < 0) or not thread_state().grad_enabled:
+    if saved.edge is None and saved.output < 0:
+        return value
+    if not (with_history or thread_state().grad_enabled):
         return value
     value = alias(value)  # create_graph: gradients of the gradient flow through this value too
     set_history(value, saved.edge if saved.output < 0 else new_edge(node, saved.output, value))
@@ -94,7 +116,7 @@ cdef TensorBase restore(Saved saved, object node):
 
 cdef object unpack(object value, object node):
     if type(value) is Saved:
-        return restore(<Saved>value, node)
+        return restore(<Saved>value, node, False)
     if type(value) is list:
         return tuple([unpack(item, node) for item in <list>value])
     return value
@@ -285,7 +307,8 @@ cdef class Derivative:
                 value = (<tuple>result)[read.place] if isinstance(result, tuple) else result
                 if isinstance(value, TensorBase):
                     own = read.place if read.place < outputs and is_differentiable(value) else -1
-                    value = fill(Saved.__new__(Saved), alias(value), read.name, None, own)
+                    value = alias(value)
+                    value = fill(Saved.__new__(Saved), value, value, read.name, None, own)
             Py_INCREF(value)
             PyTuple_SET_ITEM(values, slot, value)
         return rule.function, values

@@ -36,13 +36,13 @@ class _Switches(threading.local):
 switches = _Switches()
 
 
-def _tensors_in(values: Any) -> list[Tensor]:
+def tensors_in(values: Any) -> list[Tensor]:
     found = []
     for value in values:
         if isinstance(value, Tensor):
             found.append(value)
         elif type(value) in (tuple, list):
-            found += _tensors_in(value)
+            found += tensors_in(value)
     return found
 
 
@@ -73,7 +73,7 @@ class _Caster(Handler):
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if operator.name not in _GOVERNED or kwargs.get("out") is not None:
             return operator(*args, **kwargs)
-        tensors = [t for t in _tensors_in((*args, *kwargs.values())) if t.dtype in _CASTABLE]
+        tensors = [t for t in tensors_in((*args, *kwargs.values())) if t.dtype in _CASTABLE]
         for place in switches.enabled.intersection(RULES, [t.device.type for t in tensors]):
             rule = RULES[place].get(operator.name)
             if rule == OPEN and operator.is_composite:

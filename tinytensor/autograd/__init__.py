@@ -1,7 +1,8 @@
 """Automatic differentiation. Start reading at `tape.py`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from tinytensor._lazy import offer as _offer
 from tinytensor.autograd import _methods  # noqa: F401 (attaches them to Tensor)
 from tinytensor.autograd._backward import backward, grad
 from tinytensor.autograd.anomaly_mode import (
@@ -22,6 +23,7 @@ from tinytensor.autograd.grad_mode import (
 )
 
 if TYPE_CHECKING:
+    from tinytensor.autograd import graph  # noqa: F401
     from tinytensor.autograd._gradcheck import gradcheck, gradgradcheck
 
 __all__ = [
@@ -43,10 +45,8 @@ __all__ = [
     "set_grad_enabled",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name in ("gradcheck", "gradgradcheck"):
-        from tinytensor.autograd import _gradcheck
-
-        return getattr(_gradcheck, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+_offer(
+    globals(),
+    modules=("graph",),
+    names=dict.fromkeys(("gradcheck", "gradgradcheck"), "tinytensor.autograd._gradcheck"),
+)

@@ -42,6 +42,8 @@ def _can_have_gradient(value: object) -> bool:
 class FunctionCtx:
     """What the forward of a `Function` leaves for its backward. Any attribute may be set on it."""
 
+    _reaches_every_leaf = True  # false in a pass that wants only some gradients, as `grad` does
+
     def __init__(self, needs_input_grad: tuple[bool, ...] = ()) -> None:
         self.needs_input_grad = needs_input_grad
         self.materialize_grads = True
@@ -152,6 +154,7 @@ class FunctionNode(Node):
                 form.model.new_zeros(form.shape) if grad is None and form is not None else grad
                 for grad, form in zip(grads, self.forms, strict=True)
             ]
+        self.ctx._reaches_every_leaf = needed is None
         returned = self.function.backward(self.ctx, *grads)
         results = returned if isinstance(returned, tuple) else (returned,)
         count = len(self.edges)

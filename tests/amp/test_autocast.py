@@ -1,0 +1,106 @@
+import threading
+
+import pytest
+import torch
+
+import tinytensor
+from tests.harness.programs import check_program, check_refused
+from tinytensor._cext.state import thread_state
+from tinytensor._intercept import Handler
+
+
+def test_a_model_trains_as_in_pytorch():
+    results = []
+    for lib in (tinytensor, torch):
+        lib.manual_seed(0)
+        nn = lib.nn
+        model = nn.Sequential(
+            nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.Flatten(), nn.LayerNorm(8), nn.Linear(8, 3)
+        )
+        with lib.autocast("cpu"):
+            logits = model(lib.randn(4, 1, 4, 4))
+            loss = nn.functional.cross_entropy(logits, lib.arange(4) % 3)
+        loss.backward()
+        grad = model[0].weight.grad
+        assert [t.dtype for t in (logits, loss, grad)] == [lib.bfloat16, lib.float32, lib.float32]
+        results.append([loss.item(), *grad.flatten().tolist()])
+    assert results[0] == pytest.approx(results[1], abs=0.02)
+
+
+def test_exceptions_and_switches_are_pytorchs():
+    def program(lib):
+        x, seen = lib.ones(2, 2), []
+
+        @lib.autocast("cpu", lib.float16)
+        def look():
+            seen.append([(x @ x).dtype, lib.get_autocast_dtype("cpu"), lib.is_autocast_enabled()])
+
+        with lib.cpu.amp.autocast():
+            look()
+            with lib.autocast("cpu", enabled=False):
+                seen.append([(x @ x).dtype, lib.is_autocast_enabled("cpu")])
+            left = x.double() @ x.double(), lib.mm(x, x, out=x.clone()), x.clone().addmm_(x, x)
+            seen.append([t.dtype for t in (x @ x, lib.cat([x, x @ x]), (x @ x).prod(), *left)])
+        return str([seen, (x @ x).dtype, lib.get_autocast_dtype("cpu")])
+
+    check_program(program)
+
+
+def test_it_leaves_the_stack_when_off_and_belongs_to_its_thread():
+    x, seen = tinytensor.ones(2, 2), []
+    with Handler():
+        tinytensor.set_autocast_enabled("cpu", True)
+    thread = threading.Thread(target=lambda: seen.append((x @ x).dtype))
+    thread.start()
+    thread.join()
+    seen.append((x @ x).dtype)
+    with tinytensor.autocast("cpu", enabled=False):
+        assert thread_state().handlers is None
+    tinytensor.set_autocast_enabled("cpu", False)
+    assert (seen, thread_state().handlers) == ([tinytensor.float32, tinytensor.bfloat16], None)
+
+
+def test_a_cast_weight_is_never_stale():
+    x, weight = tinytensor.ones(1, 1), tinytensor.ones(1, 1, requires_grad=True)
+    with tinytensor.autocast("cpu"):
+        with tinytensor.no_grad():
+            x @ weight
+        assert (x @ weight).requires_grad
+        weight.detach().add_(1)
+        assert (x @ weight).item() == 2
+
+
+@pytest.mark.parametrize("cast", [None, "float32"])
+def test_a_custom_function_runs_backward_as_it_ran_forward(cast):
+    def program(lib):
+        seen = []
+
+        class Square(lib.autograd.Function):
+            @staticmethod
+            @lib.amp.custom_fwd(device_type="cpu", cast_inputs=cast and getattr(lib, cast))
+            def forward(ctx, x):
+                seen.append((x.dtype, lib.is_autocast_enabled("cpu")))
+                return x @ x
+
+            @staticmethod
+            @lib.amp.custom_bwd(device_type="cpu")
+            def backward(ctx, grad):
+                seen.append((grad.dtype, lib.is_autocast_enabled("cpu")))
+                return grad
+
+        with lib.autocast("cpu"):
+            y = Square.apply(lib.ones(2, 2, dtype=lib.bfloat16, requires_grad=True))
+        y.sum().backward()
+        return str(seen)
+
+    check_program(program)
+
+
+def test_what_cannot_be_done_is_refused_or_disabled():
+    check_refused(lambda lib: lib.autocast("meta"))
+    check_refused(lambda lib: lib.autocast(lib.device("cpu")))
+    with (
+        pytest.warns(UserWarning, match="disabled"),
+        tinytensor.autocast("cpu", tinytensor.float32),
+    ):
+        assert not tinytensor.is_autocast_enabled("cpu")

@@ -1,0 +1,105 @@
+"""Hooks that choose how the tape keeps tensors between forward and backward."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from tinytensor._cext.recording import set_packer
+from tinytensor._tensor import Tensor
+from tinytensor.autograd.grad_mode import no_grad
+from tinytensor.autograd.tape import Node
+
+__all__ = [
+    "Node", "disable_saved_tensors_hooks", "increment_version", "save_on_cpu",
+    "saved_tensors_hooks",
+]  # fmt: skip
+
+
+class _Active(threading.local):
+    def __init__(self) -> None:
+        self.hooks: list[saved_tensors_hooks] = []  # the last one applies
+        self.refusal: str | None = None
+
+
+_active = _Active()
+_lock = threading.Lock()
+_open_blocks = 0  # in all threads; while there are none, recording never calls `_pack`
+
+
+def _count_block(change: int) -> None:
+    global _open_blocks
+    with _lock:
+        _open_blocks += change
+        set_packer(_pack if _open_blocks else None)
+
+
+def _pack(tensor: Tensor) -> Callable[[], Tensor] | None:
+    if not _active.hooks:
+        return None
+    with no_grad():
+        packed = _active.hooks[-1].pack_hook(tensor)
+    unpack_hook = _active.hooks[-1].unpack_hook
+
+    def unpack() -> Tensor:
+        unpacked = unpack_hook(packed)
+        if not isinstance(unpacked, Tensor):
+            raise TypeError(f"unpack_hook: must return a tensor, got {type(unpacked).__name__}")
+        return unpacked
+
+    return unpack
+
+
+class saved_tensors_hooks:
+    """In this block, the tape keeps `pack_hook(tensor)` in place of each tensor that it saves.
+
+    Backward gets the values from `unpack_hook` of that.
+    """
+
+    def __init__(
+        self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]
+    ) -> None:
+        self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
+
+    def __enter__(self) -> None:
+        if _active.refusal is not None:
+            raise RuntimeError(_active.refusal)
+        _active.hooks.append(self)
+        _count_block(1)
+
+    def __exit__(self, *exception: object) -> None:
+        _active.hooks.pop()
+        _count_block(-1)
+
+
+class save_on_cpu(saved_tensors_hooks):
+    """Saved tensors wait on the cpu, and go back to their device for backward.
+
+    `pin_memory` and its `device_type` ask only for speed, and change nothing.
+    """
+
+    def __init__(self, pin_memory: bool = False, device_type: str = "cuda") -> None:
+        super().__init__(
+            lambda tensor: (tensor.device, tensor.detach().cpu()),
+            lambda packed: packed[1].to(packed[0]),
+        )
+
+
+@contextlib.contextmanager
+def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
+    """In this block, `saved_tensors_hooks` raises a RuntimeError with this message."""
+    if _active.hooks:
+        raise RuntimeError(error_message)
+    before, _active.refusal = _active.refusal, error_message
+    try:
+        yield
+    finally:
+        _active.refusal = before
+
+
+def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
+    """Tell the tape of a write that it could not see, such as one through NumPy."""
+    for written in [tensor] if isinstance(tensor, Tensor) else tensor:
+        written._count_write()
