@@ -19,6 +19,7 @@ from tinytensor import _types
 from tinytensor._cext import dtypes, importing, transfer, views
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.storage import Storage
+from tinytensor._lazy import offer as _offer
 from tinytensor._tensor import Tensor
 from tinytensor.devices import get_backend
 from tinytensor.devices.generator import Generator
@@ -190,3 +191,6 @@ def _rebuild_from_type_v2(
         raise pickle.UnpicklingError("the fields of a tensor must be a tuple")
     plain = func(*args)
     return set_state(plain._alias_as(new_type).requires_grad_(plain.requires_grad), state)
+
+
+_offer(globals())

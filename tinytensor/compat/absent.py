@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from tinytensor import _types
-from tinytensor.compat.registry import defer, lack, provide, refuse
+from tinytensor.compat.registry import defer, lack, provide, refuse, unchanged
 
 
 def _choices(modules: str, name: str, members: str) -> None:
@@ -53,7 +53,8 @@ _FEATURE = "function transforms"
 lack(", func", _FEATURE, "vmap")
 lack("func", _FEATURE, "grad grad_and_value vjp jvp jacrev jacfwd hessian stack_module_state")
 lack("autograd.forward_ad", "forward-mode gradients", "dual_level make_dual unpack_dual")
-lack("_C", "a dispatcher", "DispatchKeySet _ExcludeDispatchKeyGuard")
+lack("_C", "a dispatcher", "_ExcludeDispatchKeyGuard")
+provide("_C", DispatchKeySet=lambda key: frozenset([key]))
 _choices("_C", "DispatchKey", "CPU CUDA Meta Autograd AutocastCPU AutocastCUDA AutocastXPU")
 lack("utils._python_dispatch", "a dispatcher", "TorchDispatchMode")
 lack("utils.flop_counter", "a dispatcher", "FlopCounterMode")
@@ -61,6 +62,9 @@ lack("_subclasses, _subclasses.fake_tensor", "fake tensors", "FakeTensor FakeTen
 lack("utils.cpp_extension", "C++ extensions", "load load_inline BuildExtension CppExtension")
 lack("utils.cpp_extension", "C++ extensions", "CUDAExtension")
 lack("utils.data", "data pipes", "IterDataPipe MapDataPipe")
+lack("utils.data.datapipes.iter", "data pipes", "Batcher")
+provide("utils.data", functional_datapipe=lambda name, **options: unchanged)  # names a data pipe
+lack("_tensor_str", "PyTorch's own printer", "PRINT_OPTS _add_suffixes _tensor_str _str_intern")
 lack("hub", "a loader of code from repositories", "load list help")
 lack("cuda", "CUDA graphs", "CUDAGraph graph make_graphed_callables")
 
@@ -125,6 +129,9 @@ provide("distributed", group=type("group", (), {"WORLD": None}))
 provide("distributed.constants", default_pg_timeout=timedelta(minutes=30))
 lack("nn.parallel, nn.parallel.distributed", _FEATURE, "DistributedDataParallel")
 lack("distributed.nn, distributed.nn.functional", _FEATURE, "all_gather all_reduce")
+lack("distributed.autograd", _FEATURE, "backward context")
+lack("distributed.checkpoint", _FEATURE, "load save")
+lack("distributed._functional_collectives", _FEATURE, "all_gather_tensor wait_tensor")
 lack("distributed.algorithms.join", _FEATURE, "Join")
 lack("distributed.optim", _FEATURE, "ZeroRedundancyOptimizer")
 lack("distributed, distributed.device_mesh", _FEATURE, "DeviceMesh init_device_mesh")

@@ -82,6 +82,25 @@ def _parse_to(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
     return device, named["dtype"], named["non_blocking"], named["memory_format"]
 
 
+@provided("utils")
+def swap_tensors(t1: Tensor, t2: Tensor) -> None:
+    """Exchange all that two leaves hold, and keep their identities."""
+    if not (t1.is_leaf and t2.is_leaf):
+        raise RuntimeError("swap_tensors: tinytensor can swap only tensors with no history")
+    held = [(type(t), vars(t), t.data, t.requires_grad, t.grad) for t in (t2, t1)]
+    for tensor, (kind, attributes, data, requires_grad, grad) in zip((t1, t2), held, strict=True):
+        tensor.grad, tensor.requires_grad = None, False
+        tensor.__class__, tensor.__dict__, tensor.data = kind, attributes, data
+        tensor.requires_grad, tensor.grad = requires_grad, grad
+
+
+@provided("__config__")
+def show() -> str:
+    from tinytensor import _info  # slow to import
+
+    return "\n".join(_info.lines())
+
+
 @contextlib.contextmanager
 def _without_overrides() -> Iterator[None]:
     state = thread_state()

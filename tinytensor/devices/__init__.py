@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from tinytensor._cext.storage import wrap_memory
 from tinytensor._cext.tensor import install_host
 from tinytensor._types import device
 from tinytensor.devices.cpu import CpuBackend
 from tinytensor.devices.interface import INTERFACE_VERSION, Backend, OutOfMemoryError
 
-__all__ = ["INTERFACE_VERSION", "Backend", "OutOfMemoryError", "get_backend"]
+__all__ = ["INTERFACE_VERSION", "Backend", "OutOfMemoryError", "get_backend", "wrap_memory"]
 
 _ENTRY_POINTS = "tinytensor.backends"
 _BUILT_IN = {"meta": "MetaBackend", "reference": "ReferenceBackend"}

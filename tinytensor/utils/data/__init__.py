@@ -1,5 +1,6 @@
 """Data sets, the orders in which to read them, and the loader that makes batches."""
 
+from tinytensor._lazy import offer as _offer
 from tinytensor.utils.data._utils.collate import default_collate, default_convert
 from tinytensor.utils.data.dataloader import DataLoader, _DatasetKind, get_worker_info
 from tinytensor.utils.data.dataset import (
@@ -28,3 +29,6 @@ __all__ = [
     "SubsetRandomSampler", "TensorDataset", "WeightedRandomSampler", "_DatasetKind",
     "default_collate", "default_convert", "get_worker_info", "random_split",
 ]  # fmt: skip
+
+
+_offer(globals())
