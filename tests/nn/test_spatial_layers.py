@@ -34,8 +34,8 @@ LAYERS = {
 }
 FOR_EACH_RANK = """
     AdaptiveMaxPool{}d(2,True) LPPool{}d(2,2,1) ReflectionPad{}d(2) ReplicationPad{}d(1)
-    CircularPad{}d(2) ConstantPad{}d(1,2.5) ZeroPad{}d(1) LazyConv{}d(3,2) LazyConvTranspose{}d(3,2,2)
-    LazyBatchNorm{}d() LazyInstanceNorm{}d()
+    CircularPad{}d(2) ConstantPad{}d(1,2.5) ZeroPad{}d(1) LazyConv{}d(3,2)
+    LazyConvTranspose{}d(3,2,2) LazyBatchNorm{}d() LazyInstanceNorm{}d()
 """
 for rank in (1, 2, 3):
     LAYERS |= dict.fromkeys(

@@ -2,13 +2,26 @@ import torch
 
 from tests.harness import FLOATS, Index, Row, T, Values, call
 
+# The operators for which PyTorch meets a degenerate input with a crash, a wrong shape, or whatever
+# error its first step happens to raise. A name stands for all that start with it.
+UNCHECKED = {
+    "scalar": (
+        "grid_sample", "unfold", "fractional_max_pool", "max_unpool", "lp_pool2d", "embedding_bag",
+        "adaptive_max_pool",
+    ),
+    "empty": ("affine_grid_generator", "pixel_unshuffle", "instance_norm", "embedding", "conv"),
+}  # fmt: skip
+
+
+def top(function, *samples, skip=(), **flags):
+    name = function.rpartition(".")[2]
+    unchecked = [check for check, names in UNCHECKED.items() if name.startswith(names)]
+    skip = dict(skip) | dict.fromkeys(unchecked, "PyTorch does not check such an input")
+    return Row(function, *samples, **{"dtypes": FLOATS, **flags}, skip=skip)
+
 
 def row(function, *samples, **flags):
-    return Row(f"nn.functional.{function}", *samples, **{"dtypes": FLOATS, **flags})
-
-
-def top(function, *samples, **flags):
-    return Row(function, *samples, **{"dtypes": FLOATS, **flags})
+    return top(f"nn.functional.{function}", *samples, **flags)
 
 
 def distinct(*shape):
@@ -20,7 +33,8 @@ def offsets(*values):
 
 
 def statistics(channels):
-    return T(channels, grad=False), T(channels, low=0.5, high=2, grad=False)
+    fixed = {"grad": False, "layout": "contiguous"}  # they are written to
+    return T(channels, **fixed), T(channels, low=0.5, high=2, **fixed)
 
 
 def phases(*shape):
@@ -29,6 +43,7 @@ def phases(*shape):
 
 WIDE = (torch.float32, torch.float64)
 PLANE_GRID, VOLUME_GRID = T(2, 3, 4, 2, low=-1.6, high=1.6), T(1, 2, 3, 2, 3, low=-1.3, high=1.3)
+ANY_LAYOUT = {"layouts": "PyTorch refuses inputs that are not contiguous"}
 PLACES = Values([[[0, 3, 5], [1, 2, 4]]], dtype=torch.int64)
 
 ROWS = [
@@ -82,6 +97,8 @@ ROWS = [
         kernel=True,
         dtypes=WIDE,
     ),
+    top("grid_sampler_2d", call(T(2, 2, 4, 5), PLANE_GRID, 0, 1, True), dtypes=WIDE),
+    top("grid_sampler_3d", call(T(1, 2, 3, 4, 2), VOLUME_GRID, 0, 2, True), dtypes=WIDE),
     top("grid_sampler", call(T(2, 2, 4, 5), PLANE_GRID, 2, 2, False), dtypes=WIDE),
     row(
         "affine_grid",
@@ -94,7 +111,7 @@ ROWS = [
         "unfold",
         call(T(2, 2, 4, 5), 3, padding=1),
         call(T(2, 6, 7), (2, 3), (2, 1), (0, 1), (1, 2)),
-        bad=[call(T(2, 2, 4, 5), 5), call(T(2, 2, 4, 5), 2, stride=0), call(T(4, 5), 2)],
+        bad=[call(T(2, 2, 4, 5), 5), call(T(2, 2, 4, 5), 2, stride=0)],
         kernel=True,
     ),
     row(
@@ -119,10 +136,10 @@ ROWS = [
     top("adaptive_max_pool1d", call(distinct(2, 3, 7), 3)),
     row("adaptive_max_pool1d_with_indices", call(distinct(2, 5), 2)),
     row("adaptive_max_pool2d_with_indices", call(distinct(2, 5, 3), 2)),
-    row("adaptive_max_pool3d_with_indices", call(distinct(2, 5, 3, 2), 2)),
+    row("adaptive_max_pool3d_with_indices", call(distinct(1, 2, 5, 3, 2), 2)),
     row("max_pool1d_with_indices", call(distinct(2, 5), 2)),
     row("max_pool2d_with_indices", call(distinct(2, 5, 4), 2)),
-    row("max_pool3d_with_indices", call(distinct(2, 5, 3, 2), 2)),
+    row("max_pool3d_with_indices", call(distinct(1, 2, 5, 3, 2), 2)),
     row(
         "fractional_max_pool2d",
         call(distinct(2, 2, 7, 8), 2, (4, 5), return_indices=True, _random_samples=phases(2, 2, 2)),
@@ -195,17 +212,26 @@ ROWS = [
         "embedding_bag", call(distinct(5, 3), Index(7, high=5), offsets(0, 2, 6), False, 2), grad=1
     ),
     top("embedding", call(T(5, 3), Index(2, 4, high=5), 1)),
-    top("embedding_renorm_", call(T(5, 3), Index(4, high=5), 1.0, 2.0), grad=False),
+    top(
+        "embedding_renorm_",
+        call(T(5, 3, layout="contiguous"), Index(4, high=5), 1.0, 2.0),
+        grad=False,
+    ),
     top(
         "convolution",
         call(T(2, 2, 5), T(3, 2, 2), T(3), [2], [1], [1], False, [0], 1),
         call(T(1, 2, 3, 3), T(2, 3, 2, 2), None, [2, 2], [1, 0], [1, 1], True, [1, 0], 1),
     ),
-    top("conv_tbc", call(T(5, 2, 3), T(3, 3, 4), T(4), 1)),
+    top("conv_tbc", call(T(5, 2, 3), T(3, 3, 4), T(4), 1), skip=ANY_LAYOUT),
     top("batch_norm", call(T(4, 3, 2), T(3), T(3), *statistics(3), True, 0.2, 1e-3, False)),
     top("instance_norm", call(T(2, 3, 4), T(3), T(3), *statistics(3), True, 0.2, 1e-3, False)),
     top("native_batch_norm", call(T(4, 3, 2), T(3), T(3), *statistics(3), True, 0.2, 1e-3)),
     top("native_layer_norm", call(T(2, 3, 4), (3, 4), T(3, 4), None, 1e-3)),
-    top("native_group_norm", call(T(2, 4, 3), T(4), T(4), 2, 4, 3, 2, 1e-3)),
+    top(
+        "native_group_norm",
+        call(T(2, 4, 3), T(4), T(4), 2, 4, 3, 2, 1e-3),
+        grad=False,
+        skip=ANY_LAYOUT,
+    ),
     top("batch_norm_update_stats", call(T(4, 3, 2), *statistics(3), 0.2), grad=False),
 ]

@@ -87,7 +87,7 @@ def pad(
     `before` is the border ahead of each of the last 1 to 3 dimensions.
     """
     cdef Axis axes[3]
-    cdef int rank = len(before), back
+    cdef int rank = len(before), back, dim
     cdef int64_t channels = input.sizes[1] if channels_last else 1
     cdef int64_t volumes = input.count // channels
     for back in range(3):
@@ -96,9 +96,9 @@ def pad(
         dim = input.rank - 1 - back
         axes[back] = Axis(input.sizes[dim], output.sizes[dim], before[rank - 1 - back])
         volumes //= input.sizes[dim]
-    cdef Job job = Job(
-        axes[2], axes[1], axes[0],
-        {"reflect": REFLECT, "replicate": REPLICATE, "circular": CIRCULAR}[mode],
-        channels * input.dtype.itemsize, address_of(input), address_of(output),
-    )
+    cdef Job job
+    job.deep, job.down, job.across = axes[2], axes[1], axes[0]
+    job.mode = {"reflect": REFLECT, "replicate": REPLICATE, "circular": CIRCULAR}[mode]
+    job.entry = channels * input.dtype.itemsize
+    job.input, job.output = address_of(input), address_of(output)
     parallel_for(backward_volumes if backward else forward_volumes, &job, volumes, output.count, 0)

@@ -1,4 +1,4 @@
-"""Interpolation and other separable linear maps, for float32 and uint8: one pass for each dimension."""
+"""Interpolation, for float32 and uint8: a dimension at a time."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ def instance_norm(
     count = input.shape[2:].numel()
     if use_input_stats and count == 1:
         raise ValueError(
-            f"instance_norm: needs more than 1 position in a channel, got shape {tuple(input.shape)}"
+            f"instance_norm: needs several positions in a channel, got shape {tuple(input.shape)}"
         )
     _check_parameters(
         "instance_norm", input, (input.size(1),),
@@ -63,7 +63,7 @@ def local_response_norm(
     if size < 1:
         raise RuntimeError(f"local_response_norm: size must be positive, got {size}")
     if input.numel() == 0:
-        return input.clone()
+        return input
     values = widen(input)
     squares = NN_FUNCTIONS["pad"]((values * values).flatten(2), (0, 0, size // 2, (size - 1) // 2))
     means = NN_FUNCTIONS["avg_pool2d"](squares, (size, 1), 1).view(input.shape)

@@ -59,8 +59,8 @@ def _check_input(name: str, input: Tensor, rank: int) -> None:
 
 def _adaptive_max(rank: int, input: Tensor, output_size: AdaptiveSize) -> Pair:
     name = f"adaptive_max_pool{rank}d"
-    sizes = _adaptive_sizes(name, rank, input, output_size)
     _check_input(name, input, rank)
+    sizes = _adaptive_sizes(name, rank, input, output_size)
     own, shape = input.shape[-rank:], (*input.shape[:-rank], *sizes)
     if 0 in shape:
         values = input[(..., *[slice(1)] * rank)].expand(shape).clone()

@@ -119,6 +119,12 @@ def _statistics(input: Tensor, dims: Ints, keepdim: bool = False) -> tuple[Tenso
     return values.mean(dims, keepdim), values.var(dims, correction=0, keepdim=keepdim)
 
 
+def _channel_statistics(name: str, input: Tensor) -> tuple[Tensor, Tensor]:
+    if input.numel() == 0:
+        raise RuntimeError(f"{name}: an input of shape {tuple(input.shape)} has no statistics")
+    return _statistics(input.detach(), normalization._other_dims(input))
+
+
 def _with_statistics(
     output: Tensor, statistics: tuple[Tensor, Tensor], eps: float, weight: Tensor | None
 ) -> Three:
@@ -149,7 +155,7 @@ def native_group_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`group_norm` of the input seen as (N, C, HxW), with its means and reciprocal deviations."""
     output = normalization.group_norm(input.reshape(N, C, HxW), group, weight, bias, eps)
-    statistics = _statistics(input.reshape(N, group, C // group * HxW), [2])
+    statistics = _statistics(input.detach().reshape(N, group, C // group * HxW), [2])
     return _with_statistics(output.view(input.shape), statistics, eps, weight)
 
 
@@ -169,9 +175,7 @@ def native_batch_norm(
     output = normalization.batch_norm(input, *running, weight, bias, training, momentum, eps)
     if not training:
         return _with_statistics(output, (output.new_empty(0), output.new_empty(0)), eps, weight)
-    return _with_statistics(
-        output, _statistics(input.detach(), [0, *range(2, input.ndim)]), eps, weight
-    )
+    return _with_statistics(output, _channel_statistics("native_batch_norm", input), eps, weight)
 
 
 @composite(FUNCTION)
@@ -181,7 +185,7 @@ def batch_norm_update_stats(
     """Each channel's mean and variance, towards which the running ones move by `momentum`."""
     running = {"running_mean": running_mean, "running_var": running_var}
     normalization._check_parameters("batch_norm_update_stats", input, (input.size(1),), **running)
-    mean, variance = _statistics(input.detach(), [0, *range(2, input.ndim)])
+    mean, variance = _channel_statistics("batch_norm_update_stats", input)
     count = len(input) * input.shape[2:].numel()
     if count > 1:
         normalization._move_statistics(running_mean, running_var, mean, variance, count, momentum)

@@ -201,9 +201,7 @@ def _declare_for_rank(rank: int) -> None:
     ) -> Tensor:
         """`grid_sampler`, for this number of spatial dimensions alone."""
         if input.ndim != rank + 2:
-            raise RuntimeError(
-                f"grid_sampler_{rank}d: needs a {rank + 2}-d input, not {input.ndim}-d"
-            )
+            raise RuntimeError(f"grid_sampler_{rank}d: got a {input.ndim}-d input")
         return grid_sampler(input, grid, interpolation_mode, padding_mode, align_corners)
 
 
