@@ -69,3 +69,55 @@ def test_elements_of_a_source_beyond_the_index_get_no_gradient():
     source = tinytensor.ones(2, 3, requires_grad=True)
     tinytensor.zeros(2, 2).scatter(1, tinytensor.tensor([[1, 0]]), source).sum().backward()
     assert source.grad.tolist() == [[1, 1, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("bad", [-301, 300, 2**40, -(2**63)])
+def test_one_bad_index_among_many_is_found_while_reading(bad):
+    table, index = tinytensor.ones(300, 300), tinytensor.zeros(100_000, dtype=tinytensor.int64)
+    index[77_777] = bad
+    with threads(3):
+        for read in (
+            lambda: table[index],
+            lambda: table[0, index],
+            lambda: table[index * 0, index],
+        ):
+            with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):
+                read()
+
+
+def test_more_index_tensors_than_one_pass_takes():
+    check_kernel(lambda lib, x, index: x[tuple(index)], T(2, 2, 2, 2, 2, 2, 2), Index(7, 9, high=2))
+
+
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_cat_of_many_small_pieces(dim):
+    shapes = [(*(31, 29, 7)[:dim], size, *(31, 29, 7)[dim + 1 :]) for size in (1, 0, 17, 3, 40)]
+    check_kernel("cat", [T(*shape) for shape in shapes * 2], dim)
+
+
+@pytest.mark.parametrize("name", ["tril", "triu"])
+def test_triangles_of_many_matrices(name):
+    check_kernel(name, T(5, 211, 190), -3)
+    check_kernel(lambda lib, x: getattr(x.clone().mT, name + "_")(2), T(5, 211, 190))
+
+
+def test_an_element_that_is_left_out_shares_no_gradient_of_a_tie():
+    start, source = tinytensor.zeros(1), tinytensor.zeros(2, requires_grad=True)
+    start.scatter_reduce(
+        0, tinytensor.tensor([0, 0]), source, "amax", include_self=False
+    ).backward()
+    assert source.grad.tolist() == [0.5, 0.5]
+
+
+def test_second_gradient_of_a_product_with_zeros():
+    source = tinytensor.tensor([0.0, 3, 0, 0, 2, 5], dtype=tinytensor.float64, requires_grad=True)
+    start = tinytensor.tensor([2.0, 4, 0], dtype=tinytensor.float64, requires_grad=True)
+    index = tinytensor.tensor([0, 0, 1, 1, 1, 2])
+    check = tinytensor.autograd.gradgradcheck
+    assert check(lambda x, y: x.scatter_reduce(0, index, y, "prod"), (start, source))
+
+
+def test_as_strided_scatter_passes_the_gradient_of_what_it_keeps():
+    whole, part = (tinytensor.ones(size, requires_grad=True) for size in (4, 2))
+    whole.as_strided_scatter(part, (2,), (1,), 1).backward(tinytensor.arange(1.0, 5))
+    assert (whole.grad.tolist(), part.grad.tolist()) == ([1, 0, 0, 4], [2, 3])

@@ -5,6 +5,7 @@ indexed dimension, and the inner loop adds the step that each index names.
 """
 
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from tinytensor._cext cimport dtypes
 from tinytensor._cext.layout cimport may_overlap_itself
@@ -13,9 +14,13 @@ from tinytensor._cext.moves cimport (
 )
 from tinytensor._cext.parallel cimport Share, count_shares, parallel_for
 from tinytensor._cext.planner cimport (
-    BlockLoop, Grid, Plan, add_tensor, run_plan, simplify, start_plan, walk
+    BlockLoop, Grid, MAX_OPERANDS, Plan, add_tensor, run_plan, simplify, start_plan, walk
 )
 from tinytensor._cext.tensor cimport MAX_RANK, TensorBase
+
+
+cdef enum:
+    STRETCH = 256  # offsets that are summed at a time, in L1
 
 
 cdef void name_culprit(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
@@ -46,38 +51,67 @@ cpdef check_indices(TensorBase index, int64_t low, int64_t high):
         raise IndexError(f"index {bounds.culprit} is out of bounds for size {high}")
 
 
+cdef struct Offsets:
+    int count
+    Axis axes[MAX_OPERANDS]
+
+
 cdef void add_steps(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
-    cdef Axis axis = (<Axis*>job)[0]
-    cdef Grid total = grids[0], index = grids[1]
-    cdef int64_t row, column, entry
+    cdef Offsets* offsets = <Offsets*>job
+    cdef int64_t totals[STRETCH]
+    cdef int64_t row, left, width, column, entry, size, step, signs
+    cdef Grid grid
+    cdef int k
     for row in range(rows):
-        for column in range(columns):
-            entry = position(index.data + row * index.down + column * index.across, axis.size)
-            (<int64_t*>(total.data + row * total.down + column * total.across))[0] += (
-                entry * axis.stride
-            )
+        for left from 0 <= left < columns by STRETCH:
+            width = min(<int64_t>STRETCH, columns - left)
+            memset(totals, 0, width * sizeof(int64_t))
+            for k in range(offsets.count):
+                grid, size, step = grids[k + 1], offsets.axes[k].size, offsets.axes[k].stride
+                grid.data += row * grid.down + left * grid.across
+                signs = 0
+                for column in range(width):
+                    entry = position(grid.data + column * grid.across, size)
+                    signs |= entry | (size - 1 - entry)
+                    totals[column] += entry * step
+                if signs < 0:
+                    offsets.axes[k].broken = True
+            grid = grids[0]
+            grid.data += row * grid.down + left * grid.across
+            for column in range(width):
+                (<int64_t*>(grid.data + column * grid.across))[0] = totals[column]
 
 
-def add_offsets(TensorBase total not None, TensorBase index not None, int64_t size, int64_t step):
-    """`total += index * step`, where a negative index counts back from `size`."""
-    cdef Axis axis = Axis(size, step, 0, size)
+def sum_offsets(TensorBase total not None, indices, sizes, steps):
+    """The sum of `index * step`, where a negative index counts back from its size.
+
+    Returns False if an index is out of bounds, or if there are too many for one pass.
+    """
+    cdef Offsets offsets
     cdef Plan plan
+    cdef int k
+    if len(indices) >= MAX_OPERANDS:
+        return False
+    offsets.count = len(indices)
     start_plan(&plan, total.rank, total.sizes)
     add_tensor(&plan, total)
-    add_tensor(&plan, index)
+    for k in range(offsets.count):
+        offsets.axes[k] = Axis(sizes[k], steps[k], 0, 0, True, False)
+        add_tensor(&plan, <TensorBase?>indices[k])
     simplify(&plan)
-    run_plan(&plan, add_steps, &axis, 1.0)
+    run_plan(&plan, add_steps, &offsets, 2.0 * offsets.count)
+    return not any([offsets.axes[k].broken for k in range(offsets.count)])
 
 
 cdef int prepare(
     Plan* plan, Axis* axis, TensorBase indexed, int dim, TensorBase index, TensorBase plain,
     bint wraps,
 ) except -1:
-    """Check the indices, and plan the walk."""
+    """Describe the indexed dimension, and plan the walk."""
     axis.size = indexed.sizes[dim] if indexed.rank else 1
     axis.stride = indexed.strides[dim] * indexed.dtype.itemsize if indexed.rank else 0
     axis.start, axis.stop = 0, axis.size
-    check_indices(index, -axis.size if wraps else 0, axis.size)
+    axis.wraps, axis.broken = wraps, False
     start_plan(plan, index.rank, index.sizes)
     add_tensor(plan, indexed)
     add_tensor(plan, index)
@@ -101,7 +135,10 @@ def gather(
     cdef Plan plan
     cdef Axis axis
     prepare(&plan, &axis, source, dim, index, out, wraps)
-    run_plan(&plan, gather_loop(out.dtype), &axis, cycles_each(&plan, out))
+    if axis.size:  # so that there is an entry to read in place of a bad one
+        run_plan(&plan, gather_loop(out.dtype), &axis, cycles_each(&plan, out))
+    if axis.broken or axis.size == 0:
+        check_indices(index, -axis.size if wraps else 0, axis.size)
 
 
 def reverse(TensorBase out not None, TensorBase source not None, dims):
@@ -173,6 +210,7 @@ def scatter(
     cdef Scatter job
     job.plan, job.loop = &plan, scatter_loop(combine, out.dtype)
     prepare(&plan, &job.axis, out, dim, index, source, wraps)
+    check_indices(index, -job.axis.size if wraps else 0, job.axis.size)
     if plan.count == 0:
         return
     cdef double cycles = plan.count * cycles_each(&plan, out)

@@ -12,6 +12,7 @@ cdef struct Lines:
     int64_t count
     int64_t length  # of an input line
     int64_t wanted  # the length of a result line
+    int64_t rank  # for a selection: the place in sorted order that it looks for
     char* scratch
 
 ctypedef void (*LineLoop)(Lines* lines) noexcept nogil

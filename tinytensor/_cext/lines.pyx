@@ -68,6 +68,7 @@ cdef struct Job:
     Operand operands[<int>OPERANDS]
     LineLoop loop
     int64_t group  # lines at a time
+    int64_t rank
 
 
 cdef struct Worker:
@@ -94,7 +95,7 @@ cdef void run_group(Worker* worker, Grid* stored, int64_t count) noexcept nogil:
         find_cast(operand.seen, operand.stored)(seen[0], stored[0], count, operand.length)
     cdef Lines lines = Lines(
         seen[0], seen[1], seen[2], count, operand.length,
-        max(operands[1].length, operands[2].length), worker.memory,
+        max(operands[1].length, operands[2].length), worker.job.rank, worker.memory,
     )
     worker.job.loop(&lines)
     for k in range(<int>VALUES, <int>OPERANDS):
@@ -149,7 +150,10 @@ cdef int add_operand(
     return 0
 
 
-def run(str name, TensorBase values, TensorBase indices, TensorBase input not None, int dim):
+def run(
+    str name, TensorBase values, TensorBase indices, TensorBase input not None, int dim,
+    int64_t rank=0,
+):
     """Run the loop `name`. The results have the input's shape, except perhaps along `dim`."""
     cdef Entry entry = find_entry(name, input.dtype.code)
     cdef int64_t sizes[MAX_RANK]
@@ -161,7 +165,7 @@ def run(str name, TensorBase values, TensorBase indices, TensorBase input not No
     for other in range(input.rank):
         sizes[other] = 1 if other == dim else input.sizes[other]
     start_plan(&job.plan, input.rank, sizes)
-    job.loop = entry.loop
+    job.loop, job.rank = entry.loop, rank
     job.group = max(STAGE_ITEMS // length, min(<int64_t>NEIGHBOURS, LONGEST_GROUP // length))
     job.group = max(1, min(job.group, job.plan.count))
     cdef int64_t used = round_up(length, 64) * entry.scratch

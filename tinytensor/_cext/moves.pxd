@@ -14,6 +14,8 @@ cdef struct Axis:
     int64_t stride  # in bytes
     int64_t start  # a scatter of whole rows writes only to the entries from `start` up to `stop`
     int64_t stop
+    bint wraps  # whether a negative index counts from the end
+    bint broken  # a gather met an index that is out of bounds
 
 cdef struct Bounds:
     int64_t low

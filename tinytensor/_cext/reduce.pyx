@@ -301,7 +301,7 @@ cdef int reduce_to(str name, TensorBase out, TensorBase input, double divisor) e
         host.copy(narrowed, input)
         input = narrowed
     plan_job(&job, out, input, None)
-    return run_job(&job, name)
+    return run_job(&job, "sum" if name == "nansum" else name)
 
 
 def reduce(str name, TensorBase out not None, TensorBase input not None):

@@ -207,6 +207,25 @@ cpdef TensorBase narrow(TensorBase source, int dim, int64_t start, int64_t lengt
     return build(source, &dims, start * source.strides[dim])
 
 
+def diagonal(TensorBase source not None, offset, dim1, dim2):
+    cdef Dims dims
+    cdef int down = wrap_dim(dim1, source.rank, "diagonal"), dim
+    cdef int across = wrap_dim(dim2, source.rank, "diagonal")
+    if down == across:
+        raise RuntimeError(f"diagonal: dimensions {dim1} and {dim2} must differ")
+    cdef int64_t top = min(max(-offset, 0), source.sizes[down])
+    cdef int64_t left = min(max(offset, 0), source.sizes[across])
+    cdef int64_t length = min(source.sizes[down] - top, source.sizes[across] - left)
+    dims.rank = 0
+    for dim in range(source.rank):
+        if dim != down and dim != across:
+            keep(&dims, source, dim, dim + 1)
+    append(&dims, length, source.strides[down] + source.strides[across])
+    if length == 0:
+        top = left = 0
+    return build(source, &dims, top * source.strides[down] + left * source.strides[across])
+
+
 def split(TensorBase source not None, int dim, lengths):
     """Consecutive stretches along `dim`."""
     cdef list pieces = []

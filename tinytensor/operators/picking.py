@@ -35,10 +35,13 @@ from tinytensor.operators.declare import (
 
 
 @fused()
-def _linear_index(indices: Sequence[Tensor], shape: Ints, sizes: Ints, steps: Ints) -> Tensor:
+def _linear_index(
+    indices: Sequence[Tensor], shape: Ints, sizes: Ints, steps: Ints, name: str
+) -> Tensor:
     """The sum of `index * step`, of shape `shape`. A negative index counts back from its size."""
     total = indices[0].new_zeros(shape)
     for index, size, step in zip(indices, sizes, steps, strict=True):
+        check_range(name, index, -size, size)
         total.add_(index.remainder(size), alpha=step)
     return total
 
@@ -59,9 +62,7 @@ def _as_one_dim(
     if 0 in shape:
         index = layout.allocate(input._backend, shape, int64)
     else:
-        for index, size in zip(indices, sizes, strict=True):
-            check_range(name, index, -size, size)
-        index = _linear_index(indices, shape, sizes, steps)
+        index = _linear_index(indices, shape, sizes, steps, name)
     place = dims[0]
     if dims[-1] - place >= len(dims):  # with a slice between them, the picked dimensions go first
         input = views.permute(input, [*dims, *(d for d in range(input.ndim) if d not in dims)])

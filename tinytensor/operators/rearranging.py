@@ -8,15 +8,14 @@ from tinytensor._cext import layout
 from tinytensor._cext.dtypes import int32, int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators._indices import positions
+from tinytensor.operators._indices import positions, row_major_copy
 from tinytensor.operators._shapes import distinct_dims, resized
 from tinytensor.operators.declare import (
-    FUNCTION,
-    IN_PLACE,
     METHOD,
     Ints,
     composite,
     fused,
+    mutating,
     primitive,
 )
 from tinytensor.operators.joining import cat
@@ -177,30 +176,51 @@ def rot90(input: Tensor, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
 # Parts of matrices.
 
 
-def _triangle(name: str, input: Tensor, diagonal: int) -> Tensor:
-    if input.ndim < 2:
-        raise RuntimeError(f"{name}: needs 2 dimensions or more, got {input.ndim}")
-    height, width = input.shape[-2:]
-    edge = positions(input, height, max(-height, min(diagonal, width))).unsqueeze(1)
-    columns = positions(input, width)
-    inside = columns <= edge if name == "tril" else columns >= edge
-    return input.where(inside, input.new_zeros(())).contiguous()
+@fused(writes=["matrices"])
+def _clear_beyond(matrices: Tensor, diagonal: int, lower: bool) -> None:
+    edge = positions(matrices, matrices.size(-2), diagonal).unsqueeze(1)
+    columns = positions(matrices, matrices.size(-1))
+    matrices.masked_fill_(columns > edge if lower else columns < edge, 0)
 
 
-@primitive(FUNCTION | METHOD | IN_PLACE)
+def _keep_triangle(name: str, matrices: Tensor, diagonal: int) -> Tensor:
+    if matrices.ndim < 2:
+        raise RuntimeError(f"{name}: needs 2 dimensions or more, got {matrices.ndim}")
+    diagonal = max(-matrices.size(-2), min(diagonal, matrices.size(-1)))
+    _clear_beyond(matrices, diagonal, name == "tril")
+    return matrices
+
+
+@primitive()
 def tril(input: Tensor, diagonal: int = 0) -> Tensor:
     """Each matrix with zeros above a diagonal. Diagonal 0 is the main one, and 1 the next above."""
-    return _triangle("tril", input, diagonal)
+    return _keep_triangle("tril", row_major_copy(input), diagonal)
 
 
-@primitive(FUNCTION | METHOD | IN_PLACE)
+@primitive()
 def triu(input: Tensor, diagonal: int = 0) -> Tensor:
     """Each matrix with zeros below a diagonal. Diagonal 0 is the main one, and 1 the next above."""
-    return _triangle("triu", input, diagonal)
+    return _keep_triangle("triu", row_major_copy(input), diagonal)
+
+
+@mutating()
+def tril_(input: Tensor, diagonal: int = 0) -> Tensor:
+    """`tril`, stored in place."""
+    _keep_triangle("tril", input.data, diagonal)  # `data`, so that the write is counted only once
+    return input
+
+
+@mutating()
+def triu_(input: Tensor, diagonal: int = 0) -> Tensor:
+    """`triu`, stored in place."""
+    _keep_triangle("triu", input.data, diagonal)
+    return input
 
 
 tril.gradient(lambda grad, diagonal: tril(grad, diagonal))
 triu.gradient(lambda grad, diagonal: triu(grad, diagonal))
+tril_.gradient(lambda grad, diagonal: tril(grad, diagonal))
+triu_.gradient(lambda grad, diagonal: triu(grad, diagonal))
 
 
 @primitive()

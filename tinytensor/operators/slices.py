@@ -71,19 +71,7 @@ def _narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
 @view()
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """The diagonal across two dimensions, as a new last one. A positive `offset` lies above it."""
-    shape, strides, start, _ = input._geometry
-    down, across = wrap_dim(dim1, len(shape), "diagonal"), wrap_dim(dim2, len(shape), "diagonal")
-    if down == across:
-        raise RuntimeError(f"diagonal: dimensions {dim1} and {dim2} must differ")
-    top, left = max(-offset, 0), max(offset, 0)
-    length = max(min(shape[down] - top, shape[across] - left), 0)
-    others = [dim for dim in range(len(shape)) if dim != down and dim != across]
-    return views.restride(
-        input,
-        [shape[dim] for dim in others] + [length],
-        [strides[dim] for dim in others] + [strides[down] + strides[across]],
-        start + top * strides[down] + left * strides[across] if length else start,
-    )
+    return views.diagonal(input, offset, dim1, dim2)
 
 
 _slice.gradient(lambda grad, input_shape, index: _among_zeros(grad, input_shape, _slice, index))

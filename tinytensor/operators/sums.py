@@ -60,8 +60,18 @@ def nansum(
         raise RuntimeError("nansum: is not defined for complex tensors")
     reduced_dims("nansum", dim, input.ndim)
     if input.dtype.is_floating_point:
-        input = input.masked_fill(input != input, 0)
+        return _nansum(input, dim, keepdim, dtype or input.dtype)
     return sum(input, dim, keepdim, dtype=dtype)
+
+
+@fused()
+def _nansum(input: Tensor, dim: Ints | None, keepdim: bool, dtype: DType) -> Tensor:
+    return sum(input.masked_fill(input != input, 0), dim, keepdim, dtype=dtype)
+
+
+@_nansum.gradient
+def _(grad: Tensor, input: Tensor, dim: Ints | None) -> Tensor:
+    return with_dims(grad, input.shape, dim).where(input == input, 0)
 
 
 def _check_averages(operator: str, dtype: DType) -> None:

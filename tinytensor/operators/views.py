@@ -247,6 +247,11 @@ def movedim(input: Tensor, source: Ints, destination: Ints) -> Tensor:
         raise RuntimeError(
             f"movedim: source {source} and destination {destination} differ in length"
         )
+    if len(source) == 1 and input.ndim:
+        order = list(range(input.ndim))
+        moving = order.pop(wrap_dim(source[0], input.ndim, "movedim"))
+        order.insert(wrap_dim(destination[0], input.ndim, "movedim"), moving)
+        return permute(input, order)
     source = distinct_dims("movedim", source, input.ndim)
     destination = distinct_dims("movedim", destination, input.ndim)
     moved = dict(zip(destination, source, strict=True))

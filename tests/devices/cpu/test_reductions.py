@@ -117,3 +117,24 @@ def test_the_extreme_or_a_nan_is_found_at_every_place_of_a_long_row(name):
         rows.diagonal().fill_(special)
         found = getattr(rows, name)(1)
         assert found.isclose(tinytensor.tensor(special), equal_nan=True).all()
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_long_scans_and_their_gradients(dim):
+    check_kernel("cummax", T(67, 531, distinct=True), dim)
+    check_kernel("logcumsumexp", T(67, 531, low=-20, high=20), dim)
+    check_kernel("cumprod", T(67, 531, low=0.9, high=1.1), dim)
+
+
+def test_logcumsumexp_passes_a_gradient_round_masked_elements():
+    x = tinytensor.tensor([-inf, -inf, 0.0, -inf, 0.0], requires_grad=True)
+    x.logcumsumexp(0)[2:].sum().backward()
+    assert x.grad.tolist() == pytest.approx([0, 0, 2.5, 0, 0.5])
+
+
+def test_nansum_keeps_a_nan_that_the_sum_itself_makes():
+    x = tinytensor.full((200_000,), nan)
+    x[0], x[1] = inf, -inf
+    with threads(3):
+        assert x.nansum().isnan()
+        assert x[1:].nansum().item() == -inf

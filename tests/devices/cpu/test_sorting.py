@@ -58,3 +58,52 @@ def test_results_have_named_fields_and_can_be_pickled():
     assert isinstance(result, tinytensor.return_types.sort)
     assert (result.values.tolist(), result.indices.tolist()) == ([1, 2, 3], [1, 2, 0])
     assert repr(result) == repr(torch.tensor([3, 1, 2]).sort())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int64])
+def test_sort_of_a_line_that_outgrows_the_cache(dtype):
+    generator = torch.manual_seed(0)
+    spread = torch.randn(40_000, generator=generator, dtype=torch.float64).mul(1e12).to(dtype)
+    theirs = torch.cat([spread, awkward(dtype, 20_000)])
+    for line in (theirs, theirs.sort().values):
+        assert_same(from_torch(line).argsort(), line.argsort(stable=True))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("length", [1, 48, 49, 1031])
+def test_selection_finds_what_a_stable_sort_does(dtype, length):
+    theirs = awkward(dtype, length, 37)
+    ours, (values, indices) = from_torch(theirs), theirs.sort(dim=0, stable=True)
+    with threads(3):
+        for k in {1, (length + 1) // 2, length}:
+            assert_same(tuple(ours.kthvalue(k, 0)), (values[k - 1], indices[k - 1]))
+        assert_same(ours.median(0).values, theirs.median(0).values)
+        assert_same(ours.nanmedian(0).values, theirs.nanmedian(0).values)
+
+
+def test_median_of_a_constant_line_is_its_middle():
+    assert tinytensor.ones(101).median(0).indices.item() == 50
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("length", [0, 1, 2, 64, 333])
+@pytest.mark.parametrize("right", [False, True])
+def test_searchsorted_in_many_rows(dtype, length, right):
+    sequences = awkward(dtype, 29, length).nan_to_num(0, inf, -inf).sort().values
+    values = awkward(dtype, 29, 401)
+    with threads(3):
+        found = tinytensor.searchsorted(from_torch(sequences), from_torch(values), right=right)
+    assert_same(found, torch.searchsorted(sequences, values, right=right))
+
+
+def test_a_nan_in_a_sorted_sequence_is_larger_than_any_number():
+    sequence = tinytensor.tensor([1, nan, nan, nan, nan])
+    assert tinytensor.searchsorted(sequence, tinytensor.tensor([0, 2, inf])).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_histograms_agree_on_values_that_lie_on_edges(dtype):
+    theirs = torch.arange(-500, 30_500, dtype=dtype) / 1000
+    with threads(3):
+        assert_same(from_torch(theirs).histc(70, 0.1, 29.9), theirs.histc(70, 0.1, 29.9), 0)
+        assert_same(from_torch(theirs).histogram(310).hist, theirs.histogram(310).hist, 0)

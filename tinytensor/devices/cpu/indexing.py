@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from tinytensor._cext import elementwise, layout
+from tinytensor._cext import layout, triangles
 from tinytensor._cext.dtypes import int64
-from tinytensor._cext.indexing import add_offsets, check_indices, gather, reverse, scatter
+from tinytensor._cext.indexing import check_indices, gather, reverse, scatter, sum_offsets
 from tinytensor._cext.nonzero import nonzero
 from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import kernel
@@ -16,13 +17,29 @@ __all__ = ["check_indices", "gather", "nonzero", "scatter"]
 
 @kernel
 def linear_index(
-    indices: Sequence[Tensor], shape: Sequence[int], sizes: Sequence[int], steps: Sequence[int]
-) -> Tensor:
+    indices: Sequence[Tensor],
+    shape: Sequence[int],
+    sizes: Sequence[int],
+    steps: Sequence[int],
+    name: str,
+) -> Any:
     total = layout.allocate(indices[0]._backend, shape, int64)
-    elementwise.copy(total, 0)
-    for index, size, step in zip(indices, sizes, steps, strict=True):
-        add_offsets(total, index, size, step)
-    return total
+    return total if sum_offsets(total, indices, sizes, steps) else NotImplemented
+
+
+@kernel
+def first_nonzero(input: Tensor, size: int, fill_value: int) -> Tensor:
+    found = nonzero(input)[:size]
+    result = layout.allocate(input._backend, (size, input.ndim), int64)
+    result[: len(found)], result[len(found) :] = found, fill_value
+    return result
+
+
+@kernel
+def clear_beyond(matrices: Tensor, diagonal: int, lower: bool) -> None:
+    if matrices.stride(-2) < matrices.stride(-1):  # the columns are the runs in memory
+        matrices, diagonal, lower = matrices.mT, -diagonal, not lower
+    triangles.clear_beyond(matrices, diagonal, lower)
 
 
 @kernel

@@ -95,22 +95,24 @@ def gradient(
     return tuple(results)
 
 
-def _doubled_areas(
-    name: str, y: Tensor, x: Tensor | None, dx: Number | None, dim: int
-) -> tuple[Tensor, int, Number]:
-    """A multiple of each trapezoid's area, their dimension, and the factor that undoes it."""
+def _step(name: str, y: Tensor, x: Tensor | None, dx: Number | None) -> Number:
+    """The checked `dx`, or 1."""
     if x is not None and dx is not None:
         raise TypeError(f"{name}: takes 'x' or 'dx', not both")
     if y.dtype is bool_ or (x is not None and x.dtype is bool_) or type(dx) in (bool, complex):
         raise RuntimeError(f"{name}: is not defined for bool values or a complex 'dx'")
-    size, dim = y.size(dim), wrap_dim(dim, y.ndim, name)
+    return 1 if dx is None else dx
+
+
+def _doubled_areas(name: str, y: Tensor, x: Tensor | None, dim: int) -> Tensor:
+    """Twice the area of each trapezoid. With no `x`, they are 1 wide."""
     heights = _part(y, dim, None, -1) + _part(y, dim, 1, None)
     if x is None:
-        return heights, dim, 0.5 if dx is None else dx / 2
-    if x.ndim == 1 and len(x) != size:
-        raise RuntimeError(f"{name}: needs one x for each of {size} samples, got {len(x)}")
+        return heights
+    if x.ndim == 1 and len(x) != y.size(dim):
+        raise RuntimeError(f"{name}: needs one x for each of {y.size(dim)} samples, got {len(x)}")
     x = _along(x, y, dim) if x.ndim == 1 else x[(None,) * (y.ndim - x.ndim)]
-    return heights * x.diff(dim=dim), dim, 0.5
+    return heights * x.diff(dim=dim)
 
 
 @composite(FUNCTION, aliases=["trapz"])
@@ -118,8 +120,13 @@ def trapezoid(
     y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1
 ) -> Tensor:
     """The area under straight lines between the samples, which lie at `x` or `dx` apart."""
-    areas, dim, scale = _doubled_areas("trapezoid", y, x, dx, dim)
-    return areas.sum(dim) * scale if y.size(dim) else y.new_zeros(resized(y.shape, dim))
+    name = "trapezoid"
+    step, size, dim = _step(name, y, x, dx), y.size(dim), wrap_dim(dim, y.ndim, name)
+    if size == 0:
+        return y.new_zeros(resized(y.shape, dim))
+    if x is not None:
+        return _doubled_areas(name, y, x, dim).sum(dim) / 2
+    return (y.sum(dim) - (y.select(dim, 0) + y.select(dim, -1)) / 2) * step
 
 
 @composite(FUNCTION)
@@ -127,5 +134,6 @@ def cumulative_trapezoid(
     y: Tensor, x: Tensor | None = None, *, dx: Number | None = None, dim: int = -1
 ) -> Tensor:
     """`trapezoid` up to each sample from the second on."""
-    areas, dim, scale = _doubled_areas("cumulative_trapezoid", y, x, dx, dim)
-    return areas.cumsum(dim) * scale
+    name = "cumulative_trapezoid"
+    step, _, dim = _step(name, y, x, dx), y.size(dim), wrap_dim(dim, y.ndim, name)
+    return _doubled_areas(name, y, x, dim).cumsum(dim) * (step / 2)

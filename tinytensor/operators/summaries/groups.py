@@ -105,9 +105,8 @@ def _product_gradients(
         return conjugate(rest.where(count == 0, (rest * zeros).where(count == 1, 0)))
 
     sent = others(src, *(part.gather(dim, index) for part in (product, count, zeros)))
-    return (grad * others(own, product, count, zeros)).where(kept, 0), grad.gather(
-        dim, index
-    ) * sent
+    stayed = others(own, product, count, zeros).where(kept, 0)
+    return grad * stayed, grad.gather(dim, index) * sent
 
 
 @_fold_.inner.joint_gradient("input", "src")  # type: ignore[attr-defined]
@@ -285,7 +284,6 @@ def segment_reduce(
     totals = totals.narrow(axis, 1, count)
     if reduce == "mean":
         sizes = offsets.diff()[trailing]
-        totals = (totals / sizes.clamp_min(1)).masked_fill(
-            (sizes == 0) & (initial is None), math.nan
-        )
+        totals = totals / sizes.clamp_min(1)
+        totals = totals.masked_fill(sizes == 0, math.nan) if initial is None else totals
     return row_major_copy(totals.to(data.dtype))

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def discounted_sums(sums: Tensor, terms: Tensor, factors: Tensor, dim: int) -> None: ...

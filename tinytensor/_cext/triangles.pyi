@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def clear_beyond(matrices: Tensor, diagonal: int, lower: bool) -> None: ...
