@@ -58,8 +58,11 @@ from tinytensor.random import get_rng_state, initial_seed, manual_seed, seed, se
 
 if _TYPE_CHECKING:
     from tinytensor import (
+        accelerator,
         amp,
+        backends,
         cpu,
+        cuda,
         fft,
         hub,
         linalg,
@@ -101,8 +104,11 @@ _offer(
     globals(),
     operators=_FUNCTIONS,
     modules=(
+        "accelerator",
         "amp",
+        "backends",
         "cpu",
+        "cuda",
         "fft",
         "multiprocessing",
         "serialization",

@@ -1,20 +1,19 @@
-"""Exchange with any library that speaks DLPack, without a copy."""
+"""Exchange with any library that speaks DLPack or `__cuda_array_interface__`, without a copy."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from tinytensor._cext import dlpack, transfer
+import numpy as np
+
+from tinytensor._cext import dlpack, dtypes, transfer
 from tinytensor._tensor import Tensor, attach
 from tinytensor.operators._allocation import Device
-
-_HOST = (1, 0)  # DLPack's device type for the cpu, and its index
+from tinytensor.operators._foreign import CPU, borrow
 
 
 def __dlpack_device__(self: Tensor) -> tuple[int, int]:
-    if not self._backend.host_memory:
-        raise BufferError(f"to_dlpack: cannot lend the memory of a {self.device} tensor")
-    return _HOST
+    return self._backend.dlpack_device()
 
 
 def __dlpack__(
@@ -28,34 +27,52 @@ def __dlpack__(
     """A capsule for another library's `from_dlpack`."""
     if self.requires_grad:
         raise BufferError("to_dlpack: the tensor requires grad; detach() it first")
-    if stream not in (None, -1):
-        raise ValueError(f"to_dlpack: the cpu has no streams, got {stream!r}")
-    if __dlpack_device__(self) != tuple(dl_device or _HOST):
-        raise BufferError(f"to_dlpack: cannot lend memory on DLPack device {dl_device}")
+    place = __dlpack_device__(self)
+    if place != tuple(dl_device or place):
+        if copy is False or tuple(dl_device or ()) != (CPU, 0):
+            raise BufferError(f"to_dlpack: cannot lend memory on DLPack device {dl_device}")
+        self, place, copy = transfer.to_host(self), (CPU, 0), True
+    elif copy:
+        self = transfer.duplicate(self)
+    if stream != -1:
+        self._backend.order_streams(self._backend.exchange_stream(), stream)
     versioned = max_version is not None and max_version[0] >= 1
-    return dlpack.lend(transfer.duplicate(self) if copy else self, versioned, bool(copy))
+    return dlpack.lend(self, versioned, bool(copy), place)
 
 
 def to_dlpack(tensor: Tensor) -> Any:
     """A capsule over the tensor's memory, in the form from before DLPack 1.0. It is used once."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"to_dlpack: expected a tensor, got {type(tensor).__name__}")
-    return __dlpack__(tensor.detach())
+    return __dlpack__(tensor.detach(), stream=-1)
 
 
 def from_dlpack(ext_tensor: Any, *, device: Device = None, copy: bool | None = None) -> Tensor:
     """A tensor over the memory of another library's array, or of a capsule."""
-    capsule, copied = ext_tensor, False
-    if hasattr(ext_tensor, "__dlpack__"):
-        try:
-            capsule, copied = ext_tensor.__dlpack__(max_version=(1, 0), copy=copy), bool(copy)
-        except TypeError:  # a library from before DLPack 1.0
-            capsule = ext_tensor.__dlpack__()
-    borrowed = dlpack.borrow(capsule)
+    borrowed, copied = borrow(ext_tensor, copy)
     result = borrowed.to(device, copy=bool(copy) and not copied)
     if copy is False and result is not borrowed:
         raise ValueError(f"from_dlpack: cannot move the data to {device} without a copy")
     return result
 
 
+def _cuda_array_interface(self: Tensor) -> dict[str, Any]:
+    """Version 3 of the description that CuPy and Numba read."""
+    if not self.is_cuda:
+        raise AttributeError(f"__cuda_array_interface__: the tensor is on {self.device}")
+    if self.requires_grad:
+        raise RuntimeError("__cuda_array_interface__: the tensor requires grad; detach() it first")
+    storage, steps = self.untyped_storage(), [n * self.dtype.itemsize for n in self.stride()]
+    storage._share()
+    return {
+        "version": 3,
+        "shape": tuple(self.shape),
+        "typestr": "<V2" if self.dtype is dtypes.bfloat16 else np.dtype(self.dtype._name).str,
+        "strides": None if self.is_contiguous() else tuple(steps),
+        "data": (self.data_ptr(), storage._read_only),
+        "stream": self._backend.exchange_stream(),
+    }
+
+
 attach(__dlpack__=__dlpack__, __dlpack_device__=__dlpack_device__)
+attach(__cuda_array_interface__=property(_cuda_array_interface))

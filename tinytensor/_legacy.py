@@ -60,24 +60,33 @@ def new(self: Tensor, *args: Any, device: Device = None) -> Tensor:
 
 
 class _TensorType(type):
-    """The class of `FloatTensor` and its kin, which make and recognise cpu tensors of one dtype."""
+    """The class of `FloatTensor` and its kin, which make and recognise tensors of one dtype."""
 
     dtype: DType
+    _place: str
     layout = strided
     is_cuda = is_sparse = False
 
     def __call__(cls, *args: Any, device: Device = None) -> Tensor:
-        return _construct(cls.__name__, args, cls.dtype, device)
+        return _construct(cls.__name__, args, cls.dtype, cls._place if device is None and cls.is_cuda else device)
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu
+        is_tensor = isinstance(instance, Tensor)
+        return is_tensor and instance.dtype is cls.dtype and instance.device.type == cls._place
 
 
-TENSOR_TYPES = {
-    f"{word}Tensor": _TensorType(f"{word}Tensor", (), {"dtype": dtype, "__module__": "tinytensor"})
-    for dtype, word in _WORDS.items()
-    if not dtype.is_complex
-}
+def tensor_types(place: str) -> dict[str, _TensorType]:
+    """Those of "cpu" or of "cuda"."""
+    module = "tinytensor" if place == "cpu" else f"tinytensor.{place}"
+    common = {"_place": place, "is_cuda": place == "cuda", "__module__": module}
+    return {
+        f"{word}Tensor": _TensorType(f"{word}Tensor", (), {"dtype": dtype, **common})
+        for dtype, word in _WORDS.items()
+        if not dtype.is_complex
+    }
+
+
+TENSOR_TYPES = tensor_types("cpu")
 
 
 def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
@@ -88,7 +97,7 @@ def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     if dtype is Tensor:
         return self.to("cpu", dtypes.get_default_dtype(), non_blocking)
     if isinstance(dtype, _TensorType):
-        return self.to("cpu", dtype.dtype, non_blocking)
+        return self.to(dtype._place, dtype.dtype, non_blocking)
     if not isinstance(dtype, str):
         return self.to(dtype=dtype, non_blocking=non_blocking)
     package, _, name = dtype.rpartition(".")

@@ -1,4 +1,4 @@
-"""DLPack 1.0: lends host memory to another library, or borrows it, inside a Python capsule.
+"""DLPack 1.0: lends memory to another library, or borrows it, inside a Python capsule.
 
 The taker renames the capsule to say that it now has the duty to call the deleter. If nobody takes
 it, the capsule's own destructor does. Libraries from before 1.0 use a struct without a version.
@@ -23,7 +23,6 @@ cdef extern from "Python.h":
     object new_capsule "PyCapsule_New" (void*, const char*, void (*)(PyObject*) noexcept)
 
 cdef enum:
-    HOST_DEVICE = 1
     READ_ONLY = 1
     IS_COPY = 2
 
@@ -81,9 +80,11 @@ cdef void drop_untaken(PyObject* capsule) noexcept:
         end_loan(content_of(capsule, "dltensor_versioned"))
 
 
-def lend(TensorBase tensor not None, bint versioned, bint is_copy):
-    """A capsule that describes a tensor in host memory, and keeps its storage alive."""
+def lend(TensorBase tensor not None, bint versioned, bint is_copy, tuple device not None):
+    """A capsule that describes a tensor on DLPack's `device`, and keeps its storage alive."""
     cdef int dim
+    cdef int32_t device_type, device_id
+    device_type, device_id = device
     if tensor.memory._read_only and not versioned:
         raise BufferError("to_dlpack: only DLPack 1.0 can mark memory read-only; clone it first")
     cdef Loan* loan = <Loan*>calloc(1, sizeof(Loan))
@@ -99,7 +100,8 @@ def lend(TensorBase tensor not None, bint versioned, bint is_copy):
     for dim in range(tensor.rank):
         loan.sizes[dim], loan.strides[dim] = tensor.sizes[dim], tensor.strides[dim]
     description.data = address_of(tensor) if tensor.count else NULL
-    description.device_type, description.rank = HOST_DEVICE, tensor.rank
+    description.device_type, description.device_id = device_type, device_id
+    description.rank = tensor.rank
     description.kind, description.bits, description.lanes = ENCODINGS[tensor.dtype]
     description.sizes, description.strides = loan.sizes, loan.strides
     tensor.memory.shared = True
@@ -136,8 +138,8 @@ cdef tuple read_strides(Description* description, tuple shape):
     return tuple(strides)
 
 
-def borrow(capsule):
-    """A cpu tensor over the memory that a capsule describes. A refused capsule stays untaken."""
+def borrow(capsule, find_backend):
+    """A tensor over the memory that a capsule describes. A refused capsule stays untaken."""
     cdef bint versioned = PyCapsule_IsValid(capsule, "dltensor_versioned")
     if not versioned and not PyCapsule_IsValid(capsule, "dltensor"):
         raise RuntimeError("from_dlpack: expected a DLPack capsule that has not been used yet")
@@ -148,8 +150,7 @@ def borrow(capsule):
     if versioned and header.versioned.major != 1:
         raise BufferError(f"from_dlpack: reads DLPack 1, got version {header.versioned.major}")
     cdef Description* description = &header.versioned.tensor if versioned else &header.legacy.tensor
-    if description.device_type != HOST_DEVICE:
-        raise BufferError(f"from_dlpack: device type {description.device_type} is not the cpu")
+    backend = find_backend(description.device_type, description.device_id)
     encoding = (description.kind, description.bits, description.lanes)
     cdef DType dtype = DTYPES.get(encoding)
     if dtype is None:
@@ -159,12 +160,12 @@ def borrow(capsule):
     shape = as_tuple(description.sizes, description.rank)
     strides = read_strides(description, shape)
     cdef size_t address = <size_t>description.data + description.byte_offset
-    if address % dtype.to_real().itemsize:
+    if address % (dtype.to_real() if backend is host else dtype).itemsize:
         raise BufferError("from_dlpack: the elements are not aligned in memory; copy them")
 
     cdef Debt debt = Debt()
     memory = storage.wrap_memory(
-        host, address, views.elements_needed(shape, strides, 0) * dtype.itemsize, debt,
+        backend, address, views.elements_needed(shape, strides, 0) * dtype.itemsize, debt,
         shared=True, read_only=versioned and header.versioned.flags & READ_ONLY,
     )
     tensor = views.from_storage(memory, dtype, shape, strides, 0)

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tinytensor._cext import dlpack, importing, transfer, views
+from tinytensor._cext import importing, transfer, views
 from tinytensor._cext.dtypes import DType, get_default_dtype, uint8
 from tinytensor._cext.layout import allocate_like
 from tinytensor._cext.storage import Storage
 from tinytensor._tensor import Tensor
 from tinytensor.devices import Backend, get_backend
 from tinytensor.operators._allocation import Device, Layout, as_leaf, backend_for, or_default
+from tinytensor.operators._foreign import borrow, view_if_on_gpu
 from tinytensor.operators.declare import FUNCTION, METHOD, composite, primitive
 
 
@@ -29,7 +30,7 @@ def _copy_of(name: str, data: Any, dtype: DType | None, backend: Backend) -> Ten
     elif isinstance(data, Tensor):
         warnings.warn(f"{name}: to copy a tensor x, prefer x.detach().clone()", stacklevel=3)
         source = data
-    else:
+    elif (source := view_if_on_gpu(data, name)) is data:
         source = importing.from_nested(data, dtype, name)
         if source._backend is backend:
             return source
@@ -49,7 +50,8 @@ def tensor(
 ) -> Tensor:
     """A new leaf with a copy of `data`: a number, nested sequences of numbers, or an array."""
     device = or_default(device)
-    backend = data._backend if device is None and isinstance(data, Tensor) else get_backend(device)
+    viewed = data if device is not None else view_if_on_gpu(data, "tensor")
+    backend = viewed._backend if device is None and isinstance(viewed, Tensor) else get_backend(device)
     return as_leaf(_copy_of("tensor", data, dtype, backend), requires_grad)
 
 
@@ -88,6 +90,7 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device = None) -> T
     """`data` as a tensor. A tensor keeps its history, and memory is shared where it can be."""
     if isinstance(data, np.ndarray) and not importing.obstacle_to_sharing(data):
         data = from_numpy(data)
+    data = view_if_on_gpu(data, "as_tensor")
     if isinstance(data, Tensor):
         return data.to(or_default(device), dtype)
     return tensor(data, dtype=dtype, device=device)
@@ -149,10 +152,10 @@ def _share(obj: Any, dtype: DType | None) -> Tensor | None:
         return whole.view(dtype or get_default_dtype())
     if isinstance(obj, np.generic):
         return None
-    if hasattr(obj, "__dlpack__"):
-        return dlpack.borrow(obj.__dlpack__())
-    if type(obj).__name__ == "PyCapsule":
-        return dlpack.borrow(obj)
+    if hasattr(obj, "__dlpack__") or type(obj).__name__ == "PyCapsule":
+        return borrow(obj)[0]
+    if hasattr(obj, "__cuda_array_interface__"):
+        return view_if_on_gpu(obj, "asarray")
     try:
         memoryview(obj)
     except TypeError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,11 +12,22 @@ from tinytensor._cext.storage import Storage, wrap_memory
 from tinytensor._tensor import Tensor
 from tinytensor.devices import INTERFACE_VERSION, Backend, get_backend
 from tinytensor.devices.generator import device_generator
-from tinytensor_cuda import fused, indexing, maps, products, reductions, runtime, sampling, sorting
+from tinytensor_cuda import (
+    exchange,
+    fused,
+    indexing,
+    maps,
+    products,
+    reductions,
+    runtime,
+    sampling,
+    sorting,
+)
 from tinytensor_cuda.faults import Faults
 from tinytensor_cuda.launch import Kernel
 from tinytensor_cuda.memory import Memory, PinnedBlock
 
+_WAITED = "cuda: the host waited for the GPU, which set_sync_debug_mode asked to hear of"
 _DLPACK_CUDA = 2
 _LEGACY_STREAM = 1  # what the exchange protocols call the stream whose handle is 0
 
@@ -23,6 +35,7 @@ _LEGACY_STREAM = 1  # what the exchange protocols call the stream whose handle i
 class CudaBackend(Backend):
     interface_version = INTERFACE_VERSION
     counter_based = True
+    sync_debug_mode = 0  # 1 warns of each copy that waits, and 2 raises
 
     def __init__(self, device: _types.device) -> None:
         count, index = runtime.device_count(), device.index or 0
@@ -31,12 +44,13 @@ class CudaBackend(Backend):
         super().__init__(_types.device("cuda", index))
         self.gpu = runtime.Gpu(index)
         self.capability = 10 * self.gpu.properties["major"] + self.gpu.properties["minor"]
-        self.processors = self.gpu.properties["multiProcessorCount"]
+        self.processors = self.gpu.properties["multi_processor_count"]
         self.memory = Memory(self.gpu)
         self.generator = device_generator(self.device)
         self.launchers: dict[Kernel, Callable[..., None]] = {}
 
     device_count = staticmethod(runtime.device_count)
+    architectures = staticmethod(runtime.compiler_architectures)
 
     def current_index(self) -> int:
         return self.gpu.current_index()
@@ -82,7 +96,7 @@ class CudaBackend(Backend):
         self.gpu.copy(out.data_ptr(), source.data_ptr(), out.nbytes)
         owner = other.untyped_storage()._owner
         if non_blocking and isinstance(owner, PinnedBlock):
-            self.memory.keep_until_done(owner, stream)
+            self.memory.keep_until_done(owner, self.gpu, stream)
         elif other is out or (owner is not None and self.gpu.is_pinned(other.data_ptr())):
             self.finish(stream)  # another library's memory may be pinned too
         return True
@@ -96,6 +110,10 @@ class CudaBackend(Backend):
     def finish(self, stream: int) -> None:
         """Wait for one stream."""
         self.gpu.finish_stream(stream)
+        if self.sync_debug_mode == 2:
+            raise RuntimeError(_WAITED)
+        if self.sync_debug_mode == 1:
+            warnings.warn(_WAITED, stacklevel=2)
         self.faults.check()
 
     def follow(self, stream: int, leader: CudaBackend, its_stream: int) -> None:
@@ -105,7 +123,9 @@ class CudaBackend(Backend):
         self.gpu.make_wait(stream, event)
 
     def record_stream(self, storage: Storage, stream: Any) -> None:
-        self.memory.share_with(storage._owner, stream._native)
+        if getattr(stream, "device", None) is None:
+            raise TypeError(f"record_stream: expected a Stream, got {type(stream).__name__}")
+        self.memory.share_with(storage._owner, stream._backend.gpu, stream._native)
 
     # Other libraries.
 
@@ -119,6 +139,8 @@ class CudaBackend(Backend):
         first, then = first or _LEGACY_STREAM, then or _LEGACY_STREAM
         if first != then:
             self.follow(then, self, first)
+
+    share_array = exchange.share_array
 
     def routine(self, name: str, outs: Sequence[Tensor], *arguments: Any) -> None:
         with self.gpu.array_work():

@@ -6,6 +6,7 @@ from typing import Any
 
 from tinytensor._cext import dtypes, elementwise, transfer, views
 from tinytensor._cext.layout import allocate
+from tinytensor._settings import are_deterministic_algorithms_enabled
 from tinytensor._tensor import Tensor
 from tinytensor_cuda import faults, layouts, maps, reductions
 from tinytensor_cuda.launch import BLOCK, blocks_for, kernel, raw_type
@@ -81,6 +82,14 @@ def _bid_for_places(index: Tensor, dim: int, axis: tuple[int, ...]) -> tuple[Ten
     return bids, line, position
 
 
+def _needs_order(combine: str, out: Tensor) -> bool:
+    """Atomics round in any order, and there is none as wide as a complex128."""
+    if combine == "prod" and out.dtype is dtypes.complex128:
+        return True
+    rounds = combine in ("sum", "prod") and (out.dtype.is_floating_point or out.dtype.is_complex)
+    return rounds and are_deterministic_algorithms_enabled()
+
+
 def scatter(
     out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str, wraps: bool = False
 ) -> None:
@@ -97,7 +106,7 @@ def scatter(
         layout = layout_of(index.shape, *strides, *more)
         types = (layout.type, raw_type(out.dtype.itemsize))
         _launch("assign", layout, f"{signature} P", types, backend, *values, bids)
-    elif combine == "prod" and out.dtype is dtypes.complex128:  # too wide for an atomic
+    elif _needs_order(combine, out):
         layout = layout_of(*(without(one, dim) for one in (index.shape, *strides)))
         steps = [one[dim] if one else 0 for one in strides[:2]]
         types = (combine.title(), layout.type, out.dtype)

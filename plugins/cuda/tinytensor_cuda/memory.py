@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from tinytensor.devices.interface import OutOfMemoryError
@@ -27,9 +29,9 @@ class _Shared:
     def __init__(self, memory: Memory, pointer: Any) -> None:
         self.memory, self.pointer, self.streams = memory, pointer, set[Any]()
 
-    def __del__(self) -> None:
-        for stream in self.streams:
-            self.memory.keep_until_done(self.pointer, stream.ptr)
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        for gpu, stream in () if exiting() else self.streams:
+            self.memory.keep_until_done(self.pointer, gpu, stream.ptr)
 
 
 def _amount(nbytes: int) -> str:
@@ -41,6 +43,7 @@ class Memory:
         self._gpu = gpu
         self._waiting: collections.deque[tuple[Any, Any]] = collections.deque()
         self.peak_allocated = self._peak_reserved = 0
+        self.fraction = 1.0
 
     def allocate(self, nbytes: int) -> tuple[Block, int]:
         """A block and its address."""
@@ -74,18 +77,18 @@ class Memory:
         block.pointer, address = self._gpu.allocate_pinned(max(nbytes, 1))
         return block, address
 
-    def keep_until_done(self, owner: Any, stream: int) -> None:
+    def keep_until_done(self, owner: Any, gpu: Gpu, stream: int) -> None:
         """Hold `owner` until the work that `stream` has now is finished."""
-        event = self._gpu.new_event()
-        self._gpu.record(event, stream)
+        event = gpu.new_event()
+        gpu.record(event, stream)
         self._waiting.append((event, owner))
 
-    def share_with(self, block: Any, stream: Any) -> None:
+    def share_with(self, block: Any, gpu: Gpu, stream: Any) -> None:
         """Do not reuse this block before `stream` has done what it had when the block was freed."""
         if isinstance(block, Block):  # another library looks after its own
             if not isinstance(block.pointer, _Shared):
                 block.pointer = _Shared(self, block.pointer)
-            block.pointer.streams.add(stream)
+            block.pointer.streams.add((gpu, stream))
 
     def _drop_finished(self) -> None:
         while True:
@@ -95,6 +98,10 @@ class Memory:
                 return
             if not self._gpu.is_event_done(entry[0]):
                 return self._waiting.appendleft(entry)
+
+    def limit(self, fraction: float) -> None:
+        self.fraction = fraction
+        self._gpu.limit_pool(max(int(fraction * self._gpu.properties["total_memory"]), 1))
 
     def empty_cache(self) -> None:
         self._drop_finished()

@@ -25,6 +25,21 @@ _BLAS_TYPES = {
 }  # fmt: skip
 _COMPUTE_32F, _COMPUTE_64F, _COMPUTE_TF32, _DEFAULT_ALGORITHM = 68, 70, 77, -1
 
+# PyTorch's names for a device's properties, and CUDA's.
+PROPERTIES = {
+    "major": "major",
+    "minor": "minor",
+    "total_memory": "totalGlobalMem",
+    "multi_processor_count": "multiProcessorCount",
+    "max_threads_per_multi_processor": "maxThreadsPerMultiProcessor",
+    "regs_per_multiprocessor": "regsPerMultiprocessor",
+    "shared_memory_per_block": "sharedMemPerBlock",
+    "warp_size": "warpSize",
+    "L2_cache_size": "l2CacheSize",
+    "is_integrated": "integrated",
+    "is_multi_gpu_board": "isMultiGpuBoard",
+}
+
 
 class MissingExtraError(AssertionError, RuntimeError):
     """CuPy is not installed. Programs expect either type, as PyTorch's builds differ."""
@@ -110,7 +125,9 @@ class Gpu:
         self.index, self.is_alone = index, device_count() == 1
         self.cupy = import_cupy()
         self.cuda, self.runtime = self.cupy.cuda, self.cupy.cuda.runtime
-        self.properties: dict[str, Any] = self.runtime.getDeviceProperties(index)
+        found = self.runtime.getDeviceProperties(index)
+        self.properties = {ours: found[theirs] for ours, theirs in PROPERTIES.items()}
+        self.properties["name"] = found["name"].decode()
         self._pool = self.cuda.MemoryPool()  # our own, so that its statistics count only tensors
 
     @contextlib.contextmanager
@@ -245,6 +262,7 @@ class Gpu:
     def use_stream(self, stream: Any) -> None:
         stream.use()
 
+    @_on_device
     def is_capturing(self) -> bool:
         return self.runtime.streamIsCapturing(self.current_stream().ptr)
 
@@ -269,6 +287,10 @@ class Gpu:
     @_on_device
     def is_stream_done(self, stream: int) -> bool:
         return self.runtime.streamQuery(stream) == 0
+
+    @_on_device
+    def priority_of(self, stream: int) -> int:
+        return self.runtime.streamGetPriority(stream)
 
     def finish_event(self, event: Any) -> None:
         self.runtime.eventSynchronize(event.ptr)

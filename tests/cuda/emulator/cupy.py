@@ -18,7 +18,7 @@ from tests.cuda.emulator import hardware, toolchain
 from tests.cuda.emulator.hardware import KernelError, calls, thread
 
 _handles = itertools.count(16)
-_programs, _recorded_at, _pools = {}, {}, weakref.WeakSet()
+_programs, _recorded_at, _priorities, _pools = {}, {}, {}, weakref.WeakSet()
 
 
 class _Streams(threading.local):
@@ -112,6 +112,9 @@ class cuda:
 
         def streamQuery(stream):
             return 0
+
+        def streamGetPriority(stream):
+            return _priorities.get(stream, 0)
 
         def streamIsCapturing(stream):
             return False
@@ -210,7 +213,7 @@ class cuda:
     class Stream:
         def __init__(self, null=False, non_blocking=False, ptds=False, priority=None):
             self.ptr, self._device = (0, None) if null else (next(_handles), thread.device)
-            self.priority = priority or 0
+            _priorities[self.ptr] = priority or 0
 
         def use(self):
             assert self._device in (None, thread.device)

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from tinytensor.utils.data._utils.collate import default_collate, default_convert
 from tinytensor.utils.data._utils.fetch import Fetcher
+from tinytensor.utils.data._utils.pin_memory import can_pin, pin_memory
 from tinytensor.utils.data._utils.worker import get_worker_info
 from tinytensor.utils.data.dataset import IterableDataset
 from tinytensor.utils.data.sampler import (
@@ -65,7 +66,7 @@ class DataLoader(Generic[_Sample]):
     """Iterates over `dataset` in batches, or sample by sample if `batch_size` is None.
 
     The order is that of `sampler`, or else random if `shuffle` is set. A `batch_sampler` gives each
-    batch's indices itself. `pin_memory` changes nothing.
+    batch's indices itself. With a GPU, `pin_memory` pins the tensors of each batch.
 
     `num_workers` processes each prepare up to `prefetch_factor` batches ahead, and last for one
     epoch unless they are `persistent_workers`. Each has a copy of the data set, and seeds `random`,
@@ -190,6 +191,7 @@ class _BaseDataLoaderIter:
     def __init__(self, loader: DataLoader[Any]) -> None:
         self._dataset, self._index_sampler = loader.dataset, loader._index_sampler
         self._sampler_iter = iter(self._index_sampler)
+        self._pin_memory = loader.pin_memory and can_pin()
         self._base_seed = _draw_seed(loader.generator)  # even with no workers, as PyTorch does
         self._fetcher = Fetcher(
             loader.dataset, loader.collate_fn, loader._auto_collation, loader.drop_last
@@ -199,7 +201,8 @@ class _BaseDataLoaderIter:
         return self
 
     def __next__(self) -> Any:
-        return self._next_data()
+        batch = self._next_data()
+        return pin_memory(batch) if self._pin_memory else batch
 
     def _next_data(self) -> Any:
         raise NotImplementedError

@@ -1,0 +1,10 @@
+"""Switches for the libraries that devices use."""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from tinytensor._lazy import offer as _offer
+
+if _TYPE_CHECKING:
+    from tinytensor.backends import cuda  # noqa: F401
+
+_offer(globals(), modules=("cuda",))

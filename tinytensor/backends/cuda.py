@@ -1,0 +1,55 @@
+"""Switches for cuBLAS."""
+
+from __future__ import annotations
+
+import importlib.util
+
+from tinytensor._lazy import offer
+from tinytensor._settings import get_float32_matmul_precision, set_float32_matmul_precision
+
+
+def is_built() -> bool:
+    """Whether the `cuda` extra is installed. There may still be no GPU."""
+    return importlib.util.find_spec("cupy") is not None
+
+
+class cuBLASModule:
+    """`allow_tf32`, `fp32_precision` and `set_float32_matmul_precision` are one switch."""
+
+    # These permit sums in half precision. Products are always asked to sum in float32.
+    __slots__ = (
+        "allow_bf16_reduced_precision_reduction",
+        "allow_fp16_accumulation",
+        "allow_fp16_reduced_precision_reduction",
+    )
+
+    def __init__(self) -> None:
+        self.allow_fp16_reduced_precision_reduction = True
+        self.allow_bf16_reduced_precision_reduction = True
+        self.allow_fp16_accumulation = False
+
+    @property
+    def allow_tf32(self) -> bool:
+        """Whether float32 products may round their factors to 10 bits, for the tensor cores."""
+        return get_float32_matmul_precision() != "highest"
+
+    @allow_tf32.setter
+    def allow_tf32(self, allowed: bool) -> None:
+        if not isinstance(allowed, bool):
+            raise RuntimeError(f"allow_tf32: expected True or False, got {allowed!r}")
+        set_float32_matmul_precision("high" if allowed else "highest")
+
+    @property
+    def fp32_precision(self) -> str:
+        return "tf32" if self.allow_tf32 else "ieee"
+
+    @fp32_precision.setter
+    def fp32_precision(self, name: str) -> None:
+        if name not in ("tf32", "ieee", "none"):
+            raise RuntimeError(f'fp32_precision: expected "tf32", "ieee" or "none", got {name!r}')
+        self.allow_tf32 = name == "tf32"
+
+
+matmul = cuBLASModule()
+
+offer(globals())
