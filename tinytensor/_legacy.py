@@ -68,7 +68,9 @@ class _TensorType(type):
     is_cuda = is_sparse = False
 
     def __call__(cls, *args: Any, device: Device = None) -> Tensor:
-        return _construct(cls.__name__, args, cls.dtype, cls._place if device is None and cls.is_cuda else device)
+        return _construct(
+            cls.__name__, args, cls.dtype, cls._place if device is None and cls.is_cuda else device
+        )
 
     def __instancecheck__(cls, instance: Any) -> bool:
         is_tensor = isinstance(instance, Tensor)

@@ -26,7 +26,7 @@ from tinytensor._utils import (
     restore_value,
     set_state,
 )
-from tinytensor.devices.generator import Generator
+from tinytensor.devices.generator import CounterGenerator, Generator
 
 Recipe = tuple[Any, ...]
 
@@ -98,6 +98,7 @@ Generator.__setstate__ = _restore_generator  # type: ignore[attr-defined]
 
 copyreg.pickle(Storage, reduce_storage)
 copyreg.pickle(Generator, _reduce_generator)
+copyreg.pickle(CounterGenerator, _reduce_generator)
 copyreg.pickle(dtypes.DType, lambda dtype: _value("dtype", dtype._name))
 copyreg.pickle(_types.Size, lambda size: _value("size", *size))
 copyreg.pickle(_types.device, lambda device: _value("device", str(device)))

@@ -20,7 +20,7 @@ __all__ = [
 
 
 class Stream:
-    """Work on one stream runs in order, and beside that on others. A lower `priority` goes first."""
+    """Its work runs in order, and beside that of other streams. A lower `priority` goes first."""
 
     def __init__(self, device: Device = None, priority: int = 0) -> None:
         backend = backend_of(device)

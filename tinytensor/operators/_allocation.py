@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tinytensor import _types
+from tinytensor._cext import transfer, views
 from tinytensor._cext.dtypes import DType, get_default_dtype
 from tinytensor._cext.layout import allocate, allocate_like
 from tinytensor._tensor import Tensor
@@ -73,7 +74,31 @@ def blank_like(
     return blank(name, model.shape, dtype, layout, device, model, memory_format)
 
 
-def as_leaf(result: Tensor, requires_grad: bool) -> Tensor:
+def can_pin() -> bool:
+    """Whether there is a GPU. Without one, `pin_memory=True` gives ordinary memory."""
+    try:
+        get_backend("cuda")
+    except (RuntimeError, ImportError):
+        return False
+    return True
+
+
+def pinned_copy(input: Tensor, device: Device) -> Tensor:
+    if input._backend is not get_backend("cpu"):
+        raise RuntimeError(
+            f"pin_memory: only a cpu tensor can be pinned, not one on {input.device}"
+        )
+    strides = input.stride()
+    nbytes = views.elements_needed(input.shape, strides, 0) * input.dtype.itemsize
+    memory = get_backend(device).allocate_pinned(nbytes)
+    result = views.from_storage(memory, input.dtype, input.shape, strides, 0)
+    transfer.copy_into(result, input)
+    return result
+
+
+def as_leaf(result: Tensor, requires_grad: bool, pin_memory: bool = False) -> Tensor:
+    if pin_memory and can_pin():
+        result = pinned_copy(result, "cuda")
     if requires_grad:
         result.requires_grad = True
     return result

@@ -6,12 +6,12 @@ import warnings
 from typing import Any
 
 from tinytensor import _types
-from tinytensor._cext import dtypes, elementwise, transfer, views
+from tinytensor._cext import dtypes, elementwise, transfer
 from tinytensor._cext.dtypes import DType
-from tinytensor._cext.layout import allocate_like, likely_format
+from tinytensor._cext.layout import likely_format
 from tinytensor._tensor import Tensor, attach
 from tinytensor.devices import get_backend
-from tinytensor.operators._allocation import Device, Format, blank_like
+from tinytensor.operators._allocation import Device, Format, blank_like, pinned_copy
 from tinytensor.operators.declare import FUNCTION, METHOD, composite, primitive
 
 
@@ -137,11 +137,7 @@ def cuda(
 @primitive()
 def _pin_memory(input: Tensor, device: Device) -> Tensor:
     """A copy in cpu memory that `device` can read while the host goes on."""
-    strides = allocate_like(input, None, get_backend("meta")).stride()
-    memory = get_backend(device).allocate_pinned(input.nbytes)
-    result = views.from_storage(memory, input.dtype, input.shape, strides, 0)
-    transfer.copy_into(result, input)
-    return result
+    return pinned_copy(input, device)
 
 
 _pin_memory.gradient(lambda grad: grad)
@@ -154,8 +150,6 @@ def is_pinned(self: Tensor, device: Device = None) -> bool:
 
 def pin_memory(self: Tensor, device: Device = None) -> Tensor:
     """The tensor in cpu memory that a GPU can copy from and to while the host goes on."""
-    if self._backend is not get_backend("cpu"):
-        raise RuntimeError(f"pin_memory: only a cpu tensor can be pinned, got one on {self.device}")
     return self if is_pinned(self) else _pin_memory(self, "cuda" if device is None else device)
 
 

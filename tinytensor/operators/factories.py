@@ -1,7 +1,7 @@
 """Tensors that are uninitialised, or hold one value everywhere.
 
 `name_like(x)` takes its shape and options from `x`, and `x.new_name(size)` only its options.
-`pin_memory` asks for memory that a GPU can read directly, which changes no result.
+`pin_memory` asks for memory that a GPU can read directly.
 """
 
 from __future__ import annotations
@@ -16,9 +16,9 @@ from tinytensor.operators._allocation import Device, Format, Layout, as_leaf, bl
 from tinytensor.operators.declare import FUNCTION, METHOD, Ints, composite, mutating, primitive
 
 
-def _filled(result: Tensor, value: Number, requires_grad: bool) -> Tensor:
+def _filled(result: Tensor, value: Number, requires_grad: bool, pin_memory: bool) -> Tensor:
     result._backend.copy(result, value)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 def _with_strides(name: str, nothing: Tensor, size: Ints, stride: Ints) -> Tensor:
@@ -44,7 +44,7 @@ def empty(
 ) -> Tensor:
     """A tensor whose elements are whatever its memory held."""
     result = blank("empty", size, dtype, layout, device, None, memory_format)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -60,7 +60,7 @@ def empty_like(
 ) -> Tensor:
     """An uninitialised tensor of the shape of `input`."""
     result = blank_like("empty_like", input, dtype, layout, device, memory_format)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 @primitive(METHOD)
@@ -75,7 +75,9 @@ def new_empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """An uninitialised tensor, by default of this dtype and on this device."""
-    return as_leaf(blank("new_empty", size, dtype, layout, device, input), requires_grad)
+    return as_leaf(
+        blank("new_empty", size, dtype, layout, device, input), requires_grad, pin_memory
+    )
 
 
 @primitive(FUNCTION)
@@ -91,7 +93,7 @@ def empty_strided(
 ) -> Tensor:
     """An uninitialised tensor with the given strides."""
     nothing = blank("empty_strided", (0,), dtype, layout, device)
-    return as_leaf(_with_strides("empty_strided", nothing, size, stride), requires_grad)
+    return as_leaf(_with_strides("empty_strided", nothing, size, stride), requires_grad, pin_memory)
 
 
 @primitive(METHOD)
@@ -108,7 +110,9 @@ def new_empty_strided(
 ) -> Tensor:
     """`empty_strided`, by default of this dtype and on this device."""
     nothing = blank("new_empty_strided", (0,), dtype, layout, device, input)
-    return as_leaf(_with_strides("new_empty_strided", nothing, size, stride), requires_grad)
+    return as_leaf(
+        _with_strides("new_empty_strided", nothing, size, stride), requires_grad, pin_memory
+    )
 
 
 @primitive(FUNCTION)
@@ -122,7 +126,7 @@ def zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of zeros."""
-    return _filled(blank("zeros", size, dtype, layout, device), 0, requires_grad)
+    return _filled(blank("zeros", size, dtype, layout, device), 0, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -138,7 +142,7 @@ def zeros_like(
 ) -> Tensor:
     """Zeros in the shape of `input`."""
     result = blank_like("zeros_like", input, dtype, layout, device, memory_format)
-    return _filled(result, 0, requires_grad)
+    return _filled(result, 0, requires_grad, pin_memory)
 
 
 @primitive(METHOD)
@@ -153,7 +157,9 @@ def new_zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """Zeros, by default of this dtype and on this device."""
-    return _filled(blank("new_zeros", size, dtype, layout, device, input), 0, requires_grad)
+    return _filled(
+        blank("new_zeros", size, dtype, layout, device, input), 0, requires_grad, pin_memory
+    )
 
 
 @primitive(FUNCTION)
@@ -167,7 +173,7 @@ def ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ones."""
-    return _filled(blank("ones", size, dtype, layout, device), 1, requires_grad)
+    return _filled(blank("ones", size, dtype, layout, device), 1, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -183,7 +189,7 @@ def ones_like(
 ) -> Tensor:
     """Ones in the shape of `input`."""
     result = blank_like("ones_like", input, dtype, layout, device, memory_format)
-    return _filled(result, 1, requires_grad)
+    return _filled(result, 1, requires_grad, pin_memory)
 
 
 @primitive(METHOD)
@@ -198,7 +204,9 @@ def new_ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """Ones, by default of this dtype and on this device."""
-    return _filled(blank("new_ones", size, dtype, layout, device, input), 1, requires_grad)
+    return _filled(
+        blank("new_ones", size, dtype, layout, device, input), 1, requires_grad, pin_memory
+    )
 
 
 @primitive(FUNCTION)
@@ -215,7 +223,7 @@ def full(
     """A tensor that holds `fill_value` everywhere, which also decides the default dtype."""
     result = blank("full", size, dtype or number_dtype(fill_value), layout, device)
     check_representable("full", fill_value, result.dtype)
-    return _filled(result, fill_value, requires_grad)
+    return _filled(result, fill_value, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -233,7 +241,7 @@ def full_like(
     """`fill_value` in the shape of `input`."""
     result = blank_like("full_like", input, dtype, layout, device, memory_format)
     check_representable("full_like", fill_value, result.dtype)
-    return _filled(result, fill_value, requires_grad)
+    return _filled(result, fill_value, requires_grad, pin_memory)
 
 
 @primitive(METHOD)
@@ -251,7 +259,7 @@ def new_full(
     """`fill_value` everywhere, by default of this dtype and on this device."""
     result = blank("new_full", size, dtype, layout, device, input)
     check_representable("new_full", fill_value, result.dtype)
-    return _filled(result, fill_value, requires_grad)
+    return _filled(result, fill_value, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -267,7 +275,7 @@ def scalar_tensor(
     """A 0-d tensor that holds `s`, in the default dtype whatever kind of number that is."""
     result = blank("scalar_tensor", (), dtype, layout, device)
     check_representable("scalar_tensor", s, result.dtype)
-    return _filled(result, s, requires_grad)
+    return _filled(result, s, requires_grad, pin_memory)
 
 
 for _factory in (empty_like, zeros_like, ones_like, full_like):

@@ -51,8 +51,10 @@ def tensor(
     """A new leaf with a copy of `data`: a number, nested sequences of numbers, or an array."""
     device = or_default(device)
     viewed = data if device is not None else view_if_on_gpu(data, "tensor")
-    backend = viewed._backend if device is None and isinstance(viewed, Tensor) else get_backend(device)
-    return as_leaf(_copy_of("tensor", data, dtype, backend), requires_grad)
+    backend = (
+        viewed._backend if device is None and isinstance(viewed, Tensor) else get_backend(device)
+    )
+    return as_leaf(_copy_of("tensor", data, dtype, backend), requires_grad, pin_memory)
 
 
 tensor.gradient(data=None)
@@ -71,7 +73,9 @@ def new_tensor(
 ) -> Tensor:
     """A new leaf with a copy of `data`, by default of this dtype and on this device."""
     backend = backend_for("new_tensor", layout, device, input)
-    return as_leaf(_copy_of("new_tensor", data, dtype or input.dtype, backend), requires_grad)
+    return as_leaf(
+        _copy_of("new_tensor", data, dtype or input.dtype, backend), requires_grad, pin_memory
+    )
 
 
 new_tensor.gradient(input=None, data=None)
@@ -138,7 +142,7 @@ def from_file(
         raise RuntimeError(f"from_file: a file can be mapped on the cpu, not on {device}")
     dtype, count = dtype or get_default_dtype(), size or 0
     storage = Storage.from_file(filename, bool(shared), count * dtype.itemsize)
-    return as_leaf(views.from_storage(storage, dtype, (count,), (1,), 0), requires_grad)
+    return as_leaf(views.from_storage(storage, dtype, (count,), (1,), 0), requires_grad, pin_memory)
 
 
 def _share(obj: Any, dtype: DType | None) -> Tensor | None:

@@ -35,7 +35,7 @@ def rand(
 ) -> Tensor:
     """Numbers drawn uniformly from [0, 1)."""
     result = blank("rand", size, dtype, layout, device)
-    return as_leaf(fill_uniform("rand", result, 0, 1, generator), requires_grad)
+    return as_leaf(fill_uniform("rand", result, 0, 1, generator), requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -52,7 +52,7 @@ def rand_like(
 ) -> Tensor:
     """`rand` in the shape of `input`."""
     result = blank_like("rand_like", input, dtype, layout, device, memory_format)
-    return as_leaf(fill_uniform("rand_like", result, 0, 1, generator), requires_grad)
+    return as_leaf(fill_uniform("rand_like", result, 0, 1, generator), requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -68,7 +68,7 @@ def randn(
 ) -> Tensor:
     """Numbers drawn from the standard normal distribution."""
     result = blank("randn", size, dtype, layout, device)
-    return as_leaf(fill_normal("randn", result, 0, 1, generator), requires_grad)
+    return as_leaf(fill_normal("randn", result, 0, 1, generator), requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -85,7 +85,7 @@ def randn_like(
 ) -> Tensor:
     """`randn` in the shape of `input`."""
     result = blank_like("randn_like", input, dtype, layout, device, memory_format)
-    return as_leaf(fill_normal("randn_like", result, 0, 1, generator), requires_grad)
+    return as_leaf(fill_normal("randn_like", result, 0, 1, generator), requires_grad, pin_memory)
 
 
 def _integer(name: str, bound: Any) -> int:
@@ -117,7 +117,7 @@ def randint(
         raise TypeError("randint: expected (high, size) or (low, high, size), with a tuple as size")
     result = blank("randint", shape, dtype or int64, layout, device)
     fill_integers("randint", result, low or 0, _integer("randint", high), generator)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -139,7 +139,7 @@ def randint_like(
         low, high = 0, _integer("randint_like", low)
     result = blank_like("randint_like", input, dtype, layout, device, memory_format)
     fill_integers("randint_like", result, _integer("randint_like", low or 0), high, generator)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 for _factory in (rand_like, randn_like, randint_like):
@@ -166,4 +166,4 @@ def randperm(
     order = blank("randperm", (n,), int64, layout, device)
     order._backend.arange(order, 0, 1)
     draw("randperm", "shuffle", order, generator, n >= _WIDE_SHUFFLE)
-    return as_leaf(order.to(dtype), requires_grad)
+    return as_leaf(order.to(dtype), requires_grad, pin_memory)

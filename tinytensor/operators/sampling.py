@@ -154,7 +154,7 @@ def normal(
         fill_normal("normal", result, 0, std, generator).add_(mean)
     else:
         fill_normal("normal", result, mean, std, generator)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 normal.gradient(mean=_no_gradient, std=_no_gradient)

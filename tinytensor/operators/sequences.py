@@ -49,7 +49,7 @@ def arange(
     if not dtype.is_floating_point:
         start, step = int(start), int(step)
     result._backend.arange(result, start, step)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 def _endpoint(name: str, value: Operand) -> Number:
@@ -103,7 +103,7 @@ def linspace(
     """`steps` evenly spaced numbers from `start` to `end`, both included."""
     device = backend_for("linspace", layout, device).device
     values, dtype = _spaced("linspace", (start, end), steps, dtype, device)
-    return as_leaf(values.to(dtype), requires_grad)
+    return as_leaf(values.to(dtype), requires_grad, pin_memory)
 
 
 @primitive(FUNCTION, mixes_devices=True)
@@ -122,7 +122,7 @@ def logspace(
     """`base` to the powers that `linspace` gives."""
     device = backend_for("logspace", layout, device).device
     exponents, dtype = _spaced("logspace", (start, end), steps, dtype, device)
-    return as_leaf((base**exponents).to(dtype), requires_grad)
+    return as_leaf((base**exponents).to(dtype), requires_grad, pin_memory)
 
 
 linspace.gradient(start=None, end=None)
@@ -145,4 +145,4 @@ def eye(
     result = blank("eye", (n, m), dtype, layout, device)
     result._backend.copy(result, 0)
     result._backend.copy(views.restride(result, (min(n, m),), (m + 1,), 0), 1)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)

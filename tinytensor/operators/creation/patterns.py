@@ -35,7 +35,7 @@ def closed_range(
         raise RuntimeError(f"range: steps of {step} do not lead from {start} to {end}")
     result = blank("range", (int((end - start) / step) + 1,), dtype, layout, device)
     result._backend.arange(result, start, step)
-    return as_leaf(result, requires_grad)
+    return as_leaf(result, requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -56,7 +56,9 @@ def empty_permuted(
             f"empty_permuted: {physical_layout} is not an order of the dimensions of shape {size}"
         )
     stored = blank("empty_permuted", [size[dim] for dim in physical_layout], dtype, layout, device)
-    return as_leaf(stored.permute([physical_layout.index(dim) for dim in dims]), requires_grad)
+    return as_leaf(
+        stored.permute([physical_layout.index(dim) for dim in dims]), requires_grad, pin_memory
+    )
 
 
 @composite(FUNCTION)
@@ -134,7 +136,9 @@ def tril_indices(
 ) -> Tensor:
     """The rows, and under them the columns, of what `tril` keeps of a `row` by `col` matrix."""
     return as_leaf(
-        _triangle("tril_indices", row, col, offset, dtype, layout, device), requires_grad
+        _triangle("tril_indices", row, col, offset, dtype, layout, device),
+        requires_grad,
+        pin_memory,
     )
 
 
@@ -152,5 +156,7 @@ def triu_indices(
 ) -> Tensor:
     """The rows, and under them the columns, of what `triu` keeps of a `row` by `col` matrix."""
     return as_leaf(
-        _triangle("triu_indices", row, col, offset, dtype, layout, device), requires_grad
+        _triangle("triu_indices", row, col, offset, dtype, layout, device),
+        requires_grad,
+        pin_memory,
     )

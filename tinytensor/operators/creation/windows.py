@@ -51,6 +51,7 @@ def window(
     layout: Layout,
     device: Device,
     requires_grad: bool,
+    pin_memory: bool = False,
 ) -> Tensor:
     dtype = dtype or get_default_dtype()
     if not dtype.is_floating_point:
@@ -60,7 +61,7 @@ def window(
     half = (length - 1 + periodic) / 2
     steps = arange(length, dtype=float64, layout=layout, device=device)
     values = shape(steps.sub_(half).div_(half)) if length > 1 else steps.fill_(1)
-    return as_leaf(values.to(dtype), requires_grad)
+    return as_leaf(values.to(dtype), requires_grad, pin_memory)
 
 
 @primitive(FUNCTION)
@@ -75,7 +76,7 @@ def bartlett_window(
     pin_memory: bool = False,
 ) -> Tensor:
     """A triangle."""
-    options = dtype, layout, device, requires_grad
+    options = dtype, layout, device, requires_grad, pin_memory
     return window("bartlett_window", triangle, window_length, periodic, *options)
 
 
@@ -91,7 +92,7 @@ def hann_window(
     pin_memory: bool = False,
 ) -> Tensor:
     """One period of a cosine, raised to lie between 0 and 1."""
-    options = dtype, layout, device, requires_grad
+    options = dtype, layout, device, requires_grad, pin_memory
     return window("hann_window", cosines((0.5, 0.5)), window_length, periodic, *options)
 
 
@@ -109,7 +110,7 @@ def hamming_window(
     pin_memory: bool = False,
 ) -> Tensor:
     """One period of a cosine of height `beta`, raised by `alpha`."""
-    options = dtype, layout, device, requires_grad
+    options = dtype, layout, device, requires_grad, pin_memory
     return window("hamming_window", cosines((alpha, beta)), window_length, periodic, *options)
 
 
@@ -125,7 +126,7 @@ def blackman_window(
     pin_memory: bool = False,
 ) -> Tensor:
     """A sum of cosines with low side lobes."""
-    options = dtype, layout, device, requires_grad
+    options = dtype, layout, device, requires_grad, pin_memory
     return window("blackman_window", cosines(BLACKMAN), window_length, periodic, *options)
 
 
@@ -142,5 +143,5 @@ def kaiser_window(
     pin_memory: bool = False,
 ) -> Tensor:
     """An arch of the Bessel function `i0`, which narrows as `beta` grows."""
-    options = dtype, layout, device, requires_grad
+    options = dtype, layout, device, requires_grad, pin_memory
     return window("kaiser_window", bessel_arch(beta), window_length, periodic, *options)

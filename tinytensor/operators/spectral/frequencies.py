@@ -35,7 +35,9 @@ def fft_fftfreq(
     pin_memory: bool = False,
 ) -> Tensor:
     """The frequency of each result of `fft`, for `n` samples that are `d` apart."""
-    return as_leaf(_frequencies("fft.fftfreq", n, d, dtype, layout, device, False), requires_grad)
+    return as_leaf(
+        _frequencies("fft.fftfreq", n, d, dtype, layout, device, False), requires_grad, pin_memory
+    )
 
 
 @composite(HIDDEN)
@@ -50,7 +52,9 @@ def fft_rfftfreq(
     pin_memory: bool = False,
 ) -> Tensor:
     """The frequency of each result of `rfft`, for `n` samples that are `d` apart."""
-    return as_leaf(_frequencies("fft.rfftfreq", n, d, dtype, layout, device, True), requires_grad)
+    return as_leaf(
+        _frequencies("fft.rfftfreq", n, d, dtype, layout, device, True), requires_grad, pin_memory
+    )
 
 
 def _shift(name: str, input: Tensor, dim: Ints | None, direction: int) -> Tensor:

@@ -7,9 +7,10 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
+from tinytensor.operators._allocation import can_pin
 from tinytensor.utils.data._utils.collate import default_collate, default_convert
 from tinytensor.utils.data._utils.fetch import Fetcher
-from tinytensor.utils.data._utils.pin_memory import can_pin, pin_memory
+from tinytensor.utils.data._utils.pin_memory import pin_memory
 from tinytensor.utils.data._utils.worker import get_worker_info
 from tinytensor.utils.data.dataset import IterableDataset
 from tinytensor.utils.data.sampler import (

@@ -6,16 +6,6 @@ import copy
 from collections.abc import MutableMapping
 from typing import Any
 
-from tinytensor.devices import get_backend
-
-
-def can_pin() -> bool:
-    try:
-        get_backend("cuda")
-    except (RuntimeError, ImportError):
-        return False
-    return True
-
 
 def pin_memory(data: Any) -> Any:
     """The same nest of containers, with `pin_memory()` of all that has that method."""
