@@ -25,12 +25,13 @@ def test_every_way_of_importing_gives_our_own_objects(tmp_path):
         from torch.nn.modules.linear import Linear
         from torch.utils.data.dataloader import DataLoader
         from torch.nn.utils.weight_norm import WeightNorm
-        from torch import *
         import tinytensor
 
         assert tinytensor.as_torch() is torch and torch.nn is tinytensor.nn
         assert F is tinytensor.nn.functional and Linear is tinytensor.nn.Linear
-        assert einsum is tinytensor.einsum and torch.fx.node is tinytensor.fx.node
+        everything = {}
+        exec("from torch import *", everything)
+        assert everything["einsum"] is tinytensor.einsum and torch.fx.node is tinytensor.fx.node
         assert callable(torch.nn.utils.weight_norm)
         assert torch.nn.__spec__.name == "tinytensor.nn" and importlib.util.find_spec("torch")
         assert importlib.util.find_spec("torch.no_such_part") is None

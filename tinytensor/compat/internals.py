@@ -59,14 +59,6 @@ def _shape_as_tensor(input: Tensor) -> Tensor:
     return tinytensor.tensor(input.shape, dtype=tinytensor.int64)
 
 
-@provided("")
-def typename(obj: Any, /) -> str:
-    if isinstance(obj, Tensor):
-        return obj.type()
-    named = obj if hasattr(obj, "__qualname__") else type(obj)
-    return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
-
-
 @provided("_C._nn")
 def _parse_to(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
     """The device, dtype, `non_blocking` and memory format in the arguments of `Tensor.to`."""
