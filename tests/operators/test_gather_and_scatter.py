@@ -47,13 +47,14 @@ def test_scatter_gives_the_reference_bits_on_any_number_of_threads(shape, expand
             assert scattered("cpu") == expected
 
 
-def test_one_bad_index_at_the_end_leaves_the_target_alone():
+@pytest.mark.parametrize("size", [3, 300_000])
+def test_one_bad_index_at_the_end_leaves_the_target_alone(size):
     index = tinytensor.zeros(100_000, dtype=tinytensor.int64)
     index[-1] = 2**32
-    target = tinytensor.zeros(3)
+    target = tinytensor.zeros(size)
     with threads(3), pytest.raises(IndexError, match="index_add: index 4294967296"):
         target.index_add_(0, index, tinytensor.ones(100_000))
-    assert target.tolist() == [0, 0, 0]
+    assert not target.any()
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -121,3 +122,14 @@ def test_as_strided_scatter_passes_the_gradient_of_what_it_keeps():
     whole, part = (tinytensor.ones(size, requires_grad=True) for size in (4, 2))
     whole.as_strided_scatter(part, (2,), (1,), 1).backward(tinytensor.arange(1.0, 5))
     assert (whole.grad.tolist(), part.grad.tolist()) == ([1, 0, 0, 4], [2, 3])
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+@pytest.mark.parametrize("dtype", [tinytensor.float16, tinytensor.bfloat16])
+@pytest.mark.parametrize("rows", [3, 30_000])
+def test_half_precision_totals_do_not_stop_growing(device, dtype, rows):
+    totals = tinytensor.zeros(rows, 2, dtype=dtype, device=device)
+    totals[0] = 7
+    index = tinytensor.ones(4096, dtype=tinytensor.int64, device=device)
+    totals.index_add_(0, index, totals.new_ones(4096, 2))
+    assert totals[:3, 1].tolist() == [7, 4096, 0]

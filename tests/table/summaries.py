@@ -106,6 +106,7 @@ ROWS = [
         call(T(5, 6), 4),
         call(ON_EDGES, 4, 0, 4),
         call(Values([nan, 1.0, 3.0]), 2, 0, 4),
+        call(Values([1e30, 1e30], dtype=torch.float32), 3),
         bad=[call(T(3), 0), call(T(3), 2, 1, 0), call(Values([nan, 1.0]))],
         dtypes=FLOATS,
         grad=False,

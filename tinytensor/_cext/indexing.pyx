@@ -10,17 +10,19 @@ from libc.string cimport memset
 from tinytensor._cext cimport dtypes
 from tinytensor._cext.layout cimport may_overlap_itself
 from tinytensor._cext.moves cimport (
-    Axis, Bounds, INDEX, INDEXED, check_block, gather_loop, position, reverse_loop, scatter_loop
+    Axis, Bounds, INDEX, INDEXED, check_block, gather_loop, reverse_loop, scatter_loop
 )
 from tinytensor._cext.parallel cimport Share, count_shares, parallel_for
 from tinytensor._cext.planner cimport (
     BlockLoop, Grid, MAX_OPERANDS, Plan, add_tensor, run_plan, simplify, start_plan, walk
 )
 from tinytensor._cext.tensor cimport MAX_RANK, TensorBase
+from tinytensor._cext.transfer cimport copy_into, duplicate
 
 
 cdef enum:
     STRETCH = 256  # offsets that are summed at a time, in L1
+    MANY = 1 << 15  # fewer indices than this are still in L2 after a pass that checks them
 
 
 cdef void name_culprit(void* job, Grid* grids, int64_t rows, int64_t columns) noexcept nogil:
@@ -71,7 +73,8 @@ cdef void add_steps(void* job, Grid* grids, int64_t rows, int64_t columns) noexc
                 grid.data += row * grid.down + left * grid.across
                 signs = 0
                 for column in range(width):
-                    entry = position(grid.data + column * grid.across, size)
+                    entry = (<int64_t*>(grid.data + column * grid.across))[0]
+                    entry += size & entry >> 63  # the shift gives all ones for a negative value
                     signs |= entry | (size - 1 - entry)
                     totals[column] += entry * step
                 if signs < 0:
@@ -202,24 +205,40 @@ cdef int dim_to_split(Plan* plan, int shares) noexcept:
     return -1
 
 
+cdef int run_scatter(Scatter* job, TensorBase out) except -1:
+    cdef Plan* plan = job.plan
+    cdef double cycles = plan.count * cycles_each(plan, out)
+    cdef int shares = count_shares(plan.count, cycles)
+    cdef bint long_rows = plan.strides[<int>INDEX][0] == 0 and plan.sizes[0] >= 16
+    job.split = dim_to_split(plan, shares)
+    if shares == 1 or may_overlap_itself(out) or (job.split < 0 and not long_rows):
+        return parallel_for(scatter_whole, job, 1, cycles, 0)
+    if long_rows and job.split <= 0:
+        return parallel_for(scatter_entries, job, job.axis.size, cycles, 0)
+    return parallel_for(scatter_band, job, plan.sizes[job.split], cycles, 0)
+
+
 def scatter(
     TensorBase out not None, int dim, TensorBase index not None, TensorBase source not None,
     str combine not None, bint wraps=False,
 ):
     cdef Plan plan
     cdef Scatter job
+    cdef TensorBase before = None
     job.plan, job.loop = &plan, scatter_loop(combine, out.dtype)
     prepare(&plan, &job.axis, out, dim, index, source, wraps)
-    check_indices(index, -job.axis.size if wraps else 0, job.axis.size)
-    if plan.count == 0:
-        return
-    cdef double cycles = plan.count * cycles_each(&plan, out)
-    cdef int shares = count_shares(plan.count, cycles)
-    cdef bint long_rows = plan.strides[<int>INDEX][0] == 0 and plan.sizes[0] >= 16
-    job.split = dim_to_split(&plan, shares)
-    if shares == 1 or may_overlap_itself(out) or (job.split < 0 and not long_rows):
-        parallel_for(scatter_whole, &job, 1, cycles, 0)
-    elif long_rows and job.split <= 0:
-        parallel_for(scatter_entries, &job, job.axis.size, cycles, 0)
+    cdef int64_t low = -job.axis.size if wraps else 0
+    # A bad index must leave `out` as it was. Keeping a copy can cost less than reading twice.
+    if (
+        plan.strides[<int>INDEX][0] != 0 and plan.count >= MANY
+        and 0 < out.count * out.dtype.itemsize <= 4 * plan.count and not may_overlap_itself(out)
+    ):
+        before = duplicate(out)
     else:
-        parallel_for(scatter_band, &job, plan.sizes[job.split], cycles, 0)
+        check_indices(index, low, job.axis.size)
+    if plan.count:
+        run_scatter(&job, out)
+    if job.axis.broken:
+        if before is not None:
+            copy_into(out, before)
+        check_indices(index, low, job.axis.size)

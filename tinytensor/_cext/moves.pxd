@@ -15,7 +15,7 @@ cdef struct Axis:
     int64_t start  # a scatter of whole rows writes only to the entries from `start` up to `stop`
     int64_t stop
     bint wraps  # whether a negative index counts from the end
-    bint broken  # a gather met an index that is out of bounds
+    bint broken  # a loop met an index that is out of bounds
 
 cdef struct Bounds:
     int64_t low
@@ -28,9 +28,3 @@ cdef void check_block(void* job, Grid* grids, int64_t rows, int64_t columns) noe
 cdef BlockLoop reverse_loop(DType dtype) except NULL
 cdef BlockLoop gather_loop(DType dtype) except NULL
 cdef BlockLoop scatter_loop(str combine, DType dtype) except NULL
-
-
-cdef inline int64_t position(const char* index, int64_t size) noexcept nogil:
-    """A checked index, counted from the front."""
-    cdef int64_t value = (<const int64_t*>index)[0]
-    return value + (size & value >> 63)  # the shift gives all ones for a negative value

@@ -4,9 +4,9 @@ FUNCTIONS: dict[str, str] = {
     "arranging": """
         alias_copy as_strided_copy as_strided_scatter block_diag cartesian_prod combinations
         detach_copy diagflat diagonal_copy expand_copy narrow_copy nonzero_static permute_copy put
-        renorm select_copy slice_copy split_copy split_with_sizes_copy squeeze_copy t_copy
-        transpose_copy unbind_copy unfold_copy unravel_index unsafe_chunk unsafe_split
-        unsafe_split_with_sizes unsqueeze_copy view_as_complex_copy view_as_real_copy view_copy
+        select_copy slice_copy split_copy split_with_sizes_copy squeeze_copy t_copy transpose_copy
+        unbind_copy unfold_copy unravel_index unsafe_chunk unsafe_split unsafe_split_with_sizes
+        unsqueeze_copy view_as_complex_copy view_as_real_copy view_copy
     """,
     "contractions": """
         addr bilinear chain_matmul cross einsum inner kron tensordot
@@ -71,7 +71,7 @@ FUNCTIONS: dict[str, str] = {
     """,
     "summaries": """
         bincount corrcoef cov cumulative_trapezoid gradient histc histogram histogramdd index_reduce
-        scatter_reduce segment_reduce trapezoid trapz
+        renorm scatter_reduce segment_reduce trapezoid trapz
     """,
 }
 
@@ -105,8 +105,8 @@ NN_FUNCTIONS: dict[str, str] = {
 
 METHODS: dict[str, str] = {
     "arranging": """
-        as_strided_scatter diagflat fill_diagonal_ narrow_copy nonzero_static put put_ renorm
-        renorm_ unsafe_chunk unsafe_split unsafe_split_with_sizes
+        as_strided_scatter diagflat fill_diagonal_ narrow_copy nonzero_static put put_ unsafe_chunk
+        unsafe_split unsafe_split_with_sizes
     """,
     "contractions": """
         addr addr_ cross inner kron
@@ -137,7 +137,7 @@ METHODS: dict[str, str] = {
         istft stft
     """,
     "summaries": """
-        bincount corrcoef cov histc histogram index_reduce index_reduce_ scatter_reduce
-        scatter_reduce_
+        bincount corrcoef cov histc histogram index_reduce index_reduce_ renorm renorm_
+        scatter_reduce scatter_reduce_
     """,
 }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinytensor._cext.tensor import wrap_dim
+from tinytensor._tensor import Tensor
 from tinytensor.operators.declare import Ints
 
 
@@ -46,3 +47,12 @@ def one_spelling(name: str, **spellings: Any) -> Any:
     if len(given) != 1:
         raise TypeError(f"{name}: needs exactly one of {', '.join(map(repr, spellings))}")
     return given[0]
+
+
+def check_ranks(name: str, tensors: tuple[Any, ...], ranks: range, wanted: str) -> None:
+    """Check loose arguments, which no annotation covers."""
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{name}: expected tensors, got {type(tensor).__name__}")
+        if tensor.ndim not in ranks:
+            raise RuntimeError(f"{name}: needs {wanted}, got shape {tuple(tensor.shape)}")

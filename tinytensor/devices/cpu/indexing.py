@@ -5,14 +5,43 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tinytensor._cext import layout, triangles
-from tinytensor._cext.dtypes import int64
-from tinytensor._cext.indexing import check_indices, gather, reverse, scatter, sum_offsets
+from tinytensor._cext import elementwise, indexing, layout, triangles
+from tinytensor._cext.dtypes import bfloat16, float16, float32, int64
+from tinytensor._cext.indexing import check_indices, gather, reverse, sum_offsets
 from tinytensor._cext.nonzero import nonzero
 from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import kernel
 
 __all__ = ["check_indices", "gather", "nonzero", "scatter"]
+
+
+def scatter(
+    out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str, wraps: bool = False
+) -> None:
+    if (out.dtype is not float16 and out.dtype is not bfloat16) or combine not in ("sum", "prod"):
+        indexing.scatter(out, dim, index, source, combine, wraps)
+        return
+    # Totals are kept in float32: in bfloat16, 256 + 1 is 256.
+    totals = layout.allocate_like(out, float32)
+    if out.numel() <= 4 * index.numel() and not layout.may_overlap_itself(out):
+        elementwise.copy(totals, out)
+        indexing.scatter(totals, dim, index, _widened(source), combine, wraps)
+        elementwise.copy(out, totals)
+        return
+    # Only the places that the index names are visited, so the rest of `totals` is never filled.
+    named, wide = (layout.allocate(out._backend, index.shape, x.dtype) for x in (out, totals))
+    gather(named, out, dim, index, wraps)
+    indexing.scatter(totals, dim, index, _widened(named), "assign", wraps)
+    indexing.scatter(totals, dim, index, _widened(source), combine, wraps)
+    gather(wide, totals, dim, index, wraps)
+    elementwise.copy(named, wide)
+    indexing.scatter(out, dim, index, named, "assign", wraps)
+
+
+def _widened(half: Tensor) -> Tensor:
+    wide = layout.allocate_like(half, float32)
+    elementwise.copy(wide, half)
+    return wide
 
 
 @kernel

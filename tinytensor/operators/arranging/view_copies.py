@@ -46,6 +46,8 @@ def expand_copy(input: Tensor, size: Ints, *, implicit: bool = False) -> Tensor:
 @composite()
 def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """A copy of what `narrow` shows."""
+    if dim >= input.ndim:
+        raise RuntimeError(f"narrow_copy: shape {tuple(input.shape)} has no dimension {dim}")
     return row_major_copy(input.narrow(dim, start, length))
 
 

@@ -37,6 +37,8 @@ def _search(name: str, sequences: Tensor, values: Operand, right: bool, out_int3
         wide = int64 if type(values) is int else sequences.dtype  # so that it does not wrap
         dtype = promote_types(common_dtype((sequences, values)), wide)
         values = sequences.new_empty((), dtype=dtype).copy_(values)
+    if values.device != sequences.device:
+        raise RuntimeError(f"{name}: got tensors on {sequences.device} and on {values.device}")
     dtype = common_dtype((sequences, values))
     if dtype is bool_ or dtype.is_complex:
         raise NotImplementedError(f"{name}: is not defined for {dtype._name} tensors")

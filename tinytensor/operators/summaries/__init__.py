@@ -1,4 +1,4 @@
-"""Reductions by group, histograms, covariance, and derivatives and integrals of samples."""
+"""Reductions by group, histograms, covariance, limits on norms, and the calculus of samples."""
 
 from tinytensor.operators._tables import load_families
 

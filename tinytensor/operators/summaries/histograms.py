@@ -8,6 +8,7 @@ from typing import Any
 
 from tinytensor import return_types
 from tinytensor._cext.dtypes import bool_, float32, float64, int64
+from tinytensor._limits import finfo
 from tinytensor._tensor import Tensor
 from tinytensor._types import Size
 from tinytensor.operators._indices import positions, require
@@ -47,7 +48,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
 
 
 def _extent(name: str, values: Tensor, given: _Range, margin: float) -> tuple[Tensor, Tensor]:
-    """The two ends of the bins in float64. If they meet, each moves out by `margin`."""
+    """The two ends of the bins in float64. If they meet, each moves out by `margin` or more."""
     if given is None and values.numel():
         low, high = (end.double() for end in values.aminmax())
     else:
@@ -57,7 +58,7 @@ def _extent(name: str, values: Tensor, given: _Range, margin: float) -> tuple[Te
         low.isfinite() & high.isfinite() & (low <= high),
         f"{name}: the range must be finite and rising, and {described} is not",
     )
-    spread = (low == high) * margin
+    spread = (low == high) * (low.abs() * finfo(values.dtype).eps).clamp_min(margin)
     return low - spread, high + spread
 
 
@@ -124,16 +125,19 @@ def _histogram(
     if weight is not None:
         check_same_dtype(name, points, weight=weight)
     all_edges = _edges(name, points, bins, range)
-    # Each coordinate has a spare bin at either end, for what lies outside.
-    shape, cells = [len(edges) + 1 for edges in all_edges], None
-    for column, edges in zip(points.unbind(1), all_edges, strict=True):
-        places = FUNCTIONS["bucketize"](column, edges, right=True)
-        places.masked_fill_(column == edges[-1], len(edges) - 1)  # the last bin is closed
-        cells = places if cells is None else places.add_(cells, alpha=len(edges) + 1)
-    if cells is None:
+    shape = [len(edges) - 1 for edges in all_edges]
+    if not shape:
         return points.new_zeros(()), all_edges
-    counts = _tally(cells, math.prod(shape), weight).view(shape)
-    counts = counts[(slice(1, -1),) * len(shape)].to(points.dtype, copy=True)
+    for dim, (column, edges) in enumerate(zip(points.t().contiguous(), all_edges, strict=True)):
+        places = FUNCTIONS["bucketize"](column, edges[1:-1], right=True)
+        within = (column >= edges[0]) & (column <= edges[-1])
+        if dim == 0:
+            cells, inside = places, within
+        else:
+            cells, inside = places.add_(cells, alpha=shape[dim]), within & inside
+    spare = math.prod(shape)  # one more cell, for the points that lie outside
+    counts = _tally(cells.masked_fill_(~inside, spare), spare + 1, weight)
+    counts = counts[:spare].view(shape).to(points.dtype, copy=True)
     if density:
         counts /= counts.sum()
         for dim, edges in enumerate(all_edges):
