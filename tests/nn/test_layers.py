@@ -18,6 +18,9 @@ LAYERS = {
     "Flatten()": (2, 3, 4),
     "Unflatten(1, (2, -1))": (3, 6),
     "Dropout(0.3)": (4, 9),
+    "Dropout2d(0.3, True)": (2, 5, 2, 2),
+    "Dropout3d()": (5, 2, 2, 2),
+    "Softmax2d()": (2, 3, 2, 2),
     "Conv1d(4, 6, 3, stride=2, padding=1, groups=2)": (2, 4, 9),
     "Conv1d(2, 3, 4, padding='same', padding_mode='circular')": (2, 2, 9),
     "Conv2d(2, 3, (3, 2), padding=(2, 1), padding_mode='reflect', bias=False)": (2, 2, 5, 6),
@@ -59,7 +62,8 @@ ACTIVATIONS = """
     ReLU() ReLU(True) ReLU6() ReLU6(True) LeakyReLU(0.2,True) Hardtanh(-0.5,2) Threshold(0.1,-2)
     ELU(0.5) CELU(0.5,True) SELU() SiLU(True) Mish() Hardsigmoid(True) Hardswish() GELU()
     GELU('tanh') Softplus(2,1) Sigmoid() LogSigmoid() Tanh() Tanhshrink() Softsign() GLU(0)
-    Softmax(0) LogSoftmax(-1)
+    Softmax(0) LogSoftmax(-1) Softmin(1) PReLU() PReLU(5,0.1) RReLU(0.1,0.4,True) Hardshrink(0.7)
+    Softshrink() AlphaDropout(0.2) FeatureAlphaDropout(0.3,True) Dropout1d(0.4)
 """
 LAYERS |= dict.fromkeys(ACTIVATIONS.split(), (4, 5))
 

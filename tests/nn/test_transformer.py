@@ -1,5 +1,7 @@
 """Attention layers give PyTorch's numbers from the same seed, with dropout too."""
 
+import importlib
+
 import pytest
 
 import tinytensor
@@ -118,3 +120,15 @@ def test_misuse_raises_pytorchs_error(misuse):
         eval(misuse, {"lib": lib, "nn": lib.nn, "layer": layer, "x": lib.ones(4, 3, 8)})
 
     check_refused(program)
+
+
+@pytest.mark.parametrize("variant", ["causal_upper_left", "causal_lower_right"])
+def test_attention_takes_a_described_causal_mask(variant):
+    def program(lib):
+        attention = importlib.import_module(f"{lib.__name__}.nn.attention")
+        mask = getattr(importlib.import_module(f"{attention.__name__}.bias"), variant)(3, 5)
+        query, key = lib.rand(1, 2, 3, 4), lib.rand(1, 2, 5, 4)
+        with attention.sdpa_kernel(attention.SDPBackend.MATH):
+            return lib.nn.functional.scaled_dot_product_attention(query, key, key, mask)
+
+    check_program(program)

@@ -173,3 +173,10 @@ def test_small_tools(code):
 )
 def test_misuse_raises_pytorchs_error(code):
     check_refused(lambda lib: run(lib, code, m=lib.nn.Linear(2, 3), pickle=pickle))
+
+
+@pytest.mark.parametrize("dtype", [tinytensor.float64, tinytensor.complex128])
+def test_weight_norm_has_true_first_and_second_derivatives(dtype):
+    inputs = [tinytensor.rand(shape, dtype=dtype, requires_grad=True) for shape in ((3, 4), (3, 1))]
+    assert tinytensor.autograd.gradcheck(tinytensor._weight_norm, inputs)
+    assert tinytensor.autograd.gradgradcheck(tinytensor._weight_norm, inputs)

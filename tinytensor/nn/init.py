@@ -11,11 +11,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy
-
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import no_grad
+from tinytensor.operators._precision import widen
 
 _GAINS = {
     "linear": 1,
@@ -200,9 +199,9 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tenso
         return tensor
     noise = tensor.new_empty(tensor.flatten(1).shape).normal_(generator=generator)
     wide = noise.shape[0] < noise.shape[1]
-    q, r = numpy.linalg.qr((noise.T if wide else noise).cpu().double().numpy())
+    q, r = tinytensor.linalg.qr(widen(noise.T if wide else noise))
     # QR fixes the signs by a convention. Undoing it makes every rotation equally likely.
-    basis = tinytensor.from_numpy(q * numpy.sign(r.diagonal()) * gain)
+    basis = q * r.diagonal().sgn() * gain
     return tensor.copy_((basis.T if wide else basis).reshape(tensor.shape))
 
 

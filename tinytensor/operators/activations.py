@@ -21,6 +21,7 @@ from tinytensor.operators.declare import (
     NN,
     TO_FLOAT,
     composite,
+    fused,
     pointwise,
 )
 
@@ -141,10 +142,15 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     return kernel("softplus", input, beta, threshold, dtype=input.dtype)
 
 
-@softplus.gradient
-def _(grad: Tensor, input: Tensor, beta: float, threshold: float) -> Tensor:
+@fused()
+def _softplus_backward(input: Tensor, grad: Tensor, beta: float, threshold: float) -> Tensor:
     scaled = input if beta == 1 else input * beta
     return grad.where(scaled > threshold, grad * sigmoid(scaled))
+
+
+softplus.gradient(
+    lambda grad, input, beta, threshold: _softplus_backward(input, grad, beta, threshold)
+)
 
 
 @pointwise(forms=NN, accepts=FLOATS)
@@ -153,7 +159,7 @@ def logsigmoid(input: Tensor) -> Tensor:
     return kernel("softplus", input, -1, math.inf, dtype=input.dtype, row_major=True)
 
 
-logsigmoid.gradient(lambda grad, input: grad * sigmoid(-input))
+logsigmoid.gradient(lambda grad, input: _softplus_backward(input, grad, -1, math.inf))
 
 
 @composite(HIDDEN)

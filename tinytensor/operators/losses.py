@@ -35,11 +35,11 @@ def _warn_if_broadcast(name: str, input: Tensor, target: Tensor) -> None:
         )
 
 
-def _float_error(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, DType]:
-    """`input - target`, and the dtype that the loss must have."""
+def _float_pair(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor, DType]:
+    """Both in the dtype to compute in, and the dtype that the loss must have."""
     _warn_if_broadcast(name, input, target)
     dtype = _float_dtype(name, input, target)
-    return _widened(input, dtype) - _widened(target, dtype), dtype
+    return _widened(input, dtype), _widened(target, dtype), dtype
 
 
 def _weighted(name: str, loss: Tensor, input: Tensor, weight: Tensor) -> Tensor:
@@ -89,13 +89,32 @@ def mse_loss(
     if weight is not None:
         _warn_if_broadcast("mse_loss", input, target)
         return _reduce_by_weight("mse_loss", (input - target).square(), input, weight, reduction)
-    error, dtype = _float_error("mse_loss", input, target)
-    return reduce_loss(error.square(), reduction).to(dtype)
+    input, target, dtype = _float_pair("mse_loss", input, target)
+    return reduce_loss((input - target).square(), reduction).to(dtype)
 
 
-def _huber(error: Tensor, delta: float) -> Tensor:
+@fused()
+def _huber(input: Tensor, target: Tensor, delta: float, scale: float) -> Tensor:
+    error = input - target
     slope = error.clamp(-delta, delta)
-    return slope * (error - slope / 2)
+    return slope * (error - slope / 2) * scale
+
+
+@fused()
+def _huber_backward(
+    input: Tensor, target: Tensor, grad: Tensor, delta: float, scale: float
+) -> Tensor:
+    return (input - target).clamp(-delta, delta) * scale * grad
+
+
+_huber.gradient(
+    input=lambda grad, input, target, delta, scale: _huber_backward(
+        input, target, grad, delta, scale
+    ),
+    target=lambda grad, input, target, delta, scale: _huber_backward(
+        target, input, grad, delta, scale
+    ),
+)
 
 
 @composite(NN)
@@ -110,12 +129,12 @@ def huber_loss(
     reduction = resolve_reduction("huber_loss", None, None, reduction)
     if not delta > 0:
         raise RuntimeError(f"huber_loss: delta must be positive, got {delta}")
-    error, _ = _float_error("huber_loss", input, target)
+    loss = _huber(*_float_pair("huber_loss", input, target)[:2], delta, 1)
     if not input.is_floating_point():
         raise RuntimeError(f"huber_loss: the input must be floating-point, got {input.dtype}")
     if weight is None:
-        return reduce_loss(_huber(error, delta), reduction).to(input.dtype)
-    loss = reduce_loss(_weighted("huber_loss", _huber(error, delta), input, weight), reduction)
+        return reduce_loss(loss, reduction).to(input.dtype)
+    loss = reduce_loss(_weighted("huber_loss", loss, input, weight), reduction)
     return loss.to(promote_types(input.dtype, weight.dtype))
 
 
@@ -134,8 +153,8 @@ def smooth_l1_loss(
         raise RuntimeError(f"smooth_l1_loss: beta must not be negative, got {beta}")
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
-    error, dtype = _float_error("smooth_l1_loss", input, target)
-    return reduce_loss(_huber(error, beta) / beta, reduction).to(dtype)
+    input, target, dtype = _float_pair("smooth_l1_loss", input, target)
+    return reduce_loss(_huber(input, target, beta, 1 / beta), reduction).to(dtype)
 
 
 def _check_binary_shapes(name: str, input: Tensor, target: Tensor, *weights: Tensor | None) -> None:
@@ -185,13 +204,18 @@ def binary_cross_entropy(
 
 
 @fused()
-def _logistic_loss(logits: Tensor, target: Tensor) -> Tensor:
+def _logistic(logits: Tensor, target: Tensor) -> Tensor:
     """Softplus at `-|logits|` is small, so nothing cancels where the answer is sure and right."""
-    return softplus(-logits.abs()) + (logits.relu() - logits * target)
+    return -target * logits + logits.relu() + softplus(-logits.abs())
 
 
-_logistic_loss.gradient(
-    logits=lambda grad, logits, target: (logits.sigmoid() - target) * grad,
+@fused()
+def _logistic_backward(logits: Tensor, target: Tensor, grad: Tensor) -> Tensor:
+    return (logits.sigmoid() - target) * grad
+
+
+_logistic.gradient(
+    logits=lambda grad, logits, target: _logistic_backward(logits, target, grad),
     target=lambda grad, logits: -grad * logits,
 )
 
@@ -214,9 +238,9 @@ def binary_cross_entropy_with_logits(
     if not target.is_floating_point():
         raise RuntimeError(f"{name}: the target must be floating-point, got {target.dtype}")
     logits, yes = _widened(input, dtype), _widened(target, dtype)
-    loss = _logistic_loss(logits, yes)
+    loss = _logistic(logits, yes)
     if pos_weight is not None:
-        loss = loss + yes * (1 - pos_weight) * logsigmoid(logits)
+        loss = loss.addcmul(yes * (1 - pos_weight), logsigmoid(logits))
     return reduce_loss(loss if weight is None else loss * weight, reduction).to(target.dtype)
 
 

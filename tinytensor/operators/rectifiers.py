@@ -13,6 +13,7 @@ from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
 from tinytensor.operators._operands import ALL_FORMS, check_holds, flat
+from tinytensor.operators._precision import check_floating
 from tinytensor.operators.declare import (
     FLOATS,
     FUNCTION,
@@ -23,6 +24,7 @@ from tinytensor.operators.declare import (
     NN,
     NN_FUNCTIONS,
     composite,
+    fused,
     pointwise,
 )
 
@@ -61,7 +63,7 @@ _pass_between.gradient(
 )
 _leak.gradient(
     input=flat,
-    slope=lambda grad, input, incoming: (grad * incoming).where(input <= 0, 0),
+    slope=lambda grad, input, incoming: (grad * incoming).masked_fill(input > 0, 0),
     incoming=lambda grad, input, slope: _leak(input, slope, grad),
 )
 
@@ -154,10 +156,10 @@ def _elu(input: Tensor, gain: float, depth: float, rate: float) -> Tensor:
     return kernel("elu", input, gain, depth, rate, dtype=input.dtype)
 
 
-def _elu_gradient(grad: Tensor, input: Tensor, gain: float, depth: float, rate: float) -> Tensor:
-    below = input.where(input < 0, 0)  # an overflow in `exp` would spoil second derivatives
-    slope = (below if rate == 1 else below * rate).exp() * (depth * rate)
-    return grad * slope.where(input <= 0, gain)
+@fused()
+def _elu_backward(input: Tensor, grad: Tensor, gain: float, depth: float, rate: float) -> Tensor:
+    below = input.masked_fill(input >= 0, 0)  # an overflow in `exp` would spoil second derivatives
+    return grad * ((below * rate).exp() * (depth * rate)).masked_fill(input > 0, gain)
 
 
 @pointwise(forms=HIDDEN, accepts=FLOATS)
@@ -167,8 +169,8 @@ def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: floa
 
 
 elu.gradient(
-    lambda grad, input, alpha, scale, input_scale: _elu_gradient(
-        grad, input, scale, alpha * scale, input_scale
+    lambda grad, input, alpha, scale, input_scale: _elu_backward(
+        input, grad, scale, alpha * scale, input_scale
     )
 )
 elu_ = _nn_in_place(elu)
@@ -187,7 +189,7 @@ def selu(input: Tensor) -> Tensor:
 
 
 selu.gradient(
-    lambda grad, input: _elu_gradient(grad, input, _SELU_SCALE, _SELU_ALPHA * _SELU_SCALE, 1)
+    lambda grad, input: _elu_backward(input, grad, _SELU_SCALE, _SELU_ALPHA * _SELU_SCALE, 1)
 )
 selu_ = _nn_in_place(selu)
 
@@ -206,7 +208,7 @@ def celu(input: Tensor, alpha: float = 1.0) -> Tensor:
     return _elu(input, 1, alpha, 1 / alpha)
 
 
-celu.gradient(lambda grad, input, alpha: _elu_gradient(grad, input, 1, alpha, 1 / alpha))
+celu.gradient(lambda grad, input, alpha: _elu_backward(input, grad, 1, alpha, 1 / alpha))
 celu_ = _nn_in_place(celu)
 
 
@@ -216,13 +218,24 @@ def nn_celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     return (celu_ if inplace else celu)(input, alpha)
 
 
+@fused()
+def _hardsigmoid(input: Tensor) -> Tensor:
+    return (hardtanh(input, -3, 3) + 3) / 6
+
+
+@fused()
+def _hardsigmoid_backward(input: Tensor, grad: Tensor) -> Tensor:
+    return (grad / 6).where(input.abs() < 3, 0)
+
+
 @pointwise(forms=HIDDEN, accepts=FLOATS)
 def hardsigmoid(input: Tensor) -> Tensor:
     """A line from 0 at -3 to 1 at 3, and flat outside."""
-    return kernel("div", hardtanh(input, -3, 3) + 3 if input.is_floating_point() else input, 6)
+    check_floating("hardsigmoid", input)
+    return _hardsigmoid(input)
 
 
-hardsigmoid.gradient(lambda grad, input: _pass_between(input, -3, 3, grad / 6))
+hardsigmoid.gradient(lambda grad, input: _hardsigmoid_backward(input, grad))
 _hardsigmoid_in_place = InPlace("hardsigmoid_", hardsigmoid)
 
 

@@ -1,6 +1,7 @@
 from tinytensor._tensor import Tensor
 
 def run(
+    kind: str,
     history: Tensor,
     weight: Tensor,
     bias: Tensor | None,

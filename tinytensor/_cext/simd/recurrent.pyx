@@ -1,4 +1,4 @@
-"""An LSTM or GRU layer's whole loop over time, forward and backward.
+"""A recurrent layer's whole loop over time, forward and backward.
 
 The sequences of a batch do not depend on each other, so each thread takes some of them from the
 first step to the last without waiting. It packs the weights once for all of the steps.
@@ -7,6 +7,7 @@ For each step and sequence, `history` keeps these blocks, each with one item per
 
     LSTM    admit  forget  candidate      emit       cell    previous hidden
     GRU     reset  keep    from hidden    candidate          previous hidden
+    plain   hidden                                           previous hidden
 """
 
 from libc.stdint cimport int64_t
@@ -18,16 +19,25 @@ from tinytensor._cext.simd.maths cimport vsigmoid, vtanh
 from tinytensor._cext.simd.product cimport (
     FROM_C, FROM_COLUMN_BIAS, FROM_ZERO, PANEL, Product, Start, fill_offsets, set_a, set_b, set_c
 )
-from tinytensor._cext.simd.vector cimport LANES, data, load_upto, real, splat, store_upto, vec
+from tinytensor._cext.simd.vector cimport (
+    LANES, data, less_equal, load_upto, real, select, splat, store_upto, vec, vmax
+)
 from tinytensor._cext.tensor cimport TensorBase
 
 
+cdef enum Kind:
+    LSTM, GRU, TANH, RELU
+
+cdef dict KINDS = {"lstm": LSTM, "gru": GRU, "rnn_tanh": TANH, "rnn_relu": RELU}
+
+
 cdef struct Job:
+    Kind kind
     int64_t steps, batch, units
     int64_t gates, kept  # items for each step and sequence, in `from_inputs` and in `history`
     const real* weight
     const real* bias
-    const real* first_cell  # NULL for a GRU
+    const real* first_cell  # only for an LSTM
     real* history
     # Going backward, these hold the gradients of what they name.
     real* from_inputs
@@ -116,6 +126,13 @@ cdef inline vec gru_step(real* kept, const real* inputs, Units at) noexcept nogi
     return candidate + keep * (get(kept, 4, at) - candidate)
 
 
+cdef inline vec plain_step(Kind kind, real* kept, const real* inputs, Units at) noexcept nogil:
+    cdef vec total = get(kept, 0, at) + get(inputs, 0, at)
+    cdef vec hidden = vtanh(total) if kind == TANH else vmax(splat(0), total)
+    put(kept, 0, at, hidden)
+    return hidden
+
+
 cdef inline const real* cell_before(const Job* job, int64_t row) noexcept nogil:
     if row < job.batch:
         return job.first_cell + row * job.units
@@ -140,10 +157,12 @@ cdef void forward_share(void* context, Share* share) noexcept nogil:
             memcpy(kept + job.kept - units, hidden + (row - first) * units, units * sizeof(real))
             for unit from 0 <= unit < units by LANES:
                 at = Units(unit, units - unit, units)
-                if job.first_cell != NULL:
+                if job.kind == LSTM:
                     output = lstm_step(kept, inputs, cell_before(job, row), at)
-                else:
+                elif job.kind == GRU:
                     output = gru_step(kept, inputs, at)
+                else:
+                    output = plain_step(job.kind, kept, inputs, at)
                 put(job.outputs + row * units, 0, at, output)
         hidden = job.outputs + first * units
 
@@ -190,9 +209,8 @@ cdef void backward_share(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Packed packed = pack(job, share.scratch, False)
     cdef int64_t units = job.units, step, sequence, row, unit
-    cdef bint is_lstm = job.first_cell != NULL
     cdef Units at
-    cdef vec grad
+    cdef vec grad, zero = splat(0)
     for step in reversed(range(job.steps)):
         for sequence in range(share.start, share.stop):
             row = step * job.batch + sequence
@@ -201,29 +219,34 @@ cdef void backward_share(void* context, Share* share) noexcept nogil:
             for unit from 0 <= unit < units by LANES:
                 at = Units(unit, units - unit, units)
                 grad = get(hidden, 0, at) + get(job.outputs + row * units, 0, at)
-                if is_lstm:
+                if job.kind == LSTM:
                     lstm_step_backward(
                         kept, cell_before(job, row), grad, job.cell + sequence * units, inputs, at
                     )
-                else:
+                elif job.kind == GRU:
                     put(hidden, 0, at, gru_step_backward(kept, grad, inputs, hiddens, at))
+                elif job.kind == TANH:
+                    put(inputs, 0, at, grad * tanh_slope(get(kept, 0, at)))
+                else:
+                    put(inputs, 0, at, select(less_equal(get(kept, 0, at), zero), zero, grad))
         times_weights(
             packed, job.from_hiddens + (step * job.batch + share.start) * job.gates,
             share.stop - share.start, job.hidden + share.start * units, units,
-            FROM_ZERO if is_lstm else FROM_C, NULL,
+            FROM_C if job.kind == GRU else FROM_ZERO, NULL,
         )
 
 
 def run(
-    TensorBase history not None, TensorBase weight not None, bias, first_cell, from_inputs, outputs,
-    hidden, cell=None, from_hiddens=None,
+    str kind, TensorBase history not None, TensorBase weight not None, bias, first_cell,
+    from_inputs, outputs, hidden, cell=None, from_hiddens=None,
 ):
     """Go forward; or with `from_hiddens`, backward. All is contiguous.
 
     Going backward, `hidden` and `cell` come in with the last state's gradient and leave with the
-    first's. For an LSTM, `from_hiddens` is `from_inputs`.
+    first's. Except for a GRU, `from_hiddens` is `from_inputs`.
     """
     cdef Job job = Job(
+        KINDS[kind],
         history.sizes[0], history.sizes[1], weight.sizes[1], weight.sizes[0], history.sizes[2],
         data(weight), data(bias), data(first_cell), data(history), data(from_inputs),
         data(from_hiddens), data(outputs), data(hidden), data(cell),

@@ -1,25 +1,41 @@
-"""Softmax and cross entropy, for float32 along the last dimension."""
+"""Softmax and cross entropy, for float32."""
 
 from __future__ import annotations
 
+import math
+
 from tinytensor._cext.simd import softmax as loops
+from tinytensor._cext.simd import softmax_columns
 from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
 
 
+def _has_kernel(tensor: Tensor, dim: int) -> bool:
+    """Columns must fill some lanes, and be short enough for a plain float32 sum and the cache."""
+    if dim == tensor.ndim - 1:
+        return True
+    return math.prod(tensor.shape[dim + 1 :]) >= 8 and tensor.size(dim) <= 256
+
+
 def _forward(input: Tensor, dim: int, logarithm: bool) -> Tensor:
-    if dim != input.ndim - 1 or not all_float32(input):
+    if not (_has_kernel(input, dim) and all_float32(input)):
         return NotImplemented
     result = new_like(input)
-    loops.softmax(result, dense(input), logarithm)
+    if dim == input.ndim - 1:
+        loops.softmax(result, dense(input), logarithm)
+    else:
+        softmax_columns.run(result, dim, logarithm, dense(input))
     return result
 
 
 def _backward(grad: Tensor, result: Tensor, dim: int, logarithm: bool) -> Tensor:
-    if dim != grad.ndim - 1 or not all_float32(grad, result):
+    if not (_has_kernel(grad, dim) and all_float32(grad, result)):
         return NotImplemented
     grad_input = new_like(grad)
-    loops.softmax_backward(grad_input, dense(grad), dense(result), logarithm)
+    if dim == grad.ndim - 1:
+        loops.softmax_backward(grad_input, dense(grad), dense(result), logarithm)
+    else:
+        softmax_columns.run(grad_input, dim, logarithm, dense(result), dense(grad))
     return grad_input
 
 

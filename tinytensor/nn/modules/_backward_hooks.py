@@ -24,7 +24,8 @@ class BackwardHookFunction(Function):
     def forward(ctx: Any, watch: Callable[[_Grads], _Grads], fills: bool, *values: Any) -> Any:
         ctx.watch = watch
         ctx.set_materialize_grads(fills)
-        ctx.mark_non_differentiable(*(v for v in values if isinstance(v, Tensor) and not _live(v)))
+        tensors = [value for value in values if isinstance(value, Tensor)]
+        ctx.mark_non_differentiable(*(tensor for tensor in tensors if not tensor.requires_grad))
         return values
 
     @staticmethod
@@ -42,10 +43,8 @@ class WatchedCall:
         self.grad_output: _Grads | None = None
 
     def enter(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        self.live_inputs = list(map(_live, args))
-        if not any(self.live_inputs):
-            return args
-        return BackwardHookFunction.apply(self.after, True, *args)
+        self.count, self.has_live_input = len(args), any(map(_live, args))
+        return BackwardHookFunction.apply(self.after, True, *args) if self.has_live_input else args
 
     def leave(self, result: Any) -> Any:
         if not isinstance(result, (Tensor, tuple)):
@@ -64,8 +63,8 @@ class WatchedCall:
         for hook in self.pre_hooks:
             grads = self.checked(grads, hook(self.module, grads))
         self.grad_output = grads
-        no_inputs = (None,) * len(self.live_inputs)
-        if not any(self.live_inputs) and any(grad is not None for grad in self.after(no_inputs)):
+        no_inputs = (None,) * self.count
+        if not self.has_live_input and any(grad is not None for grad in self.after(no_inputs)):
             raise RuntimeError(
                 f"{self.module._get_name()}: a hook gave a gradient that no input needs"
             )
@@ -75,7 +74,6 @@ class WatchedCall:
         grad_output, self.grad_output = self.grad_output, None
         if grad_output is None:  # the gradient did not come through the outputs
             return grads
-        grads = tuple(g if live else None for g, live in zip(grads, self.live_inputs, strict=True))
         for hook in self.hooks:
             grads = self.checked(grads, hook(self.module, grads, grad_output))
         return grads

@@ -213,6 +213,14 @@ class Module(Calling, Stateful):
         """Move to an XPU device, for which a plugin must be installed."""
         return self._to_accelerator("xpu", device)
 
+    def ipu(self, device: Any = None) -> Self:
+        """As `xpu`, for an IPU."""
+        return self._to_accelerator("ipu", device)
+
+    def mtia(self, device: Any = None) -> Self:
+        """As `xpu`, for an MTIA device."""
+        return self._to_accelerator("mtia", device)
+
     def share_memory(self) -> Self:
         """Move every tensor to memory that other processes can map."""
         return self._apply(lambda tensor: tensor.share_memory_())

@@ -167,7 +167,8 @@ class RNNBase(Module):
 
     def _run(self, inputs: Sequence[Tensor], state: Sequence[Tensor], *layout: bool) -> Any:
         weights = self._flat_weights
-        if inputs[0].dtype is not weights[0].dtype:
+        mixed = inputs[0].dtype is not weights[0].dtype
+        if mixed and not tinytensor.is_autocast_enabled(inputs[0].device.type):
             raise ValueError(
                 f"{self._get_name()}: the input is {inputs[0].dtype} and the weights "
                 f"{weights[0].dtype}; convert one of them"

@@ -41,18 +41,17 @@ def gaussian_nll_loss(
 ) -> Tensor:
     """`(log(var) + (input - target) ** 2 / var) / 2`. `full` adds the constant term.
 
-    `var` may leave out the last dimension. Its values, but not its gradient, are clamped at `eps`.
+    `var` may lack the last dimension, or have one of size 1. It is clamped at `eps`, off the tape.
     """
     name = "gaussian_nll_loss"
     reduction = resolve_reduction(name, None, None, reduction)
     if not isinstance(var, Tensor):
         var = input.new_full((1,) * input.ndim, var)
+    elif var.shape == input.shape[:-1] != input.shape:
+        var = var.unsqueeze(-1)
     elif var.shape != input.shape:
-        if var.shape == input.shape[:-1]:
-            var = var.unsqueeze(-1)
-        elif var.ndim != input.ndim or [
-            a for a, b in zip(var.shape, input.shape, strict=True) if a != b
-        ] != [1]:
+        others = [own for own, size in zip(var.shape, input.shape, strict=False) if own != size]
+        if var.ndim != input.ndim or others != [1]:
             raise ValueError(
                 f"{name}: 'var' {tuple(var.shape)} does not suit an input {tuple(input.shape)}"
             )

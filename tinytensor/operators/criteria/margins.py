@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from tinytensor._cext.dtypes import float64, int64
@@ -9,9 +10,9 @@ from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import check_range
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
 from tinytensor.operators._precision import check_floating, widen
-from tinytensor.operators.activations import logsigmoid
+from tinytensor.operators.activations import softplus
 from tinytensor.operators.declare import NN, NN_FUNCTIONS, composite
-from tinytensor.operators.losses import _logistic_loss
+from tinytensor.operators.losses import _logistic
 
 
 def _check_one_rank(name: str, *tensors: Tensor) -> None:
@@ -31,7 +32,8 @@ def hinge_embedding_loss(
 ) -> Tensor:
     """A distance where the target is 1, and what it lacks of `margin` where the target is -1."""
     reduction = resolve_reduction("hinge_embedding_loss", size_average, reduce, reduction)
-    apart = (float(margin) - input).clamp(min=0)
+    limit = input.new_full((), margin) if input.is_floating_point() else float(margin)
+    apart = (limit - input).clamp(min=0)
     return reduce_loss(apart.where(target != 1, 0) + input.where(target != -1, 0), reduction)
 
 
@@ -140,7 +142,7 @@ def soft_margin_loss(
     """`log(1 + exp(-target * input))`, for targets of 1 and -1."""
     reduction = resolve_reduction("soft_margin_loss", size_average, reduce, reduction)
     check_floating("soft_margin_loss", input)
-    loss = -logsigmoid(widen(input) * target.expand(input.shape))
+    loss = softplus(-widen(input) * target.expand(input.shape), 1, math.inf)
     return reduce_loss(loss, reduction).to(input.dtype)
 
 
@@ -157,7 +159,9 @@ def multilabel_soft_margin_loss(
     name = "multilabel_soft_margin_loss"
     reduction = resolve_reduction(name, size_average, reduce, reduction)
     check_floating(name, input)
-    loss = _logistic_loss(widen(input), widen(target))
+    if input.ndim == 0:
+        raise IndexError(f"{name}: the input needs a dimension for the classes, and is 0-d")
+    loss = _logistic(widen(input), widen(target))
     loss = reduce_loss((loss if weight is None else loss * weight).mean(-1), reduction)
     return loss.to(input.dtype) if widen(input).dtype is loss.dtype else loss
 
@@ -216,11 +220,7 @@ def multilabel_margin_loss(
     name = "multilabel_margin_loss"
     reduction = resolve_reduction(name, size_average, reduce, reduction)
     scores = _rows_of_scores(name, input, target)
-    if (
-        target.numel() != input.numel()
-        or max(target.ndim, 1) != max(input.ndim, 1)
-        or target.shape[:-1] != input.shape[:-1]
-    ):
+    if (target.shape or (1,)) != (input.shape or (1,)):
         raise RuntimeError(
             f"{name}: the target must have shape {tuple(input.shape)}, got {tuple(target.shape)}"
         )

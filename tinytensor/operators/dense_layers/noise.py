@@ -17,7 +17,8 @@ def _saturate(input: Tensor, mask: Tensor, p: float) -> Tensor:
     """Dropped elements go to SELU's lower limit, and then mean 0 and variance 1 are restored."""
     limit = -_SELU_ALPHA * _SELU_SCALE
     gain = ((1 - p) * (1 + p * limit**2)) ** -0.5
-    return (input.where(mask, limit) - p * limit) * gain
+    kept = mask.to(input.dtype)
+    return (input * (kept * gain)).add_(1 - p - kept, alpha=limit * gain)
 
 
 @composite(NN, name="alpha_dropout")

@@ -16,16 +16,28 @@ from tinytensor.operators.declare import (
     METHOD,
     NN,
     composite,
+    fused,
     pointwise,
 )
-from tinytensor.operators.rectifiers import _leak, _nn_in_place, _pass_above, leaky_relu
+from tinytensor.operators.rectifiers import _leak, _nn_in_place, leaky_relu
+
+
+@fused()
+def _shrink(input: Tensor, limit: float, step: float) -> Tensor:
+    """0 within `limit` of 0, and elsewhere `step` nearer to 0."""
+    return (input - input.clamp(-step, step)).masked_fill_(input.abs() <= limit, 0)
+
+
+@fused()
+def _shrink_backward(input: Tensor, grad: Tensor, limit: float) -> Tensor:
+    return grad.where(input.abs() > limit, 0)
 
 
 @pointwise(forms=FUNCTION | METHOD | NN, accepts=FLOATS)
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     """0 in place of each element that is within `lambd` of 0."""
     check_floating("hardshrink", input)
-    return kernel("threshold", input.abs(), lambd, input, 0, dtype=input.dtype)
+    return _shrink(input, lambd, 0)
 
 
 @pointwise(forms=NN, accepts=FLOATS)
@@ -34,19 +46,19 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     check_floating("softshrink", input)
     if not 0 <= lambd <= finite_range(input.dtype)[1]:
         raise RuntimeError(f"softshrink: 'lambd' must be finite and not negative, got {lambd}")
-    return input - input.clamp(-lambd, lambd)
+    return _shrink(input, lambd, lambd)
 
 
-for _shrink in (hardshrink, softshrink):
-    _shrink.gradient(lambda grad, input, lambd: _pass_above(input.abs(), lambd, grad))
+for _operator in (hardshrink, softshrink):
+    _operator.gradient(lambda grad, input, lambd: _shrink_backward(input, grad, lambd))
 
 
-@pointwise(accepts=FLOATS, name="_prelu")
-def _sloped(input: Tensor, slope: Tensor) -> Tensor:
+@pointwise(accepts=FLOATS)
+def _prelu(input: Tensor, slope: Tensor) -> Tensor:
     return kernel("leak", input, slope, input)
 
 
-_sloped.gradient(
+_prelu.gradient(
     input=lambda grad, input, slope: _leak(input, slope, grad),
     slope=lambda grad, input: grad * input.clamp(max=0),
 )
@@ -64,7 +76,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
             f"{tuple(weight.shape)}"
         )
     shape = (-1, *[1] * (input.ndim - 2)) if input.ndim else ()
-    return _sloped(input, weight.reshape(shape) if weight.numel() else input.detach())
+    return _prelu(input, weight.reshape(shape) if weight.numel() else input.detach())
 
 
 @composite(FUNCTION | IN_PLACE_FUNCTION)
@@ -79,6 +91,7 @@ def rrelu(
     check_floating("rrelu", input)
     if not lower <= upper:
         raise RuntimeError(f"rrelu: 'lower' must not be above 'upper', got {lower} and {upper}")
+    input = input.contiguous()
     if not training:
         return leaky_relu(input, (lower + upper) / 2)
     leaking = input <= 0  # only these spend a draw

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators.declare import FUNCTION, composite
+from tinytensor.operators._operands import conjugate
+from tinytensor.operators.declare import FUNCTION, composite, primitive
 
 
 @composite(FUNCTION)
@@ -17,7 +20,19 @@ def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:
     return v.norm(pow, others, keepdim=True) if others else v.abs()
 
 
-@composite(FUNCTION)
+@primitive(FUNCTION)
 def _weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:
     """`v`, with its slices along `dim` scaled to the lengths `g`."""
     return v * (g / norm_except_dim(v, 2, dim))
+
+
+@_weight_norm.joint_gradient("v", "g")
+def _(
+    grad: Tensor, v: Tensor, g: Tensor, dim: int, *, needs: Sequence[bool]
+) -> tuple[Tensor, Tensor]:
+    """The part of the gradient along `v` goes to the length, and the rest to the direction."""
+    norm = norm_except_dim(v, 2, dim)
+    along = (grad * conjugate(v)).sum_to_size(norm.shape) / norm
+    scale = conjugate(g / norm)
+    turned = along * scale / norm
+    return (grad * scale).addcmul_(v, turned.real, value=-1), along

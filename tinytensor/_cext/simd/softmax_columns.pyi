@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def run(out: Tensor, dim: int, logarithm: bool, x: Tensor, grad: Tensor | None = None) -> None: ...
