@@ -1,5 +1,6 @@
 import copy
 import importlib
+import inspect
 import pickle
 
 import pytest
@@ -41,6 +42,10 @@ MATRIX_RECIPES = [
 
 def build(lib, recipe, parameters):
     return eval(recipe, {**vars(lib.optim), "p": parameters, "lib": lib})
+
+
+def functional(lib, name):
+    return getattr(importlib.import_module(f"{lib.__name__}.optim.{name}"), name)
 
 
 def exported(state):
@@ -258,6 +263,32 @@ def test_hooks_run_once_around_an_overridden_step():
     assert optimizer.step(lambda: 7) == 7
     optimizer.load_state_dict(optimizer.state_dict())
     assert log == [events[0], "step", *events[1:]]
+
+
+@pytest.mark.parametrize(
+    "name",
+    sorted({r.partition("(")[0].lower() for r in RECIPES}),
+)
+def test_a_functional_form_updates_the_callers_lists(name):
+    numbers = dict(lr=0.1, eps=0.01, beta1=0.8, beta2=0.7, etaplus=1.2, step_size_max=9, t0=1)
+    numbers |= dict(maximize=True, amsgrad=True, centered=False, nesterov=False)
+    wanted = inspect.signature(functional(torch, name)).parameters
+
+    def program(lib):
+        lists, options = [], {}
+        for key, each in wanted.items():
+            if each.kind is each.KEYWORD_ONLY:
+                options[key] = numbers.get(key, 0.3)
+            elif each.default is each.empty:
+                one = key in ("state_steps", "mus", "etas", "mu_products")
+                lists.append([lib.ones(()) if one else lib.rand(5) for _ in "ab"])
+        if name == "sgd":
+            lists[-1][0] = None
+        for _ in range(3):
+            functional(lib, name)(*lists, **options)
+        return lists
+
+    check_program(program, tolerance=4)
 
 
 def test_global_hooks_surround_an_optimizers_own():

@@ -28,4 +28,4 @@ __all__ = [
     "NAdam", "Optimizer", "RAdam", "RMSprop", "Rprop", "lr_scheduler", "swa_utils",
 ]  # fmt: skip
 
-_offer(globals(), modules=("swa_utils",))
+_offer(globals(), modules=("_functional", "swa_utils"))

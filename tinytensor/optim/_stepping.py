@@ -122,3 +122,22 @@ class SeparableOptimizer(Optimizer):
             for name in self._host_state:
                 if name in entry and not isinstance(entry[name], Tensor):
                     entry[name] = host_number(entry[name])
+
+
+def step_lists(kind: type[SeparableOptimizer], arguments: State, **states: list[Any]) -> None:
+    """One step of an optimizer's functional form, which keeps each kind of state in a list.
+
+    `arguments` are all that the function was given.
+    """
+    if arguments.get("grad_scale") is not None or arguments.get("found_inf") is not None:
+        raise NotImplementedError(f"{kind.__name__}: takes no grad_scale; unscale the gradients")
+    settings = Settings(arguments | {"betas": (arguments.get("beta1"), arguments.get("beta2"))})
+    pairs = zip(arguments["params"], arguments["grads"], strict=True)
+    for place, (parameter, grad) in enumerate(pairs):
+        given = {name: items[place] for name, items in states.items() if items}
+        kind._update(parameter, grad, state := dict(given), settings)
+        for name, old in given.items():
+            if old is None:
+                states[name][place] = state[name]
+            elif old is not state[name]:
+                old.copy_(state[name])

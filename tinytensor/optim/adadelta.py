@@ -11,10 +11,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["Adadelta"]
+__all__ = ["Adadelta", "adadelta"]
 
 
 class Adadelta(SeparableOptimizer):
@@ -52,3 +53,13 @@ class Adadelta(SeparableOptimizer):
         tensors = parameter, grad, state["square_avg"], state["acc_delta"]
         numbers = (settings[name] for name in ("lr", "rho", "eps", "weight_decay", "maximize"))
         settings.run(_adadelta_step, tensors, *numbers)
+
+
+def adadelta(
+    params: list[Tensor], grads: list[Tensor], square_avgs: list[Tensor], acc_deltas: list[Tensor],
+    state_steps: list[Tensor], capturable: bool = False, foreach: bool | None = None,
+    differentiable: bool = False, has_complex: bool = False, *, lr: float | Tensor, rho: float,
+    eps: float, weight_decay: float, maximize: bool,
+) -> None:  # fmt: skip
+    """One step of `Adadelta`, on state that the caller keeps."""
+    step_lists(Adadelta, locals(), square_avg=square_avgs, acc_delta=acc_deltas, step=state_steps)

@@ -12,10 +12,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     host_number,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["Adagrad"]
+__all__ = ["Adagrad", "adagrad"]
 
 
 def _new_state(parameter: Tensor, initial: float) -> State:
@@ -66,3 +67,14 @@ class Adagrad(SeparableOptimizer):
             _rmsprop_step, (parameter, grad, state["sum"], None, None),
             rate, 1, 1, 0, settings["eps"], settings["weight_decay"], settings["maximize"],
         )  # fmt: skip
+
+
+def adagrad(
+    params: list[Tensor], grads: list[Tensor], state_sums: list[Tensor], state_steps: list[Tensor],
+    fused: bool | None = None, grad_scale: None = None, found_inf: None = None,
+    has_sparse_grad: bool = False, foreach: bool | None = None, differentiable: bool = False,
+    has_complex: bool = False, *, lr: float | Tensor, weight_decay: float, lr_decay: float,
+    eps: float, maximize: bool,
+) -> None:  # fmt: skip
+    """One step of `Adagrad`, on state that the caller keeps."""
+    step_lists(Adagrad, locals(), sum=state_sums, step=state_steps)

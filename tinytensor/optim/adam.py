@@ -12,10 +12,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["Adam"]
+__all__ = ["Adam", "adam"]
 
 
 class Adam(SeparableOptimizer):
@@ -60,3 +61,22 @@ class Adam(SeparableOptimizer):
             settings["lr"], *settings["betas"], settings["eps"], settings["weight_decay"],
             settings["decoupled_weight_decay"], settings["maximize"], count_step(state),
         )  # fmt: skip
+
+
+def adam(
+    params: list[Tensor], grads: list[Tensor], exp_avgs: list[Tensor], exp_avg_sqs: list[Tensor],
+    max_exp_avg_sqs: list[Tensor], state_steps: list[Tensor], foreach: bool | None = None,
+    capturable: bool = False, differentiable: bool = False, fused: bool | None = None,
+    grad_scale: None = None, found_inf: None = None, has_complex: bool = False,
+    decoupled_weight_decay: bool = False, *, amsgrad: bool, beta1: float, beta2: float,
+    lr: float | Tensor, weight_decay: float, eps: float, maximize: bool,
+) -> None:  # fmt: skip
+    """One step of `Adam`, on state that the caller keeps."""
+    step_lists(
+        Adam,
+        locals(),
+        exp_avg=exp_avgs,
+        exp_avg_sq=exp_avg_sqs,
+        max_exp_avg_sq=max_exp_avg_sqs,
+        step=state_steps,
+    )

@@ -12,10 +12,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["Adamax"]
+__all__ = ["Adamax", "adamax"]
 
 
 class Adamax(SeparableOptimizer):
@@ -51,3 +52,13 @@ class Adamax(SeparableOptimizer):
             _adamax_step, (parameter, grad, state["exp_avg"], state["exp_inf"]),
             rate, beta1, beta2, settings["eps"], settings["weight_decay"], settings["maximize"],
         )  # fmt: skip
+
+
+def adamax(
+    params: list[Tensor], grads: list[Tensor], exp_avgs: list[Tensor], exp_infs: list[Tensor],
+    state_steps: list[Tensor], foreach: bool | None = None, maximize: bool = False,
+    differentiable: bool = False, capturable: bool = False, has_complex: bool = False, *,
+    eps: float, beta1: float, beta2: float, lr: float | Tensor, weight_decay: float,
+) -> None:  # fmt: skip
+    """One step of `Adamax`, on state that the caller keeps."""
+    step_lists(Adamax, locals(), exp_avg=exp_avgs, exp_inf=exp_infs, step=state_steps)

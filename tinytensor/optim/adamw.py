@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from tinytensor._tensor import Tensor
-from tinytensor.optim.adam import Adam
+from tinytensor.optim.adam import Adam, adam
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["AdamW"]
+__all__ = ["AdamW", "adamw"]
 
 
 class AdamW(Adam):
@@ -39,3 +39,9 @@ class AdamW(Adam):
         super().__setstate__(state)
         for group in self.param_groups:  # even if Adam wrote the checkpoint
             group["decoupled_weight_decay"] = True
+
+
+def adamw(*arguments: Any, **options: Any) -> None:
+    """One step of `AdamW`, on state that the caller keeps. The arguments are those of `adam`."""
+    options["decoupled_weight_decay"] = True
+    adam(*arguments, **options)

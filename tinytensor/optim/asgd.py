@@ -14,10 +14,11 @@ from tinytensor.optim._stepping import (
     count_step,
     host_number,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["ASGD"]
+__all__ = ["ASGD", "asgd"]
 
 
 def _saved(rate: Any) -> Tensor:
@@ -66,3 +67,14 @@ class ASGD(SeparableOptimizer):
         )  # fmt: skip
         state["eta"] = _saved(lr / (1 + lambd * lr * step) ** settings["alpha"])
         state["mu"].fill_(1 / max(1, step - settings["t0"]))
+
+
+def asgd(
+    params: list[Tensor], grads: list[Tensor], axs: list[Tensor], mus: list[Tensor],
+    etas: list[Tensor], state_steps: list[Tensor], foreach: bool | None = None,
+    maximize: bool = False, differentiable: bool = False, capturable: bool = False,
+    has_complex: bool = False, *, lambd: float, lr: float | Tensor, t0: float, alpha: float,
+    weight_decay: float,
+) -> None:  # fmt: skip
+    """One step of `ASGD`, on state that the caller keeps."""
+    step_lists(ASGD, locals(), ax=axs, mu=mus, eta=etas, step=state_steps)

@@ -13,10 +13,11 @@ from tinytensor.optim._stepping import (
     count_step,
     host_number,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["NAdam"]
+__all__ = ["NAdam", "nadam"]
 
 
 class NAdam(SeparableOptimizer):
@@ -65,3 +66,21 @@ class NAdam(SeparableOptimizer):
             beta1, beta2, *shares, (1 - beta2**step) ** -0.5, settings["eps"],
             *settings.decay_and_shrink(), settings["maximize"],
         )  # fmt: skip
+
+
+def nadam(
+    params: list[Tensor], grads: list[Tensor], exp_avgs: list[Tensor], exp_avg_sqs: list[Tensor],
+    mu_products: list[Tensor], state_steps: list[Tensor], decoupled_weight_decay: bool = False,
+    foreach: bool | None = None, capturable: bool = False, differentiable: bool = False,
+    has_complex: bool = False, maximize: bool = False, *, beta1: float, beta2: float,
+    lr: float | Tensor, weight_decay: float, momentum_decay: float, eps: float,
+) -> None:  # fmt: skip
+    """One step of `NAdam`, on state that the caller keeps."""
+    step_lists(
+        NAdam,
+        locals(),
+        exp_avg=exp_avgs,
+        exp_avg_sq=exp_avg_sqs,
+        mu_product=mu_products,
+        step=state_steps,
+    )

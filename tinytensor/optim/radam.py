@@ -12,10 +12,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["RAdam"]
+__all__ = ["RAdam", "radam"]
 
 
 class RAdam(SeparableOptimizer):
@@ -60,3 +61,14 @@ class RAdam(SeparableOptimizer):
             beta1, beta2, 0, rate, unbias, settings["eps"],
             *settings.decay_and_shrink(), settings["maximize"],
         )  # fmt: skip
+
+
+def radam(
+    params: list[Tensor], grads: list[Tensor], exp_avgs: list[Tensor], exp_avg_sqs: list[Tensor],
+    state_steps: list[Tensor], decoupled_weight_decay: bool = False, foreach: bool | None = None,
+    differentiable: bool = False, capturable: bool = False, has_complex: bool = False,
+    maximize: bool = False, *, beta1: float, beta2: float, lr: float | Tensor, weight_decay: float,
+    eps: float,
+) -> None:  # fmt: skip
+    """One step of `RAdam`, on state that the caller keeps."""
+    step_lists(RAdam, locals(), exp_avg=exp_avgs, exp_avg_sq=exp_avg_sqs, step=state_steps)

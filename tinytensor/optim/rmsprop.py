@@ -12,10 +12,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["RMSprop"]
+__all__ = ["RMSprop", "rmsprop"]
 
 
 def _kept(state: State, name: str, parameter: Tensor) -> Tensor:
@@ -65,3 +66,21 @@ class RMSprop(SeparableOptimizer):
             settings["lr"], alpha, 1 - alpha, momentum, settings["eps"], settings["weight_decay"],
             settings["maximize"],
         )  # fmt: skip
+
+
+def rmsprop(
+    params: list[Tensor], grads: list[Tensor], square_avgs: list[Tensor], grad_avgs: list[Tensor],
+    momentum_buffer_list: list[Tensor], state_steps: list[Tensor], foreach: bool | None = None,
+    maximize: bool = False, differentiable: bool = False, capturable: bool = False,
+    has_complex: bool = False, *, lr: float | Tensor, alpha: float, eps: float, weight_decay: float,
+    momentum: float, centered: bool,
+) -> None:  # fmt: skip
+    """One step of `RMSprop`, on state that the caller keeps."""
+    step_lists(
+        RMSprop,
+        locals(),
+        square_avg=square_avgs,
+        grad_avg=grad_avgs,
+        momentum_buffer=momentum_buffer_list,
+        step=state_steps,
+    )

@@ -11,10 +11,11 @@ from tinytensor.optim._stepping import (
     check_not_negative,
     count_step,
     start,
+    step_lists,
 )
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["Rprop"]
+__all__ = ["Rprop", "rprop"]
 
 
 class Rprop(SeparableOptimizer):
@@ -53,3 +54,19 @@ class Rprop(SeparableOptimizer):
             _rprop_step, (parameter, grad, state["prev"], state["step_size"]),
             *settings["etas"], *settings["step_sizes"], settings["maximize"],
         )  # fmt: skip
+
+
+def rprop(
+    params: list[Tensor], grads: list[Tensor], prevs: list[Tensor], step_sizes: list[Tensor],
+    state_steps: list[Tensor], foreach: bool | None = None, capturable: bool = False,
+    maximize: bool = False, differentiable: bool = False, has_complex: bool = False, *,
+    step_size_min: float, step_size_max: float, etaminus: float, etaplus: float,
+) -> None:  # fmt: skip
+    """One step of `Rprop`, on state that the caller keeps."""
+    step_lists(
+        Rprop,
+        locals() | {"etas": (etaminus, etaplus), "step_sizes": (step_size_min, step_size_max)},
+        prev=prevs,
+        step_size=step_sizes,
+        step=state_steps,
+    )

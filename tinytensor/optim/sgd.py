@@ -5,10 +5,16 @@ from __future__ import annotations
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.operators._optimizer_steps import _sgd_step
-from tinytensor.optim._stepping import SeparableOptimizer, Settings, State, check_not_negative
+from tinytensor.optim._stepping import (
+    SeparableOptimizer,
+    Settings,
+    State,
+    check_not_negative,
+    step_lists,
+)
 from tinytensor.optim.optimizer import ParamsT
 
-__all__ = ["SGD"]
+__all__ = ["SGD", "sgd"]
 
 
 class SGD(SeparableOptimizer):
@@ -49,3 +55,13 @@ class SGD(SeparableOptimizer):
         numbers = settings["lr"], momentum, dampening, settings["weight_decay"]
         tensors = parameter, grad, velocity
         settings.run(_sgd_step, tensors, *numbers, settings["nesterov"], settings["maximize"])
+
+
+def sgd(
+    params: list[Tensor], d_p_list: list[Tensor], momentum_buffer_list: list[Tensor | None],
+    has_sparse_grad: bool = False, foreach: bool | None = None, fused: bool | None = None,
+    grad_scale: None = None, found_inf: None = None, *, weight_decay: float, momentum: float,
+    lr: float | Tensor, dampening: float, nesterov: bool, maximize: bool,
+) -> None:  # fmt: skip
+    """One step of `SGD`, on state that the caller keeps."""
+    step_lists(SGD, locals() | {"grads": d_p_list}, momentum_buffer=momentum_buffer_list)
