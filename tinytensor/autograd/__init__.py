@@ -23,11 +23,13 @@ from tinytensor.autograd.grad_mode import (
 )
 
 if TYPE_CHECKING:
-    from tinytensor.autograd import graph  # noqa: F401
+    from tinytensor.autograd import functional, graph  # noqa: F401
     from tinytensor.autograd._gradcheck import gradcheck, gradgradcheck
+    from tinytensor.autograd.variable import Variable
 
 __all__ = [
     "Function",
+    "Variable",
     "backward",
     "detect_anomaly",
     "enable_grad",
@@ -45,8 +47,15 @@ __all__ = [
     "set_grad_enabled",
 ]
 
+# Loading a module binds its name here. Once that is done and undone, it is free for the function.
+__import__("tinytensor.autograd.gradcheck")
+del globals()["gradcheck"]
+
 _offer(
     globals(),
-    modules=("graph",),
-    names=dict.fromkeys(("gradcheck", "gradgradcheck"), "tinytensor.autograd._gradcheck"),
+    modules=("functional", "graph", "variable"),
+    names={
+        "Variable": "tinytensor.autograd.variable",
+        **dict.fromkeys(("gradcheck", "gradgradcheck"), "tinytensor.autograd._gradcheck"),
+    },
 )

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import tinytensor
 from tinytensor._cext.tensor import Edge, describe, edge_of
 from tinytensor._tensor import Tensor
+from tinytensor.autograd.grad_mode import enable_grad
 from tinytensor.autograd.tape import BackwardPass
 
 Tensors = Tensor | Iterable[Tensor] | dict[str, Tensor]
@@ -56,6 +58,20 @@ def _seeds(caller: str, outputs: Sequence[Tensor], given: Seeds) -> list[Tensor]
     return [_seed(caller, output, seed) for output, seed in zip(outputs, seeds, strict=True)]
 
 
+def _batched(run: Callable[[Seeds, bool], list[Any]], given: Seeds, retain: bool) -> list[Any]:
+    """Make a pass for each slice of the seeds, and stack what they find."""
+    seeds = () if given is None else _as_tuple(given)
+    counts = {len(seed) if isinstance(seed, Tensor) and seed.dim() else 0 for seed in seeds}
+    if len(counts) != 1 or not (count := counts.pop()):
+        raise RuntimeError("grad: batched 'grad_outputs' must share a first dimension, not empty")
+    passes = [run([seed[n] for seed in seeds], retain or n < count - 1) for n in range(count)]
+    with enable_grad():  # gradients require grad only under create_graph
+        return [
+            None if rows[0] is None else tinytensor.stack(rows)
+            for rows in zip(*passes, strict=True)
+        ]
+
+
 def backward(
     tensors: Tensors,
     grad_tensors: Seeds = None,
@@ -96,26 +112,30 @@ def grad(
     """The gradient of `outputs` for each of `inputs`, by name if those are a dict.
 
     No `.grad` changes. An input that the outputs do not depend on is an error, unless
-    `allow_unused` asks for None in its place or `materialize_grads` for zeros. The other arguments
-    are as for `backward`.
+    `allow_unused` asks for None in its place or `materialize_grads` for zeros. With
+    `is_grads_batched`, each slice along the first dimension of `grad_outputs` gets a pass of its
+    own. The other arguments are as for `backward`.
     """
-    if is_grads_batched or not only_inputs:
-        raise NotImplementedError("grad: is_grads_batched and only_inputs=False are not supported")
+    if not only_inputs:
+        raise NotImplementedError("grad: only_inputs=False is not supported")
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: materialize_grads needs allow_unused to be True or left out")
     results, wanted = _as_tuple(outputs), _as_tuple(inputs)
     if not wanted:
         raise RuntimeError("grad: 'inputs' is empty")
     roots, targets = _edges("grad", "output", results), _edges("grad", "input", wanted)
-    walk = BackwardPass(
-        roots, targets, True, create_graph if retain_graph is None else retain_graph
-    )
-    walk.run(_seeds("grad", results, grad_outputs), create_graph)
+    retain = create_graph if retain_graph is None else retain_graph
 
+    def run(seeds: Seeds, retain: bool) -> list[Any]:
+        walk = BackwardPass(roots, targets, True, retain)
+        walk.run(_seeds("grad", results, seeds), create_graph)
+        return [(found := walk.captured[edge.node]) and found[edge.index] for edge in targets]
+
+    gradients = (
+        _batched(run, grad_outputs, retain) if is_grads_batched else run(grad_outputs, retain)
+    )
     grads = []
-    for place, (tensor, edge) in enumerate(zip(wanted, targets, strict=True)):
-        found = walk.captured[edge.node]
-        gradient = None if found is None else found[edge.index]
+    for place, (tensor, gradient) in enumerate(zip(wanted, gradients, strict=True)):
         if gradient is None and materialize_grads:
             gradient = tensor.new_zeros(tensor.shape, requires_grad=create_graph)
         elif gradient is None and not allow_unused:
