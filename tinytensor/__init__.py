@@ -63,6 +63,7 @@ if _TYPE_CHECKING:
         backends,
         cpu,
         cuda,
+        distributions,
         fft,
         hub,
         linalg,
@@ -76,6 +77,7 @@ if _TYPE_CHECKING:
         signal,
         special,
         storage,
+        testing,
         utils,
     )
     from tinytensor._stubs.functions import *  # noqa: F403
@@ -109,6 +111,7 @@ _offer(
         "backends",
         "cpu",
         "cuda",
+        "distributions",
         "fft",
         "multiprocessing",
         "serialization",
@@ -122,6 +125,7 @@ _offer(
         "nn",
         "optim",
         "return_types",
+        "testing",
         "utils",
     ),
     names={
