@@ -110,8 +110,8 @@ class Backend(ABC):
         """`out[i, j] = source[index[i, j], j]` for dim 0, and so on.
 
         `index` has the shape of `out`, and so has `source` apart from `dim`. `index` is often
-        expanded. It is checked as by `check_indices(index, 0, source.size(dim))` before any write.
-        With `wraps` it may go down to `-source.size(dim)`, and then counts from the end.
+        expanded. It is checked as by `check_indices(index, 0, source.size(dim))`. With `wraps`
+        it may go down to `-source.size(dim)`, and then counts from the end.
         """
 
     @abstractmethod
@@ -127,7 +127,8 @@ class Backend(ABC):
         """The reverse of `gather`: "assign" to `out`, or combine as "sum", "prod", "max", "min".
 
         Of several items assigned to one place, the last along `dim` stays. Only the elements that
-        `index` names may be written: the rest of `out` can overlap them.
+        `index` names may be written: the rest of `out` can overlap them. A bad index must leave
+        `out` as it was.
         """
 
     @abstractmethod
