@@ -9,8 +9,10 @@ PYTEST := $(RUN) -m pytest --quiet --numprocesses auto
 BUILD_TOOLS := $(shell sed -n 's/", "/" "/g; s/^requires = \[\(.*\)\]/\1/p' pyproject.toml)
 CYTHON_FILES = $(shell find tinytensor -name '*.pyx' -o -name '*.px[di]')
 SLOWER_SIMD = from tinytensor._cext.simd import AVAILABLE, BUILD; print(*set(AVAILABLE) - {BUILD})
+GPU_TESTS = $(if $(FAMILY),tests/cuda/test_table.py --all --family $(FAMILY),tests/cuda)
+GPU_WORKERS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 
-.PHONY: demo test test-all lint bench compare stubs build dev clean
+.PHONY: demo test test-all test-gpu lint bench compare stubs build dev clean
 .NOTPARALLEL:
 
 # Train a small GPT, on FILE=... if given.
@@ -24,6 +26,18 @@ test: lint
 # Everything on everything.
 test-all: lint
 	$(call pytest_on_each_build,--all,--all)
+
+# The CUDA tests and timings on a real GPU, with what PYTHON has installed and with no network.
+# FAMILY=name runs one file of tests/table instead, on every dtype. ARGS go to pytest.
+test-gpu: export PYTHONPATH := $(CURDIR):$(CURDIR)/plugins/cuda$(if $(PYTHONPATH),:$(PYTHONPATH))
+test-gpu: export PYTHONUNBUFFERED := 1
+test-gpu:
+	$(PYTHON) setup.py --quiet egg_info build_ext --inplace
+	$(PYTHON) -c 'import tinytensor; print(tinytensor.cuda.get_device_properties())'
+	@status=0; \
+	$(PYTHON) -m pytest --quiet --gpu $(GPU_WORKERS) $(GPU_TESTS) $(ARGS) || status=1; \
+	$(if $(FAMILY),,$(PYTHON) asv_bench/on_gpu.py || status=1;) \
+	exit $$status
 
 define pytest_on_each_build
 $(PYTEST) $(1)
@@ -77,4 +91,4 @@ $(VENV)/installed-dev: $(VENV)/installed
 clean:
 	rm -rf build dist .*_cache .hypothesis asv_bench/.asv/env asv_bench/.asv/html
 	find tinytensor -name '*.so' -delete
-	find tinytensor tests tools asv_bench/benchmarks -name __pycache__ -prune -exec rm -rf {} +
+	find tinytensor plugins tests tools asv_bench/benchmarks -name __pycache__ -prune -exec rm -rf {} +

@@ -1,5 +1,7 @@
 """Every test here runs on the emulator, or with `--gpu` on a real device."""
 
+import sys
+
 import pytest
 
 import tinytensor
@@ -12,6 +14,8 @@ def device(request):
     if request.config.option.gpu:
         yield
         return
+    if sys.platform != "linux":
+        pytest.skip("the emulator needs Linux")
     with emulator.installed():
         yield
     kernels, emulator.launched = list(emulator.launched), {}

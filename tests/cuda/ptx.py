@@ -3,10 +3,12 @@
 import collections
 import hashlib
 import re
+from unittest import mock
 
 from tests.cuda import emulator
 from tinytensor_cuda import compiler, runtime
 
+_import_real_cupy = runtime.import_cupy
 _ENTRY = re.compile(r"\.entry (\w+)\(([^)]*)\)")
 _PARAMETER = re.compile(r"\.param .*?\.[bsuf](\d+) [^\n]*?(?:\[(\d+)\])?,?$", re.MULTILINE)
 
@@ -14,7 +16,8 @@ _PARAMETER = re.compile(r"\.param .*?\.[bsuf](\d+) [^\n]*?(?:\[(\d+)\])?,?$", re
 def compile_together(file, expressions, target):
     source, headers = compiler.read_source(file)
     options = (*compiler.OPTIONS, f"--gpu-architecture={target}")
-    return runtime.compile_source(source, headers, expressions, options)
+    with mock.patch.object(runtime, "import_cupy", _import_real_cupy):
+        return runtime.compile_source(source, headers, expressions, options)
 
 
 def check_parameters(file, kernels, target="compute_75"):

@@ -76,13 +76,13 @@ def test_memory_statistics_follow_the_tensors():
     tt.cuda.empty_cache()
     tt.cuda.reset_peak_memory_stats()
     before = tt.cuda.memory_allocated()
-    x = tt.empty(2**20 + 1, dtype=tt.uint8, device="cuda")
-    assert tt.cuda.memory_allocated() == before + 2**20 + 512 <= tt.cuda.memory_reserved()
+    x = tt.empty(2**26 + 1, dtype=tt.uint8, device="cuda")
+    assert tt.cuda.memory_allocated() == before + 2**26 + 512 <= tt.cuda.memory_reserved()
     del x
     reserved = tt.cuda.memory_reserved()
     tt.cuda.empty_cache()
     assert tt.cuda.memory_reserved() < reserved == tt.cuda.max_memory_reserved()
-    assert tt.cuda.max_memory_allocated() == tt.cuda.memory_allocated() + 2**20 + 512
+    assert tt.cuda.max_memory_allocated() == tt.cuda.memory_allocated() + 2**26 + 512
     assert "allocated_bytes.all.peak" in tt.cuda.memory_summary()
     tt.cuda.reset_peak_memory_stats()
     assert tt.cuda.max_memory_allocated() == before

@@ -15,7 +15,12 @@ CACHE = HERE.parents[2] / "build" / "emulator"
 _COMMON = ["g++", "-std=c++17", "-fPIC", "-shared", "-pipe", "-w", "-U_FORTIFY_SOURCE"]
 _KERNEL_FLAGS = [
     *("-O0", "-nostdinc", "-nostdlib", "-include", str(HERE / "device.h"), "-fvisibility=hidden"),
-    *("-fno-exceptions", "-fno-asynchronous-unwind-tables", "-fno-stack-protector"),
+    *(
+        "-fno-exceptions",
+        "-fno-threadsafe-statics",
+        "-fno-asynchronous-unwind-tables",
+        "-fno-stack-protector",
+    ),
     *(
         "-ffp-contract=off",
         "-fsanitize=kernel-address,bounds",

@@ -14,6 +14,10 @@ COMPLEX_FUNCTION(over_i) { return {z.imag, -z.real}; }
 template <class R> R fabs(complex<R> z) { return hypot(z.real, z.imag); }
 template <class R> complex<R> scaled(complex<R> z, R by) { return {z.real * by, z.imag * by}; }
 
+// These keep the sign of a zero imaginary part, which decides the side of a branch cut.
+COMPLEX_FUNCTION(one_minus) { return {1 - z.real, -z.imag}; }
+COMPLEX_FUNCTION(one_plus) { return {1 + z.real, z.imag}; }
+
 COMPLEX_FUNCTION(sqrt) {
     if (fabs(z.imag) == infinity<R>()) return {infinity<R>(), z.imag};
     if (z == 0) return {0, z.imag};
@@ -38,7 +42,7 @@ COMPLEX_FUNCTION(log) { return {log(fabs(z)), atan2(z.imag, z.real)}; }
 COMPLEX_FUNCTION(log2) { return scaled(log(z), R(1 / LN_2)); }
 COMPLEX_FUNCTION(log10) { return scaled(log(z), R(1 / LN_10)); }
 COMPLEX_FUNCTION(log1p) {
-    if (!(fabs(z) < R(0.5))) return log(1 + z);
+    if (!(fabs(z) < R(0.5))) return log(one_plus(z));
     return {log1p(z.real * (2 + z.real) + z.imag * z.imag) / 2, atan2(z.imag, 1 + z.real)};
 }
 
@@ -61,10 +65,6 @@ COMPLEX_FUNCTION(tanh) {
 COMPLEX_FUNCTION(sin) { return over_i(sinh(times_i(z))); }
 COMPLEX_FUNCTION(cos) { return cosh(times_i(z)); }
 COMPLEX_FUNCTION(tan) { return over_i(tanh(times_i(z))); }
-
-// These keep the sign of a zero imaginary part, which decides the side of a branch cut.
-COMPLEX_FUNCTION(one_minus) { return {1 - z.real, -z.imag}; }
-COMPLEX_FUNCTION(one_plus) { return {1 + z.real, z.imag}; }
 
 COMPLEX_FUNCTION(asin) {
     complex<R> below = sqrt(one_minus(z)), above = sqrt(one_plus(z));
