@@ -4,9 +4,45 @@ import pytest
 import torch
 
 import tinytensor
+from tests.harness import rows
+from tests.harness.bridge import tensors_in, translate
 from tests.harness.programs import check_program, check_refused
 from tinytensor._cext.state import thread_state
 from tinytensor._intercept import Handler
+from tinytensor.amp._policy import RULES
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_each_operator_with_a_rule_gives_pytorchs_dtype():
+    declared, checked = rows.declared_operators(), set()
+    for _, row in rows.load():
+        names = RULES["cpu"].keys() & {operator.name for operator in row.operators(declared)}
+        for dtype in (torch.float32, torch.bfloat16) if names else ():
+            theirs, found = row.samples[0].build(dtype), []
+            for lib, (args, kwargs) in [(torch, theirs), (tinytensor, translate(theirs))]:
+                with lib.autocast("cpu"):
+                    try:
+                        results = row.function(lib, *args, **kwargs)
+                    except RuntimeError:
+                        if lib is torch:  # it has no loop for this dtype
+                            break
+                        raise
+                found.append([str(result.dtype) for result in tensors_in(results)])
+            else:
+                assert found[0] == found[1], (row.name, dtype)
+                checked |= names
+    assert len(checked) > 80
+
+
+def test_only_an_einsum_that_sums_products_loses_digits():
+    def program(lib):
+        x = lib.ones(2, 2)
+        with lib.autocast("cpu"):
+            equations = ["ij,jk->ik", "ij,jk", "ij,kl->ijkl", "ij,ij->ij", "...j,...j->..."]
+            results = [lib.einsum(equation, x, x) for equation in equations]
+            return str([t.dtype for t in (*results, lib.einsum(x, [0, 1], x.bfloat16(), [1, 2]))])
+
+    check_program(program)
 
 
 def test_a_model_trains_as_in_pytorch():
@@ -27,6 +63,7 @@ def test_a_model_trains_as_in_pytorch():
     assert results[0] == pytest.approx(results[1], abs=0.02)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_exceptions_and_switches_are_pytorchs():
     def program(lib):
         x, seen = lib.ones(2, 2), []

@@ -25,6 +25,7 @@ def test_gradients_and_the_random_stream_are_pytorchs(reentrant):
 
 
 @both_kinds
+@pytest.mark.filterwarnings("ignore:.*input.* requires")
 def test_checkpoints_nest_take_other_values_and_run_twice(reentrant):
     def program(lib):
         def run(function, *args):

@@ -15,7 +15,7 @@ from tinytensor._cext.dtypes import DType
 from tinytensor._cext.state import thread_state
 from tinytensor._intercept import Handler
 from tinytensor._tensor import Tensor
-from tinytensor.amp._policy import ACCUMULATE, LOW, OPEN, RULES, UNSAFE, WIDEST
+from tinytensor.amp._policy import ACCUMULATE, CONTRACTING, LOW, OPEN, RULES, UNSAFE, WIDEST
 
 _CASTABLE = (dtypes.float32, dtypes.bfloat16, dtypes.float16)  # float64 was asked for on purpose
 _GOVERNED = {name for rules in RULES.values() for name in rules}
@@ -69,6 +69,17 @@ def cast(value: Any, device_type: str, dtype: DType) -> Any:
     return value
 
 
+def _sums_products(args: tuple[Any, ...]) -> bool:
+    """Whether an einsum drops a label that two operands have. An outer product keeps its digits."""
+    if isinstance(args[0], str):
+        left, arrow, right = args[0].replace(" ", "").replace("...", "").partition("->")
+        inputs, kept = left.split(","), right if arrow else ""
+    else:  # each operand is followed by a list of labels, and the result's may come last
+        inputs, kept = list(args[1::2]), args[-1] if len(args) % 2 else ()
+    labels = [label for labels in inputs for label in set(labels) if label is not Ellipsis]
+    return any(labels.count(label) > 1 and label not in kept for label in labels)
+
+
 class _Caster(Handler):
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if operator.name not in _GOVERNED or kwargs.get("out") is not None:
@@ -78,6 +89,8 @@ class _Caster(Handler):
             rule = RULES[place].get(operator.name)
             if rule == OPEN and operator.is_composite:
                 return self.decompose(operator, args, kwargs)
+            if rule == CONTRACTING:
+                rule = LOW if _sums_products(args) else None
             if rule == UNSAFE:
                 raise RuntimeError(
                     f"{operator.name}: is unsafe under autocast; use the form that takes logits"

@@ -6,6 +6,7 @@ LOW = "low"  # runs in the autocast dtype
 FULL = "full"  # runs in float32
 ACCUMULATE = "accumulate"  # runs in float32, unless the call names a dtype
 WIDEST = "widest"  # runs in the widest dtype among its inputs
+CONTRACTING = "contracting"  # an einsum: LOW if it sums products, and otherwise left alone
 OPEN = "open"  # is a composite, whose parts follow their own rules
 UNSAFE = "unsafe"  # is refused
 
@@ -16,9 +17,10 @@ def _rules(**names: str) -> dict[str, str]:
 
 _EVERYWHERE = _rules(
     low="""
-        addbmm addmm baddbmm bmm conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d
-        conv_transpose3d convolution linalg_matmul linalg_vecdot linear matmul mm prelu
-        scaled_dot_product_attention
+        _foreach_mm addbmm addmm baddbmm bmm chain_matmul conv1d conv2d conv3d conv_tbc
+        conv_transpose1d conv_transpose2d conv_transpose3d inner linalg_multi_dot linalg_vecdot
+        linear lstm matmul mm prelu rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell
+        scaled_dot_product_attention tensordot
     """,
     full="""
         binary_cross_entropy_with_logits cdist cosine_embedding_loss cross_entropy
@@ -26,34 +28,29 @@ _EVERYWHERE = _rules(
         multi_margin_loss multilabel_margin_loss nll_loss poisson_nll_loss smooth_l1_loss
         soft_margin_loss triplet_margin_loss
     """,
-    open="""
-        einsum inner linalg_matrix_power matrix_power multi_head_attention_forward tensordot
-        triplet_margin_with_distance_loss
-    """,
+    open="matrix_power multi_head_attention_forward triplet_margin_with_distance_loss",
 )
 
 _CPU = _rules(
-    low="gru gru_cell lstm lstm_cell rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell",
+    contracting="einsum",
     full="""
-        adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d binary_cross_entropy cholesky
-        cholesky_inverse cholesky_solve ctc_loss fake_quantize_per_tensor_affine fft_fft fft_fft2
+        adaptive_avg_pool3d adaptive_max_pool3d adaptive_max_pool3d_with_indices avg_pool3d
+        binary_cross_entropy cholesky cholesky_inverse cholesky_solve ctc_loss fft_fft fft_fft2
         fft_fftn fft_hfft fft_ifft fft_ifft2 fft_ifftn fft_ihfft fft_irfft fft_irfft2 fft_irfftn
-        fft_rfft fft_rfft2 fft_rfftn fractional_max_pool2d fractional_max_pool3d geqrf grid_sample
-        grid_sampler inverse linalg_cholesky linalg_cholesky_ex linalg_cond linalg_eig linalg_eigh
-        linalg_eigvals linalg_eigvalsh linalg_householder_product linalg_inv linalg_inv_ex
-        linalg_lstsq linalg_matrix_rank linalg_qr linalg_solve linalg_svd linalg_svdvals
-        linalg_tensorinv linalg_tensorsolve lu lu_solve max_pool3d max_unpool2d max_unpool3d
+        fft_rfft fft_rfft2 fft_rfftn fractional_max_pool2d fractional_max_pool2d_with_indices
+        fractional_max_pool3d fractional_max_pool3d_with_indices geqrf grid_sample grid_sampler
+        inverse linalg_cholesky linalg_cholesky_ex linalg_cond linalg_eig linalg_eigh linalg_eigvals
+        linalg_eigvalsh linalg_householder_product linalg_inv linalg_inv_ex linalg_lstsq
+        linalg_matrix_rank linalg_qr linalg_solve linalg_svd linalg_svdvals linalg_tensorinv
+        linalg_tensorsolve lp_pool3d lu lu_solve max_pool3d max_unpool1d max_unpool2d max_unpool3d
         nanquantile orgqr ormqr pinverse polar prod qr quantile stft svd trace triangular_solve
-        view_as_complex
+        view_as_complex view_as_complex_copy
     """,
-    widest="cat index_copy stack",
+    widest="cat gru gru_cell index_copy lstm_cell stack",
 )
 
 _CUDA = _rules(
-    low="""
-        addmv addr chain_matmul einsum gru gru_cell linalg_multi_dot lstm lstm_cell mv rnn_relu
-        rnn_relu_cell rnn_tanh rnn_tanh_cell
-    """,
+    low="addmv addr convolution einsum gru gru_cell lstm_cell mv",
     full="""
         acos asin cosh cosine_similarity dist erfinv exp expm1 group_norm interpolate layer_norm log
         log10 log1p log2 logsumexp normalize pdist pow reciprocal renorm rms_norm rsqrt sinh
