@@ -36,6 +36,8 @@ VALUES = [
     tinytensor.device("cuda:1"),
     tinytensor.add,
     tinytensor.dropout,
+    tinytensor.fft.rfft,
+    tinytensor.special.entr,
     tinytensor.Tensor.add_,
     nn.functional.dropout,
     nn.functional.relu,

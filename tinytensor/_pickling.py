@@ -20,6 +20,7 @@ from tinytensor._storage import as_tensor
 from tinytensor._tensor import Tensor, attach
 from tinytensor._utils import (
     NAMED,
+    PACKAGES,
     VERSION,
     restore_storage,
     restore_tensor,
@@ -35,10 +36,21 @@ def _value(kind: str, *fields: Any) -> Recipe:
     return restore_value, (VERSION, kind, *fields)
 
 
+def package_of(operator: dispatch.Operator) -> tuple[str, str] | None:
+    """The package, such as "linalg", that has an operator, and its name there."""
+    for package in PACKAGES:
+        members = getattr(sys.modules.get(f"tinytensor.{package}"), "__dict__", {})
+        if names := [name for name, member in members.items() if member is operator]:
+            return package, min(names)
+    return None
+
+
 def _reduce_operator(operator: dispatch.Operator) -> Recipe:
     for kind, table in NAMED.items():
         if table.get(operator.name) is operator:
             return _value(kind, operator.name)
+    if place := package_of(operator):
+        return _value(*place)
     raise pickle.PicklingError(f"pickle: {operator.name} is private, so it has no lasting name")
 
 

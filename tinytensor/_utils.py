@@ -20,6 +20,7 @@ from tinytensor._cext import dtypes, importing, transfer, views
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.storage import Storage
 from tinytensor._lazy import offer as _offer
+from tinytensor._storage import as_tensor
 from tinytensor._tensor import Tensor
 from tinytensor.devices import get_backend
 from tinytensor.devices.generator import Generator
@@ -35,6 +36,7 @@ NAMED: dict[str, dict[str, Any]] = {
     "nn function": declare.NN_FUNCTIONS,
     "method": declare.METHODS,
 }
+PACKAGES = ("linalg", "fft", "special", "signal.windows")  # kinds too, for the operators in them
 
 
 def _check_version(version: int) -> None:
@@ -46,8 +48,10 @@ def _check_version(version: int) -> None:
 
 def _look_up(kind: str, name: str) -> Any:
     try:
+        if kind in PACKAGES:
+            return getattr(importlib.import_module(f"tinytensor.{kind}"), name)
         return NAMED[kind][name]
-    except KeyError:
+    except (KeyError, AttributeError):
         message = f"pickle: this tinytensor has no {kind} called {name!r}"
         raise pickle.UnpicklingError(message) from None
 
@@ -138,7 +142,7 @@ def _rebuild_tensor_v3(
         reason = str(error).removeprefix("as_strided: ")
         raise pickle.UnpicklingError(f"a tensor does not fit its storage: {reason}") from None
     if metadata:  # on the storage, which unlike an expanded tensor is no larger than the file
-        values = views.from_storage(storage.untyped(), dtype, (storage.size(),), (1,), 0)
+        values = as_tensor(storage.untyped(), dtype)
         values = values.conj() if metadata.get("conj") else values
         values = -values if metadata.get("neg") else values
         tensor = views.from_storage(values.untyped_storage(), dtype, size, stride, storage_offset)

@@ -17,6 +17,7 @@ def test_each_operator_with_a_rule_gives_pytorchs_dtype():
     declared, checked = rows.declared_operators(), set()
     for _, row in rows.load():
         names = RULES["cpu"].keys() & {operator.name for operator in row.operators(declared)}
+        names.discard("max_pool3d")  # PyTorch casts it only when it returns no indices
         for dtype in (torch.float32, torch.bfloat16) if names else ():
             theirs, found = row.samples[0].build(dtype), []
             for lib, (args, kwargs) in [(torch, theirs), (tinytensor, translate(theirs))]:
@@ -43,6 +44,13 @@ def test_only_an_einsum_that_sums_products_loses_digits():
             return str([t.dtype for t in (*results, lib.einsum(x, [0, 1], x.bfloat16(), [1, 2]))])
 
     check_program(program)
+
+
+@pytest.mark.parametrize("layer", ["LSTM", "GRU"])
+def test_a_recurrent_layer_takes_what_an_earlier_layer_gives(layer):
+    with tinytensor.autocast("cpu"):
+        inputs = tinytensor.nn.Linear(2, 2)(tinytensor.ones(3, 2))
+        assert getattr(tinytensor.nn, layer)(2, 4)(inputs)[0].shape == (3, 4)
 
 
 def test_a_model_trains_as_in_pytorch():

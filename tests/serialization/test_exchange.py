@@ -104,9 +104,11 @@ def test_a_whole_model_computes_the_same(writer, reader, protocol):
     nn = writer.nn
     model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.Flatten(), nn.Linear(8, 3))
     model.extras = [nn.functional.relu, nn.functional.gelu, writer.tanh, writer.ones(2).max(0)]
+    model.rare = [writer.fft.rfft, writer.linalg.inv, writer.special.entr]
     model.long = [str(number) for number in range(20000)] + [nn.ReLU]  # spans several frames
     twin = carried(model, writer, reader, protocol=protocol, weights_only=False)
     assert type(twin[3]) is reader.nn.Linear
+    assert twin.rare == [reader.fft.rfft, reader.linalg.inv, reader.special.entr]
     assert twin.long[-1] is reader.nn.ReLU
     outputs = [
         module.extras[2](module.extras[1](module(lib.arange(32.0).view(2, 1, 4, 4)))).tolist()[0]

@@ -1,5 +1,6 @@
 """Where `save` writes and `load` reads: paths, links, pipes, file objects, mappings, devices."""
 
+import errno
 import gzip
 import io
 import mmap
@@ -43,7 +44,23 @@ def test_a_save_that_is_cut_short_leaves_the_old_file(path, ending):
     done = subprocess.run([sys.executable, "-c", program, path], capture_output=True)
     assert done.returncode == (1 if "IGN" in ending else -signal.SIGXFSZ)
     assert load(path).tolist() == [0, 1, 2]
-    assert "DFL" in ending or os.listdir(path.parent) == ["last.pt"]
+    assert "IGN" not in ending or os.listdir(path.parent) == ["last.pt"]
+
+
+@pytest.mark.parametrize("lacking", ["O_TMPFILE", "link", "replace"])
+@pytest.mark.filterwarnings("ignore:save.*overwritten in place")
+def test_saving_works_where_the_system_offers_less(path, monkeypatch, lacking):
+    def refuse(*args, **kwargs):
+        raise OSError(errno.EXDEV, "refused")
+
+    path.chmod(0o640)
+    if lacking == "O_TMPFILE":
+        monkeypatch.delattr(os, lacking, raising=False)
+    else:
+        monkeypatch.setattr(os, lacking, refuse)
+    save(5, path)
+    assert (load(path), stat.S_IMODE(path.stat().st_mode)) == (5, 0o640)
+    assert os.listdir(path.parent) == ["last.pt"]
 
 
 def test_links_and_permissions_survive(path):
@@ -156,3 +173,8 @@ def test_map_location_chooses_the_device(path, map_location, device):
 def test_an_absent_device_is_named_with_the_remedy(path):
     with pytest.raises(RuntimeError, match=r"'mps'.*map_location='cpu'"):
         load(path, {"cpu": "mps"})
+
+
+def test_an_error_in_map_location_is_not_blamed_on_the_file(path):
+    with pytest.raises(KeyError):
+        load(path, lambda storage, location: {}[location])

@@ -119,11 +119,13 @@ def _opened(f: FileLike, mode: str = "rb") -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def _blaming_the_file() -> Iterator[None]:
+def _blaming_the_file(loader: _reading.Loader | None = None) -> Iterator[None]:
     try:
         yield
     except (*_SYMPTOMS, RuntimeError, pickle.UnpicklingError) as error:
-        if isinstance(error, Unreadable) or str(error).startswith("load:"):
+        if loader is not None and loader.placing_error is not None:
+            raise loader.placing_error from None
+        if isinstance(error, Unreadable) or str(error).startswith(("load:", "out of memory")):
             raise
         raise Unreadable(f"the file is corrupt: {error!s:.300}") from error
 
@@ -164,7 +166,7 @@ def load(
             source = _reading.open_format(file, _mmap_flags if mmap else None)
         loader = _reading.Loader(source, place)
         if weights_only:
-            with _blaming_the_file():
+            with _blaming_the_file(loader):
                 result = loader.weights(**pickle_load_args)
         else:
             result = loader.anything(pickle_module or pickle, **pickle_load_args)

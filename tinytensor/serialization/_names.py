@@ -13,6 +13,7 @@ import tinytensor
 from tinytensor import _types, _utils
 from tinytensor._cext import dtypes
 from tinytensor._cext.dispatch import Operator
+from tinytensor._pickling import package_of
 from tinytensor._tensor import Tensor
 from tinytensor.operators.declare import FUNCTIONS, NN_FUNCTIONS
 from tinytensor.serialization._errors import Unreadable
@@ -68,7 +69,10 @@ def name_for(value: Any) -> Name | None:
     if isinstance(value, Operator):
         tables = {"torch.nn.functional": NN_FUNCTIONS, "torch": FUNCTIONS}
         homes = [module for module, table in tables.items() if table.get(value.name) is value]
-        return (homes[0], value.name) if homes else None
+        if homes:
+            return homes[0], value.name
+        place = package_of(value)
+        return place and (f"torch.{place[0]}", place[1])
     module, name = getattr(value, "__module__", None) or "", value.__qualname__
     if not is_inside(module, "tinytensor") or is_inside(module, "tinytensor.contrib"):
         return None
@@ -102,9 +106,10 @@ def find(module: str, name: str) -> Any:
     path = module.split(".")[1:]
     if path[:1] == ["_C"] and path[-1] in _COMPILED:
         name, path = name.removeprefix(path[-1][1:] + "_"), _COMPILED[path[-1]].split(".")
-        name = name.replace("log_sigmoid", "logsigmoid")
     elif path == ["cuda"] and name.endswith("Storage"):  # the device is recorded apart
         path = []
+    if path == ["nn", "functional"]:
+        name = {"log_sigmoid": "logsigmoid", "_threshold": "threshold"}.get(name, name)
     for depth in range(len(path), min(len(path), 1) - 1, -1):  # we may keep it in a parent package
         ours = ".".join(["tinytensor", *path[:depth]])
         try:

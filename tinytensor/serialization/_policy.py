@@ -24,7 +24,6 @@ WORK_PER_BYTE, WORK_ALLOWANCE = 16, 10**6  # items that may be copied or hashed
 
 _CONTAINERS = frozenset({tuple, list, set, frozenset, dict, OrderedDict, Counter, _types.Size})
 _SIZED = _CONTAINERS | {str, bytes, bytearray}
-_TENSORS = (_utils._rebuild_tensor_v2, _utils._rebuild_tensor_v3)
 
 _BUILT_IN: dict[str, Any] = {
     **{f"builtins.{kind.__name__}": kind for kind in (set, frozenset, bytes, bytearray, complex)},
@@ -124,15 +123,27 @@ class WeightsOnly:
         self.added = _added_by_name()
         self.trusted = {id(value) for value in self.added.values()}
         self.callable = {id(value) for value in _BUILT_IN.values()}
+        self.copied: dict[int, Storage] = {}
         self.found: dict[tuple[str, str], Any] = {}
+
+    def spend(self, work: int) -> None:
+        self.work_left -= work
+        if self.work_left < 0:
+            raise Unreadable("the file passes the limit on expansion: it repeats its contents")
 
     def spend_on(self, values: Iterable[Any], strings: bool = False) -> None:
         """Account for values that are about to be hashed, copied or shown in a message."""
         for value in values:
             if type(value) in (_SIZED if strings else _CONTAINERS):
-                self.work_left -= measure(value, strings)
-            if self.work_left < 0:
-                raise Unreadable("the file passes the limit on expansion: it repeats its contents")
+                self.spend(measure(value, strings))
+
+    def spend_on_signs(self, fields: tuple[Any, ...]) -> None:
+        """A tensor with a lazy sign copies its storage. That is free once for each storage."""
+        if isinstance(fields[-1], dict) and len(fields) > 6:
+            storage = fields[0].untyped()
+            if id(storage) in self.copied:
+                self.spend(len(storage) // 256)
+            self.copied[id(storage)] = storage
 
     def check_result(self, result: Any) -> Any:
         if measure((result,)) > MOST_ITEMS + self.length:
@@ -159,12 +170,13 @@ class WeightsOnly:
     def call(self, function: Any, args: Any) -> Any:
         if not isinstance(args, tuple):
             raise ValueError("the arguments of a call are not a tuple")
-        if (
-            function is _TENSORS[0]
-            or function is _TENSORS[1]
-            or (function is OrderedDict and not args)
-        ):
-            return function(*args)  # the common ones, whose work is bounded
+        if function is OrderedDict and not args:
+            return OrderedDict()
+        if function is _utils._rebuild_from_type_v2 and type(args[2]) is tuple:
+            self.spend_on_signs(args[2])
+        elif function is _utils._rebuild_tensor_v2 or function is _utils._rebuild_tensor_v3:
+            self.spend_on_signs(args)
+            return function(*args)  # the commonest call, whose other work is bounded
         if id(function) not in self.trusted:
             if id(function) not in self.callable:
                 raise _refusal(f"call a {type(function).__name__} that is not on the allow-list")
@@ -189,7 +201,6 @@ class WeightsOnly:
         if not isinstance(target, Tensor):
             self.check_change(target, OrderedDict, Generator)
         parts = state if type(state) is tuple else (state,)
-        self.work_left -= sum(len(part) for part in parts if isinstance(part, dict))
         self.spend_on([list(part) for part in parts if isinstance(part, dict)])
         _utils.set_state(target, state)
 

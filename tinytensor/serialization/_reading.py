@@ -138,6 +138,7 @@ class Loader:
     def __init__(self, source: ZipFormat | LegacyFormat, place: Placer) -> None:
         self.source, self.place = source, place
         self.storages: dict[str, Storage] = {}
+        self.placing_error: Exception | None = None  # which is no fault of the file's
 
     def persistent(self, fields: Any) -> Any:
         """The storage that the pickle names by kind, key, device and length."""
@@ -154,7 +155,11 @@ class Loader:
             storage = self.source.fetch(key, count * dtype.itemsize)
             if self.source.byteorder != sys.byteorder:
                 storage.byteswap(dtype)
-            self.storages[key] = self.place(storage, location)
+            try:
+                self.storages[key] = self.place(storage, location)
+            except Exception as error:
+                self.placing_error = error
+                raise
         storage = self.storages[key]
         if view and view[0] is not None:  # before 0.4, a storage could be a part of another
             _, start, count = view[0]

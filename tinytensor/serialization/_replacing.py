@@ -29,6 +29,25 @@ def _inherit(descriptor: int, old: os.stat_result) -> None:
         os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
 
 
+def _create(temporary: str, mode: int) -> int:
+    """Where it can, make a file that has no name yet, so that a killed process leaves nothing."""
+    with contextlib.suppress(AttributeError, OSError):
+        return os.open(os.path.dirname(temporary), os.O_RDWR | os.O_TMPFILE, mode)
+    return os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
+
+
+def _give_name(file: IO[bytes], temporary: str) -> None:
+    if os.path.exists(temporary):
+        return
+    try:  # with a `src_dir_fd`, which an absolute path ignores, Python follows the link
+        os.link(f"/proc/self/fd/{file.fileno()}", temporary, src_dir_fd=file.fileno())
+    except OSError:  # there is no /proc
+        with open(temporary, "xb") as named:
+            _inherit(named.fileno(), os.fstat(file.fileno()))
+            file.seek(0)
+            shutil.copyfileobj(file, named)
+
+
 @contextlib.contextmanager
 def replacing(path: str) -> Iterator[IO[bytes]]:
     """A new file beside `path`, which takes its place if the block ends without an error."""
@@ -47,8 +66,7 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         if old is not None:
             os.close(os.open(target, os.O_WRONLY))  # a rename would ignore write protection
         try:
-            mode = 0o666 if old is None else 0o600
-            descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            descriptor = _create(temporary, 0o666 if old is None else 0o600)
         except PermissionError as error:
             if old is None:
                 raise PermissionError(error.errno, error.strerror, path) from None
@@ -59,10 +77,12 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         return
 
     try:
-        with open(descriptor, "wb", _BUFFER) as file:
+        with open(descriptor, "r+b", _BUFFER) as file:
             if old is not None:
                 _inherit(descriptor, old)
             yield file
+            file.flush()
+            _give_name(file, temporary)
         try:
             os.replace(temporary, target)
         except OSError as error:  # as when a container has mounted this one file

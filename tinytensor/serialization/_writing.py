@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import io
 import os
-import pickletools
 import re
 import sys
 from collections import OrderedDict
@@ -49,6 +48,8 @@ def _no_hooks() -> OrderedDict[int, Any]:
 
 def _without_frames(data: bytes) -> bytes:
     """Frames are optional, and state lengths that are about to change."""
+    import pickletools  # slow to import, and the default protocol has no frames
+
     pieces, start = [], 0
     for opcode, _, position in pickletools.genops(data):
         if opcode.name == "FRAME" and position is not None:
