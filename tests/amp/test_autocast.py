@@ -53,6 +53,19 @@ def test_a_recurrent_layer_takes_what_an_earlier_layer_gives(layer):
         assert getattr(tinytensor.nn, layer)(2, 4)(inputs)[0].shape == (3, 4)
 
 
+def test_the_rules_for_cuda_widen_sums_and_touch_no_other_device(monkeypatch):
+    monkeypatch.setitem(RULES, "reference", RULES["cuda"])
+    x, host = tinytensor.ones(2, 2, device="reference"), tinytensor.ones(2, 2)
+    with tinytensor.autocast("reference", tinytensor.float16):
+        y = x @ x
+        narrow = y, y.relu(), y.sum(dtype=y.dtype), y.softmax(0, y.dtype), y[0].dot(y[0])
+        wide = y.softmax(0), y.sum(), y**2, y.exp(), y[0].dot(x[0]), host @ host
+        assert {result.dtype for result in narrow} == {tinytensor.float16}
+        assert {result.dtype for result in wide} == {tinytensor.float32}
+        with pytest.raises(RuntimeError, match="unsafe"):
+            tinytensor.nn.functional.binary_cross_entropy(x, x)
+
+
 def test_a_model_trains_as_in_pytorch():
     results = []
     for lib in (tinytensor, torch):

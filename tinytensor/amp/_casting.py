@@ -27,7 +27,8 @@ DEVICE_TYPES = (*RULES, "mps", "xpu", "hpu", "xla", "ipu", "mtia", "maia")
 class _Switches(threading.local):
     def __init__(self) -> None:
         self.enabled: set[str] = set()
-        self.dtypes = dict.fromkeys(DEVICE_TYPES, dtypes.float16) | {"cpu": dtypes.bfloat16}
+        self.dtypes = dict.fromkeys(DEVICE_TYPES, dtypes.float16)
+        self.dtypes |= dict.fromkeys(("cpu", "reference"), dtypes.bfloat16)
         self.caches, self.nesting = True, 0
         # A weight that is used many times is cast once. Holding it keeps its id from being reused.
         self.cache: dict[tuple[int, DType], tuple[Tensor, tuple[int, int], Tensor]] = {}
@@ -71,6 +72,7 @@ def cast(value: Any, device_type: str, dtype: DType) -> Any:
 
 def _sums_products(args: tuple[Any, ...]) -> bool:
     """Whether an einsum drops a label that two operands have. An outer product keeps its digits."""
+    kept: Any
     if isinstance(args[0], str):
         left, arrow, right = args[0].replace(" ", "").replace("...", "").partition("->")
         inputs, kept = left.split(","), right if arrow else ""

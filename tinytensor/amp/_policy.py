@@ -66,4 +66,4 @@ _CUDA = _rules(
     unsafe="binary_cross_entropy",
 )
 
-RULES = {"cpu": _EVERYWHERE | _CPU, "cuda": _EVERYWHERE | _CUDA}
+RULES = {"cpu": _EVERYWHERE | _CPU, "reference": _EVERYWHERE | _CPU, "cuda": _EVERYWHERE | _CUDA}

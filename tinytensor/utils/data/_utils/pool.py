@@ -45,7 +45,8 @@ class Worker:
     def __init__(
         self, context: Any, info: WorkerInfo, fetcher: Fetcher, on_start: Any, slots: int
     ) -> None:
-        self.number, self.tasks, self.answers = info.id, Channel(slots), Channel(slots)
+        self.number, self.answers = info.id, Channel(slots)
+        self.tasks = Channel(slots + 1)  # the last is for the word to close
         self.connection, far_end = context.Pipe()
         self.socket = self.connection.fileno()
         arguments = info, fetcher, on_start, far_end, self.tasks, self.answers
@@ -98,7 +99,7 @@ class Pool:
         with self.closing_on_error():
             for number in range(loader.num_workers):
                 info = WorkerInfo(number, loader.num_workers, base_seed + number, fetcher.dataset)
-                worker = Worker(context, info, fetcher, loader.worker_init_fn, self.prefetch + 1)
+                worker = Worker(context, info, fetcher, loader.worker_init_fn, self.prefetch)
                 self.workers.append(worker)
 
     def close(self) -> None:
