@@ -42,10 +42,7 @@ def test_calls_out_of_order_are_refused(calls):
 
 
 def test_without_a_gpu_the_default_scaler_passes_through(monkeypatch):
-    def no_gpu(name):
-        raise RuntimeError
-
-    monkeypatch.setattr(tinytensor.amp.autocast_mode, "get_backend", no_gpu)
+    monkeypatch.setattr(tinytensor.cuda, "is_available", lambda: False)
     with pytest.warns(UserWarning, match="CUDA is not available"):
         scaler = tinytensor.amp.GradScaler()
     assert scaler.scale(loss := tinytensor.ones(1)) is loss

@@ -14,7 +14,6 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
 from tinytensor.amp import _casting
 from tinytensor.amp._casting import get_autocast_dtype, is_autocast_enabled, switches
-from tinytensor.devices import get_backend
 
 __all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
 
@@ -25,13 +24,10 @@ def is_autocast_available(device_type: str) -> bool:
 
 
 def _lacks_gpu(caller: str, device_type: str) -> bool:
-    try:
-        if device_type == "cuda":
-            get_backend("cuda")
-    except (RuntimeError, ImportError):
-        warnings.warn(f"{caller}: CUDA is not available, so it is disabled", stacklevel=3)
-        return True
-    return False
+    if device_type != "cuda" or tinytensor.cuda.is_available():
+        return False
+    warnings.warn(f"{caller}: CUDA is not available, so it is disabled", stacklevel=3)
+    return True
 
 
 class _Outer(threading.local):
