@@ -78,11 +78,8 @@ ROWS = [
         call(X, T(1, 4, 1), 1),
         call(X, T(), -1),
         dtypes=WIDE,
-        skip={
-            "empty": "PyTorch crashes",
-            "scalar": "PyTorch crashes",
-            "strides": "ours follow the direction's",
-        },
+        grad=1,  # PyTorch's second derivative takes the norm for a constant
+        skip={**DEGENERATE, "strides": "ours follow those of the direction"},
     ),
     Row(
         attend,
