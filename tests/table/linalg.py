@@ -246,6 +246,32 @@ ROWS = [
     row(
         "linalg.matrix_norm", call(TALL, 2), call(TALL, -2), name="spectral_norms", skip=NO_HISTORY
     ),
+    row(
+        lambda lib, a, shift: lib.svd_lowrank(a, 3, M=shift)[1],
+        call(TALL, T(5, 3)),
+        call(WIDE, None),
+        covers=["svd_lowrank"],
+        random=True,
+        skip=NO_HISTORY,
+    ),
+    row(
+        lambda lib, *args: lib.pca_lowrank(*args)[1],
+        call(TALL),
+        covers=["pca_lowrank"],
+        bad=[call(TALL, 4)],
+        random=True,
+        skip=NO_HISTORY,
+    ),
+    row(
+        lambda lib, *args: lib.lobpcg(*args, tol=1e-12)[0],
+        call(Positive(6, 6), 2),
+        covers=["lobpcg"],
+        dtypes=[torch.float64],
+        random=True,
+        grad=False,
+        dynamic=True,
+        skip={"empty": "too small"},
+    ),
     row("matrix_power", *(call(A, n) for n in (0, 1, 5, -1, -2)), bad=[call(T(3, 4), 2)]),
     row("matrix_exp", call(T(2, 4, 4)), call(T(1, 1)), bad=NOT_SQUARE, kernel=True),
     row("linalg.vander", call(T(2, 3)), call(T(3), N=5), bad=[call(T(3), N=1)]),

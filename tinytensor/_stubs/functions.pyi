@@ -2112,6 +2112,26 @@ def linspace(
 ) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`, both included."""
 
+def lobpcg(
+    A: Tensor,
+    k: int | None = None,
+    B: Tensor | None = None,
+    X: Tensor | None = None,
+    n: int | None = None,
+    iK: Tensor | None = None,
+    niter: int | None = None,
+    tol: float | None = None,
+    largest: _bool | None = None,
+    method: str | None = None,
+    tracker: Any = None,
+    ortho_iparams: Any = None,
+    ortho_fparams: Any = None,
+    ortho_bparams: Any = None,
+    *,
+    out: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """The `k` largest or smallest eigenvalues of `A x = value B x`, and their vectors."""
+
 def log(input: Tensor, *, out: Any = None) -> Tensor:
     """The natural logarithm of each element."""
 
@@ -2641,6 +2661,11 @@ def pairwise_distance(
     out: Any = None,
 ) -> Tensor:
     """The p-norm of `x1 - x2 + eps` along the last dimension."""
+
+def pca_lowrank(
+    A: Tensor, q: int | None = None, center: _bool = True, niter: int = 2, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """`svd_lowrank` of samples in rows, less their mean. V's columns are the principal axes."""
 
 def pdist(input: Tensor, p: float = 2.0, *, out: Any = None) -> Tensor:
     """The p-norm of `input[i] - input[j]` for every i < j, in row-major order."""
@@ -3295,6 +3320,11 @@ def sum(
 
 def svd(input: Tensor, some: _bool = True, compute_uv: _bool = True, *, out: Any = None) -> Any:
     """The older `linalg.svd`, which gives V in place of Vh. Unless `compute_uv`, U and V are 0."""
+
+def svd_lowrank(
+    A: Tensor, q: int | None = 6, niter: int | None = 2, M: Tensor | None = None, *, out: Any = None
+) -> tuple[Tensor, ...]:
+    """U, S and V for about the `q` largest singular values of `A - M`, by a random projection."""
 
 def swapaxes(input: Tensor, axis0: int, axis1: int, *, out: Any = None) -> Tensor:
     """NumPy's name for `transpose`."""

@@ -48,9 +48,9 @@ FUNCTIONS: dict[str, str] = {
         is_distributed is_inference is_same_size is_signed
     """,
     "linalg": """
-        cholesky cholesky_inverse cholesky_solve det frobenius_norm geqrf inverse logdet lu lu_solve
-        lu_unpack matrix_exp matrix_power nuclear_norm orgqr ormqr pinverse qr slogdet svd
-        triangular_solve
+        cholesky cholesky_inverse cholesky_solve det frobenius_norm geqrf inverse lobpcg logdet lu
+        lu_solve lu_unpack matrix_exp matrix_power nuclear_norm orgqr ormqr pca_lowrank pinverse qr
+        slogdet svd svd_lowrank triangular_solve
     """,
     "searching": """
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted

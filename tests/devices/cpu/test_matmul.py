@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import tinytensor
-from tests.harness import T, check_kernel, from_torch, to_torch
+from tests.harness import T, assert_same, check_kernel, from_torch, to_torch
 
 pytestmark = pytest.mark.kernel
 
@@ -59,3 +59,41 @@ def test_batches_that_broadcast_and_do_not_divide_among_threads():
 def test_operands_with_no_unit_stride():
     check_kernel(lambda lib, a, b: a[::2, ::3] @ b[::2, ::2], T(120, 150), T(100, 180))
     check_kernel(lambda lib, a, b: a.expand(60, 70) @ b.expand(70, 80), T(), T(70, 1))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [((3, 700, 3, 3), (700, 3, 1)), ((900, 4, 4), (900, 4, 4)), ((300, 1, 77), (300, 77, 1))],
+)
+def test_batches_of_tiny_products(first, second):
+    check_kernel("matmul", T(*first), T(*second))
+
+
+def test_a_long_dot_product():
+    check_kernel("dot", T(200_003, low=0), T(200_003, low=0))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.complex64])
+@pytest.mark.parametrize("rows", [1, 6, 17])
+@pytest.mark.parametrize("by_columns", [False, True])
+def test_few_rows_in_other_dtypes(dtype, rows, by_columns):
+    first = torch.randn(2, rows, 43, dtype=dtype) / 4
+    second = torch.randn(2, 43, 601, dtype=dtype)
+    second = second.mT.contiguous().mT if by_columns else second
+    wide = torch.promote_types(dtype, torch.float64)
+    expected = (first.to(wide) @ second.to(wide)).to(dtype)
+    assert_same(from_torch(first) @ from_torch(second), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_every_half_precision_weight_is_widened_exactly(dtype):
+    weights = torch.zeros(2**16, 16, dtype=dtype)
+    weights[:, 5] = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
+    ours = from_torch(torch.ones(16, dtype=dtype)) @ from_torch(weights).t()
+    assert_same(ours, weights[:, 5], 0)
+
+
+@pytest.mark.parametrize("largest", [2**20, 2**28])
+def test_integer_products_are_exact_beyond_float64(largest):
+    first, second = torch.randint(-largest, largest, (2, 20, 20))
+    assert_same(from_torch(first) @ from_torch(second), first @ second)

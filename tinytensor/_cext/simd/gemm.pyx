@@ -13,7 +13,9 @@ Each thread takes its own rectangle of C and packs its own B, so threads never w
 
 from libc.stdint cimport int64_t
 
-from tinytensor._cext.parallel cimport Share, claim, count_shares, divide_up, round_up, run_shares
+from tinytensor._cext.parallel cimport (
+    Share, claim, count_shares, divide_up, parallel_for, round_up, run_shares,
+)
 from tinytensor._cext.simd.product cimport (
     FROM_C, FROM_COLUMN_BIAS, FROM_ROW_BIAS, FROM_ZERO, PANEL, Product, Start, TILE_ROWS,
     TILE_VECTORS, fill_offsets, set_a, set_b, set_c,
@@ -242,6 +244,9 @@ cdef void dot_share(void* job, Share* share) noexcept nogil:
             gemm.start, remaining = FROM_C, remaining - gemm.depth
 
 
+include "tiny.pxi"
+
+
 cdef void share_out(Gemm* gemm, int64_t batch, int shares, bint dots) noexcept:
     """Cut each matrix into the grid of rectangles that leaves the busiest thread least to do."""
     cdef int64_t row_parts, column_parts, rows, columns
@@ -281,6 +286,12 @@ def matmul(
         gemm.start = FROM_ROW_BIAS if bias_by_row else FROM_COLUMN_BIAS
         gemm.bias = <real*>address_of(bias)
 
+    cdef int64_t batch = out.count // (gemm.rows * gemm.columns)
+    if is_tiny(&gemm):
+        gemm.row_parts = gemm.column_parts = 1
+        parallel_for(tiny_share, &gemm, batch, out.count * (8 + <double>gemm.depth / 4), 0)
+        return
+
     cdef bint along_k = gemm.a.across == 1 and gemm.b.down == 1 and gemm.depth >= 2 * LANES
     cdef bint dots = along_k and min(gemm.rows, gemm.columns) <= FEW_ROWS
     if dots:
@@ -292,7 +303,6 @@ def matmul(
         # Packing B would transpose it. Transpose the smaller A, and stream B in its place.
         transpose_product(&gemm)
 
-    cdef int64_t batch = out.count // (gemm.rows * gemm.columns)
     cdef double products = <double>batch * (gemm.rows + 4) * max(gemm.columns, <int64_t>LANES)
     cdef int shares = count_shares(out.count, products * (gemm.depth + 4) / (2 * LANES))
     share_out(&gemm, batch, shares, dots)

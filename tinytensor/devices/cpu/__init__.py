@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tinytensor._cext import elementwise, storage
+from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu import indexing, maps, matmul, random, reductions, sorting  # noqa: F401
 from tinytensor.devices.cpu.kernels import KERNELS
 from tinytensor.devices.interface import INTERFACE_VERSION, Backend
@@ -24,6 +25,12 @@ class CpuBackend(Backend):
         for family in pkgutil.iter_modules(__path__):
             importlib.import_module(f"{__name__}.{family.name}")
         return KERNELS
+
+    def routine(self, name: str, outs: Sequence[Tensor], *arguments: Any) -> None:
+        """By a kernel of our own, if there is one and it does not decline."""
+        kernel = self.kernels.get(name)
+        if kernel is None or kernel(outs, *arguments) is NotImplemented:
+            super().routine(name, outs, *arguments)
 
     allocate = staticmethod(storage.allocate_host)
     upload = download = copy = staticmethod(elementwise.copy)

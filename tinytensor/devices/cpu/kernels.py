@@ -22,6 +22,11 @@ def kernel(function: _Kernel) -> _Kernel:
     return function
 
 
+def routine(family: str) -> Callable[[_Kernel], _Kernel]:
+    """Offer a function for the routine of the same name. It gets `outs` and then the arguments."""
+    return lambda function: KERNELS.setdefault(f"{family}.{function.__name__}", function)  # type: ignore[return-value]
+
+
 def all_float32(*tensors: Tensor | None) -> bool:
     """Whether the vector kernels apply: each tensor that is given is float32 and not empty."""
     for tensor in tensors:

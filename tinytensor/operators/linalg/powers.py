@@ -60,6 +60,7 @@ def linalg_vander(x: Tensor, *, N: int | None = None) -> Tensor:
         raise RuntimeError(f"linalg.vander: is not defined for {x.dtype._name} tensors")
     if count < 2:
         raise RuntimeError(f"linalg.vander: needs at least 2 powers, got {count}")
+    x = x if x.ndim else x.unsqueeze(0)
     powers = x.unsqueeze(-1).expand(*x.shape, count - 1).cumprod(-1)
     return FUNCTIONS["cat"]([powers.new_ones(*x.shape, 1), powers], -1)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from tinytensor import return_types
 from tinytensor._tensor import Tensor
-from tinytensor.operators.declare import HIDDEN, composite, fused, primitive
+from tinytensor.operators.declare import HIDDEN, composite, primitive
 from tinytensor.operators.linalg._matrices import (
     check_info,
     check_matrices,
@@ -21,7 +21,7 @@ from tinytensor.operators.linalg._matrices import (
 )
 
 
-@fused()
+@primitive()
 def _solve_triangular(matrices: Tensor, values: Tensor, upper: bool, unit: bool) -> Tensor:
     """Both have the same leading sizes. With `unit` the diagonal counts as ones."""
     result = new_matrices(values, *values.shape[-2:])

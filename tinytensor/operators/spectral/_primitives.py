@@ -11,7 +11,7 @@ from typing import Any
 
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
-from tinytensor.operators.declare import fused
+from tinytensor.operators.declare import primitive
 
 
 def _run(routine: str, input: Tensor, length: int, dtype: DType, *arguments: Any) -> Tensor:
@@ -21,7 +21,7 @@ def _run(routine: str, input: Tensor, length: int, dtype: DType, *arguments: Any
     return result
 
 
-@fused()
+@primitive()
 def _fourier(input: Tensor, rank: int, inverse: bool, power: float) -> Tensor:
     return _run("fourier", input, input.size(-1), input.dtype.to_complex(), rank, inverse, power)
 
@@ -32,14 +32,14 @@ def _(grad: Tensor, rank: int, inverse: bool, power: float, input_dtype: DType) 
     return result if input_dtype.is_complex else result.real
 
 
-@fused()
+@primitive()
 def _real_to_half(input: Tensor, rank: int, power: float) -> Tensor:
     return _run(
         "real_to_half", input, input.size(-1) // 2 + 1, input.dtype.to_complex(), rank, power
     )
 
 
-@fused()
+@primitive()
 def _half_to_real(input: Tensor, rank: int, length: int, power: float) -> Tensor:
     return _run("half_to_real", input, length, input.dtype.to_real(), rank, length, power)
 

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def matmul(out: Tensor, first: Tensor, second: Tensor) -> None: ...
