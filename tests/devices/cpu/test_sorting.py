@@ -107,3 +107,8 @@ def test_histograms_agree_on_values_that_lie_on_edges(dtype):
     with threads(3):
         assert_same(from_torch(theirs).histc(70, 0.1, 29.9), theirs.histc(70, 0.1, 29.9), 0)
         assert_same(from_torch(theirs).histogram(310).hist, theirs.histogram(310).hist, 0)
+
+
+def test_histc_counts_integers_as_it_does_on_a_gpu():
+    counts = tinytensor.tensor([0, 3, 3, 1, 7], dtype=tinytensor.int32).histc(4, 0, 3)
+    assert (counts.dtype, counts.tolist()) == (tinytensor.int32, [1, 1, 0, 2])

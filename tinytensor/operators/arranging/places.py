@@ -96,6 +96,5 @@ def as_strided_scatter(
         length = input.untyped_storage().nbytes() // input.dtype.itemsize
         storage = input.as_strided((length,), (1,), 0).clone()
         copy = storage.as_strided(input.shape, input.stride(), input.storage_offset())
-    return replace_part(
-        "as_strided_scatter", copy, copy.as_strided(size, stride, storage_offset), src
-    )
+    part = copy.as_strided(size, stride, storage_offset)
+    return replace_part("as_strided_scatter", copy, part, src)

@@ -26,9 +26,8 @@ def _bisect(sequences: Tensor, values: Tensor, right: bool) -> Tensor:
 
 def _search(name: str, sequences: Tensor, values: Operand, right: bool, out_int32: bool) -> Tensor:
     shape = tuple(values.shape) if isinstance(values, Tensor) else ()
-    if sequences.ndim != 1 and not (
-        shape and sequences.ndim and sequences.shape[:-1] == shape[:-1]
-    ):
+    rows_match = shape and sequences.ndim and sequences.shape[:-1] == shape[:-1]
+    if sequences.ndim != 1 and not rows_match:
         raise RuntimeError(
             f"{name}: the sorted tensor must be a vector, or match the values in all but the last "
             f"dimension; got shapes {tuple(sequences.shape)} and {shape}"

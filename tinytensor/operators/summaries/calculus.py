@@ -84,13 +84,10 @@ def gradient(
             first, inner, last = _uneven_slopes(input, one, step)
         else:
             first, inner, last = _even_slopes(input, one, step)
-        if (
-            edge_order == 2
-        ):  # a parabola's slope changes evenly, and a chord's is that at its middle
-            first, last = (
-                2 * first - _part(inner, one, 0, 1),
-                2 * last - _part(inner, one, -1, None),
-            )
+        if edge_order == 2:
+            # A parabola's slope changes evenly, and a chord has the slope of its middle.
+            first = 2 * first - _part(inner, one, 0, 1)
+            last = 2 * last - _part(inner, one, -1, None)
         results.append(cat([first, inner, last], one))
     return tuple(results)
 
@@ -135,5 +132,7 @@ def cumulative_trapezoid(
 ) -> Tensor:
     """`trapezoid` up to each sample from the second on."""
     name = "cumulative_trapezoid"
-    step, _, dim = _step(name, y, x, dx), y.size(dim), wrap_dim(dim, y.ndim, name)
+    if y.ndim == 0:
+        raise IndexError(f"{name}: a 0-d tensor has no dimension {dim}")
+    step, dim = _step(name, y, x, dx), wrap_dim(dim, y.ndim, name)
     return _doubled_areas(name, y, x, dim).cumsum(dim) * (step / 2)

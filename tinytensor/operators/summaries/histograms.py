@@ -13,7 +13,7 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import Size
 from tinytensor.operators._indices import positions, require
 from tinytensor.operators._operands import check_same_dtype, is_inexact
-from tinytensor.operators._precision import check_floating, widen
+from tinytensor.operators._precision import widen
 from tinytensor.operators.declare import FUNCTION, FUNCTIONS, StrictBool, composite, fused
 
 _Range = Sequence[float] | None
@@ -78,9 +78,11 @@ def _even_counts(values: Tensor, bins: int, low: Tensor, high: Tensor) -> Tensor
 @composite()
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     """The counts in `bins` equal bins from `min` to `max`. If those are equal, the data's own."""
-    check_floating("histc", input)
+    if input.dtype is bool_ or input.dtype.is_complex:
+        raise NotImplementedError(f"histc: is not defined for {input.dtype._name} tensors")
     _check_count("histc", bins)
-    values = widen(input.detach()).flatten()
+    values = input.detach().flatten()
+    values = widen(values) if values.dtype.is_floating_point else values.double()
     low, high = _extent("histc", values, None if min == max else (min, max), 1)
     return _even_counts(values, bins, low.to(values.dtype), high.to(values.dtype)).to(input.dtype)
 
