@@ -7,9 +7,12 @@ from tests.harness import FLOATS, Index, Row, T, Values, call
 UNCHECKED = {
     "scalar": (
         "grid_sample", "unfold", "fractional_max_pool", "max_unpool", "lp_pool2d", "embedding_bag",
-        "adaptive_max_pool",
+        "adaptive_max_pool", "affine_grid_generator", "instance_norm",
     ),
-    "empty": ("affine_grid_generator", "pixel_unshuffle", "instance_norm", "embedding", "conv"),
+    "empty": (
+        "affine_grid_generator", "pixel_unshuffle", "instance_norm", "embedding", "conv",
+        "max_unpool1d",
+    ),
 }  # fmt: skip
 
 

@@ -42,6 +42,11 @@ class Taps:
         columns = (self.sources, self.targets, self.weights)
         return Taps(self.inputs, self.outputs, *(column[order] for column in columns))
 
+    @functools.cached_property
+    def copies(self) -> bool:
+        """Whether each output is one of the inputs."""
+        return bool((self.counts == 1).all() and (self.weights == 1).all())
+
     def derived(self, make: Callable[..., _Form], *options: Any) -> _Form:
         """`make(self, *options)`, which is worked out once and lives as long as these taps."""
         if (make, options) not in self._derived:

@@ -58,9 +58,10 @@ cdef inline vec bring_inside(const Job* job, vec place, real size, vec* slope) n
         return place
     if job.padding == REFLECTION and span > 0:
         place -= splat(low)
-        place -= vfloor(place / period) * period + splat(span)  # from the far edge
-        slope[0] = select(less(place, splat(0)), slope[0], -slope[0])
-        place = splat(low + span) - vabs(place)
+        slope[0], place = select(less(place, splat(0)), -slope[0], slope[0]), vabs(place)
+        place -= vfloor(place / period) * period
+        slope[0] = select(less(splat(span), place), -slope[0], slope[0])
+        place = vmin(place, period - place) + splat(low)
     slope[0] = select(less(splat(0), place) & less(place, splat(size - 1)), slope[0], splat(0))
     return vmin(vmax(place, splat(0)), splat(size - 1))
 

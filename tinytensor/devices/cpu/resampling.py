@@ -8,7 +8,7 @@ from tinytensor._cext.importing import share_array
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.simd import resampling as loops
 from tinytensor._tensor import Tensor
-from tinytensor._types import contiguous_format, memory_format
+from tinytensor._types import channels_last, contiguous_format, memory_format
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel
 from tinytensor.devices.taps import Taps, TapsByDimension, cheapest_order
 
@@ -20,21 +20,30 @@ def _compressed_rows(taps: Taps) -> tuple[Tensor, ...]:
 
 
 def _run(input: Tensor, passes: list[tuple[int, Taps]], format: memory_format) -> Tensor:
-    channels_last = format is not contiguous_format
+    has_pixels = format is not contiguous_format
     for dim, taps in passes:
         shape = list(input.shape)
         shape[dim] = taps.outputs
         result = allocate(input._backend, shape, input.dtype, format)
-        written, read = (t.movedim(1, -1) if channels_last else t for t in (result, input))
-        loops.resample(written, dense(read), dim - channels_last, *taps.derived(_compressed_rows))
+        written, read = (t.movedim(1, -1) if has_pixels else t for t in (result, input))
+        loops.resample(written, dense(read), dim - has_pixels, *taps.derived(_compressed_rows))
         input = result
     return input
+
+
+def _copy_pixels(image: Tensor, down: Taps, across: Taps) -> Tensor:
+    """Nearest neighbours in one pass, when a pixel's channels lie together."""
+    places = (down.sources[:, None] * across.inputs + across.sources).ravel()
+    pixels = image.movedim(1, -1).flatten(1, 2).index_select(1, share_array(places, "resample"))
+    return pixels.unflatten(1, (down.outputs, across.outputs)).movedim(-1, 1)
 
 
 @kernel
 def resample(input: Tensor, taps: TapsByDimension, format: memory_format) -> Tensor:
     if not (all_float32(input) and any(taps)):
         return NotImplemented
+    if format is channels_last and input.size(1) >= 16 and all(t and t.copies for t in taps):
+        return _copy_pixels(input, *taps)  # type: ignore[arg-type]
     return _run(input, cheapest_order(taps, input.ndim - len(taps)), format)
 
 

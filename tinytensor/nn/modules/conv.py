@@ -7,14 +7,18 @@ from typing import Any, ClassVar
 
 from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
+from tinytensor.nn.common_types import _size_1_t, _size_2_t, _size_3_t  # noqa: F401
 from tinytensor.nn.modules.lazy import LazyModuleMixin
 from tinytensor.nn.modules.module import Module
-from tinytensor.nn.modules.utils import (
+from tinytensor.nn.modules.utils import (  # noqa: F401 (programs import some of these from here)
     _new_parameter,
     _ntuple,
+    _pair,
     _reset_weighted_sum,
     _reverse_repeat_tuple,
+    _single,
     _Size,
+    _triple,
 )
 from tinytensor.nn.parameter import UninitializedParameter, is_lazy
 

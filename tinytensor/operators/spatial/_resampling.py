@@ -12,22 +12,19 @@ from tinytensor.devices.taps import Taps, TapsByDimension, cheapest_order
 from tinytensor.operators.declare import FUNCTIONS, fused
 
 
-def _on_device(taps: Taps, where: device, dtype: DType) -> tuple[Tensor, Tensor, Tensor | None]:
-    """The targets, the sources, and the weights unless all are 1."""
+def _on_device(taps: Taps, where: device, dtype: DType) -> tuple[Tensor, Tensor, Tensor]:
     upload = functools.partial(FUNCTIONS["tensor"], device=where)
     with inference_mode(False):  # they outlive this call
-        weights = None if (taps.weights == 1).all() else upload(taps.weights, dtype=dtype)
-        return upload(taps.targets), upload(taps.sources), weights
+        return upload(taps.targets), upload(taps.sources), upload(taps.weights, dtype=dtype)
 
 
 def _mix(input: Tensor, dim: int, taps: Taps) -> Tensor:
     """`dim` counts from the end."""
     targets, sources, weights = taps.derived(_on_device, input.device, input.dtype)
     terms = input.index_select(dim, sources)
-    if weights is not None:
-        terms *= weights.view(-1, *[1] * (-dim - 1))
-    if (taps.counts == 1).all():
+    if taps.copies:
         return terms
+    terms *= weights.view(-1, *[1] * (-dim - 1))
     if (taps.counts == taps.counts[0]).all():
         return terms.unflatten(dim, (taps.outputs, int(taps.counts[0]))).sum(dim)
     shape = list(input.shape)

@@ -59,18 +59,20 @@ def _check_input(name: str, input: Tensor, rank: int) -> None:
 
 def _adaptive_max(rank: int, input: Tensor, output_size: AdaptiveSize) -> Pair:
     name = f"adaptive_max_pool{rank}d"
-    _check_input(name, input, rank)
     sizes = _adaptive_sizes(name, rank, input, output_size)
+    _check_input(name, input, rank)
     own, shape = input.shape[-rank:], (*input.shape[:-rank], *sizes)
     if 0 in shape:
         values = input[(..., *[slice(1)] * rank)].expand(shape).clone()
         return values, values.detach().long()
+    pairs = list(zip(own, sizes, strict=True))
+    longest = [old // new + 2 * bool(old % new) for old, new in pairs]
     if max(sizes) == 1:
         values, indices = (each.view(shape) for each in input.flatten(-rank).max(-1))
+    elif max(longest) <= 8 and not any(old % new for old, new in pairs):  # small, even tiles
+        values, indices = NN_FUNCTIONS[f"max_pool{rank}d"](input, longest, return_indices=True)
     else:
-        pairs = list(zip(own, sizes, strict=True))
         starts, stops = zip(*(_box_edges(input, *pair) for pair in pairs), strict=True)
-        longest = [old // new + 2 * bool(old % new) for old, new in pairs]
         values, indices = _box_maxima(input, starts, stops, longest)
     layout = _image_format(input, rank)
     return values.contiguous(memory_format=layout), indices.contiguous(memory_format=layout)

@@ -33,8 +33,9 @@ def _bring_inside(
     slope: Tensor | int = 1
     low, span = (0, size - 1) if align_corners else (-0.5, size)
     if padding == "reflection" and span:
-        past_far_edge = (place - low).remainder(2 * span) - span
-        place, slope = low + span - past_far_edge.abs(), -past_far_edge.detach().sign()
+        folded = (place - low).abs().remainder(2 * span)
+        slope = ((place - low) * (span - folded)).detach().sign()
+        place = folded.minimum(2 * span - folded) + low
     return place.where(place > 0, 0).clamp(max=size - 1), ((place > 0) & (place < size - 1)) * slope
 
 
