@@ -82,6 +82,7 @@ if _TYPE_CHECKING:
     )
     from tinytensor._stubs.functions import *  # noqa: F403
     from tinytensor.amp import GradScaler, autocast
+    from tinytensor.amp._casting import get_autocast_dtype, is_autocast_enabled
     from tinytensor.compat import as_torch
     from tinytensor.serialization import load, save
     from tinytensor.storage import TypedStorage, is_storage
