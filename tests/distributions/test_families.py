@@ -302,6 +302,16 @@ def test_special_functions_over_a_wide_range():
     assert d.VonMises(0, grid).variance.numpy() == pytest.approx(expected, abs=1e-14)
 
 
+def test_von_mises_has_first_and_second_gradients():
+    def facts(concentration):
+        d = tinytensor.distributions.VonMises(0, concentration)
+        return d.variance, d.log_prob(tinytensor.tensor(0.5))
+
+    inputs = tinytensor.tensor([0.1, 3, 19, 50.0], requires_grad=True)
+    assert tinytensor.autograd.gradcheck(facts, inputs)
+    assert tinytensor.autograd.gradgradcheck(facts, inputs)
+
+
 def test_the_mode_of_kumaraswamy_has_the_highest_density():
     d, grid = tinytensor.distributions.Kumaraswamy(2, 5), tinytensor.linspace(0.001, 0.999, 999)
     assert grid[d.log_prob(grid).argmax()].item() == pytest.approx(d.mode.item(), abs=1e-3)

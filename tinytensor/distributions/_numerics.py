@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
+from collections.abc import Iterable
+from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
+from tinytensor.autograd import Function
 
 LOG_2PI = math.log(2 * math.pi)
 
@@ -26,18 +30,37 @@ def log_beta(a: Tensor, b: Tensor) -> Tensor:
     return a.lgamma() + b.lgamma() - (a + b).lgamma()
 
 
+def _series(ratios: Iterable[float], x: Tensor) -> Tensor:
+    """A power series that starts with 1, from the ratio of each coefficient to the last."""
+    *lower, highest = itertools.accumulate(ratios, operator.mul, initial=1.0)
+    total = tinytensor.full_like(x, highest)
+    for coefficient in reversed(lower):
+        total.mul_(x).add_(coefficient)
+    return total
+
+
+class _ScaledBessel(Function):
+    @staticmethod
+    def forward(ctx: Any, order: int, x: Tensor) -> Tensor:
+        small, large = x.clamp(max=20), x.clamp(min=20)
+        # The power series (DLMF 10.25.2), and the asymptotic one (DLMF 10.40.1).
+        near = _series((1 / (4 * k * (k + order)) for k in range(1, 36)), small.square())
+        far = _series((((2 * k - 1) ** 2 - 4 * order) / (8 * k) for k in range(1, 24)), 1 / large)
+        near *= (-small).exp() * (small / 2 if order else 1)
+        result = near.where(x < 20, far / (2 * math.pi * large).sqrt())
+        ctx.order = order
+        ctx.save_for_backward(x, result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        x, result = ctx.saved_tensors
+        return None, grad * (scaled_bessel(1 - ctx.order, x) - result * (1 + ctx.order / x))
+
+
 def scaled_bessel(order: int, x: Tensor) -> Tensor:
-    """`exp(-x)` times the modified Bessel function of the first kind, in float64, for x > 0."""
-    x = x.double()
-    small, large = x.clamp(max=20), x.clamp(min=20)
-    quarter, near = small * small / 4, tinytensor.ones_like(x)
-    for k in range(40, 0, -1):  # the power series, DLMF 10.25.2
-        near = 1 + near * quarter / (k * (k + order))
-    far = tinytensor.ones_like(x)
-    for k in range(24, 0, -1):  # the asymptotic one, DLMF 10.40.1
-        far = 1 + far * (((2 * k - 1) ** 2 - 4 * order**2) / (8 * k)) / large
-    near = near * (small / 2) ** order * (-small).exp()
-    return near.where(x < 20, far / (2 * math.pi * large).sqrt())
+    """`exp(-x)` times the modified Bessel function I0 or I1, in float64, for x > 0."""
+    return _ScaledBessel.apply(order, x.double())
 
 
 def gamma_below(shape: Tensor, value: Tensor) -> Tensor:
