@@ -125,6 +125,8 @@ def test_a_variable_is_a_new_leaf_over_the_same_memory():
 def test_gradcheck_is_a_module_to_import_and_a_function_to_call():
     program = """
 import tinytensor.autograd.gradcheck
+tinytensor.as_torch()
+import torch.autograd.gradcheck
 from tinytensor.autograd.gradcheck import GradcheckError, gradcheck
 assert tinytensor.autograd.gradcheck is gradcheck and issubclass(GradcheckError, RuntimeError)
 """

@@ -48,7 +48,7 @@ class _Alias:
             return
         real = sys.modules[name] = importlib.import_module(_real_name(name))
         parent, _, child = _real_name(name).rpartition(".")
-        if vars(sys.modules[parent]).get(child, real) is not real:
+        if getattr(sys.modules[parent], child, real) is not real:
             sys.modules[parent].__class__ = _KeepsFunctions
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:

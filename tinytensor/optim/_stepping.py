@@ -120,7 +120,11 @@ class SeparableOptimizer(Optimizer):
             group |= newer | group
         for entry in self.state.values():  # and holds plain numbers
             for name in self._host_state:
-                if isinstance(entry, dict) and name in entry and not isinstance(entry[name], Tensor):
+                if (
+                    isinstance(entry, dict)
+                    and name in entry
+                    and not isinstance(entry[name], Tensor)
+                ):
                     entry[name] = host_number(entry[name])
 
 
