@@ -148,7 +148,12 @@ class CudaBackend(Backend):
 
     def array_module(self, name: str, routine: str) -> Any:
         twin = name.replace("numpy", "cupy") if name.startswith("numpy") else f"cupyx.{name}"
-        return _ArrayModule(runtime.import_cupy(twin), routine)
+        try:
+            return _ArrayModule(runtime.import_cupy(twin), routine)
+        except ModuleNotFoundError as error:
+            if not f"{twin}.".startswith(f"{error.name}."):
+                raise
+            raise _lacking(routine, twin) from None
 
     def as_array(self, tensor: Tensor) -> Any:
         storage, itemsize = tensor.untyped_storage(), tensor.dtype.itemsize
@@ -177,6 +182,12 @@ class CudaBackend(Backend):
     matmul = staticmethod(products.matmul)
 
 
+def _lacking(routine: str, name: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"{routine}: is not available on cuda, as there is no {name}; move the tensors to the cpu"
+    )
+
+
 class _ArrayModule:
     """A module of CuPy, which says so when it lacks one of NumPy's or SciPy's functions."""
 
@@ -187,7 +198,4 @@ class _ArrayModule:
         try:
             return getattr(self._module, name)
         except AttributeError:
-            raise NotImplementedError(
-                f"{self._routine}: is not available on cuda, as {self._module.__name__} has no "
-                f"{name}; move the tensors to the cpu"
-            ) from None
+            raise _lacking(self._routine, f"{self._module.__name__}.{name}") from None

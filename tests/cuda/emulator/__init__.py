@@ -33,6 +33,8 @@ class _Mirror:
 
 
 def _import_cupy(name="cupy"):
+    if "." in name:
+        importlib.import_module(name)  # so that a module that CuPy lacks is missing here too
     return cupy if name == "cupyx" else _Mirror(name)
 
 
