@@ -72,3 +72,11 @@ assert "cupy" not in sys.modules
 """
     path = f"import sys; sys.path[:] = {sys.path!r}"
     subprocess.run([sys.executable, "-c", path + program], check=True)
+
+
+def test_the_switches_for_attention_are_remembered():
+    flags = tt.backends.cuda
+    with flags.sdp_kernel(enable_math=False):
+        flags.enable_flash_sdp(False)
+        assert not (flags.math_sdp_enabled() or flags.flash_sdp_enabled())
+    assert flags.math_sdp_enabled() and flags.flash_sdp_enabled()

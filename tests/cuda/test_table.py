@@ -18,7 +18,7 @@ from tests.test_table import (  # noqa: F401 (pytest looks for the last two here
 )
 
 # CuPy has no such function, and the error says so.
-NOT_IN_CUPY = {"special.airy_ai"}
+NOT_IN_CUPY = {"special.airy_ai", "linalg.ldl_factor"}
 
 
 def for_gpu(row):

@@ -1,8 +1,11 @@
-"""Switches for cuBLAS."""
+"""Switches for cuBLAS and for attention."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import importlib.util
+from collections.abc import Iterator
 
 from tinytensor._lazy import offer
 from tinytensor._settings import get_float32_matmul_precision, set_float32_matmul_precision
@@ -51,5 +54,39 @@ class cuBLASModule:
 
 
 matmul = cuBLASModule()
+
+# PyTorch's methods of attention. There is one here, so these are remembered and change nothing.
+_methods = dict.fromkeys(("flash", "math", "mem_efficient", "cudnn"), True)
+
+
+def _enable(method: str, enabled: bool) -> None:
+    _methods[method] = enabled
+
+
+for _method in _methods:
+    globals()[f"enable_{_method}_sdp"] = functools.partial(_enable, _method)
+    globals()[f"{_method}_sdp_enabled"] = functools.partial(_methods.get, _method)
+
+
+@contextlib.contextmanager
+def sdp_kernel(
+    enable_flash: bool = True,
+    enable_math: bool = True,
+    enable_mem_efficient: bool = True,
+    enable_cudnn: bool = True,
+) -> Iterator[None]:
+    """Set the four switches for a block."""
+    before, chosen = dict(_methods), (enable_flash, enable_math, enable_mem_efficient, enable_cudnn)
+    _methods.update(zip(before, chosen, strict=True))
+    try:
+        yield
+    finally:
+        _methods.update(before)
+
+
+def is_flash_attention_available() -> bool:
+    """False: the library of that name is not used."""
+    return False
+
 
 offer(globals())

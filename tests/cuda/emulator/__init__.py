@@ -1,8 +1,10 @@
 """Stands in for CuPy and a GPU, so that the plugin's own Python and `.cu` files run on the host."""
 
 import contextlib
-import importlib
+import importlib.util
+import re
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -16,11 +18,21 @@ _KINDS = {"P": "p", "f": "f", "d": "f"} | dict.fromkeys("?bBhHiIqQ", "i")
 _backends = {}
 
 
+def _source_of(package):
+    """What lists the names of a package of `cupyx`. Importing some of them needs cuBLAS."""
+    root = Path(importlib.util.find_spec("cupyx").origin).parents[1]
+    file = root.joinpath(*package.split("."), "__init__.py")
+    if not file.exists():
+        raise ModuleNotFoundError(name=package)
+    return file.read_text(encoding="utf-8")
+
+
 class _Mirror:
     """NumPy's or SciPy's version of a module, with only the names that CuPy's has."""
 
     def __init__(self, name):
         self.__name__ = name
+        self._text = _source_of(name) if name.startswith("cupyx.") else None
         self._host = importlib.import_module(name.removeprefix("cupyx.").replace("cupy", "numpy"))
 
     def __getattr__(self, name):
@@ -28,13 +40,14 @@ class _Mirror:
             return getattr(cupy, name)
         if self.__name__ == "cupy" and name in ("linalg", "fft"):
             return _Mirror(f"cupy.{name}")
-        getattr(importlib.import_module(self.__name__), name)
+        if self._text is None:
+            getattr(importlib.import_module(self.__name__), name)
+        elif not re.search(rf"\b{name}\b", self._text):
+            raise AttributeError(name)
         return getattr(self._host, name)
 
 
 def _import_cupy(name="cupy"):
-    if "." in name:
-        importlib.import_module(name)  # so that a module that CuPy lacks is missing here too
     return cupy if name == "cupyx" else _Mirror(name)
 
 

@@ -1,4 +1,4 @@
-// CUDA's built-in names for g++. Every kernel file is compiled after this one, with no other header.
+// CUDA's built-in names for g++. Each kernel file is compiled after this one, and needs no other.
 #pragma once
 
 struct Triple { unsigned x, y, z; };
@@ -106,7 +106,7 @@ SHUFFLE(__shfl_up_sync, emulated_lane() - by)
 #define __ballot_sync emulated_ballot
 inline void __syncwarp(unsigned mask = 0xffffffff) { emulated_ballot(mask, false); }
 
-// One thread runs at a time. The swap checks only its first byte, as a word may pass a tensor's end.
+// One thread runs at a time. The swap checks only its first byte, as a word may pass the end.
 template <class T> T atomicAdd(T* at, T value) { T old = *at; *at = old + value; return old; }
 template <class T> T atomicMax(T* at, T value) { T old = *at; *at = max(old, value); return old; }
 template <class T> T atomicMin(T* at, T value) { T old = *at; *at = min(old, value); return old; }

@@ -1,6 +1,6 @@
 // Runs a grid on one host thread, with a fiber for each CUDA thread of a block.
 //
-// A warp runs until all its lanes are at a barrier, and only then does the next one start. The order
+// A warp runs until all its lanes are at a barrier, and then the next one starts. The order
 // reverses from block to block and from launch to launch, and shared memory starts as NaN, so a
 // missing barrier gives a wrong result. Kernels are compiled to report every load and store here.
 #define MACHINE
@@ -91,7 +91,8 @@ void resume(int number) {
 bool settle_shuffles(Fiber* warp, int lanes) {
     unsigned waiting = 0, votes = 0;
     for (int lane = 0; lane < lanes; lane++)
-        if (warp[lane].state == AT_SHUFFLE) waiting |= 1u << lane, votes |= !!warp[lane].offered << lane;
+        if (warp[lane].state == AT_SHUFFLE)
+            waiting |= 1u << lane, votes |= !!warp[lane].offered << lane;
     bool moved = false;
     for (Fiber* fiber = warp; fiber < warp + lanes; fiber++) {
         if (fiber->state != AT_SHUFFLE || fiber->mask & ~waiting) continue;
@@ -158,8 +159,8 @@ void set_memory(char* memory, unsigned char* its_owners, size_t size) {
 
 // Returns what went wrong, or "".
 const char* launch(
-    void (*run)(void**), void** arguments, char** bounds, const unsigned* sizes, size_t shared_bytes,
-    int device
+    void (*run)(void**), void** arguments, char** bounds, const unsigned* sizes,
+    size_t shared_bytes, int device
 ) {
     kernel = {run, arguments, bounds[0], bounds[1], bounds[2], shared_bytes, device};
     Triple grid = emulated_place.grid_size = {sizes[0], sizes[1], sizes[2]};

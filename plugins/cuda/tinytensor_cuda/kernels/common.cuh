@@ -40,7 +40,8 @@ struct Layout {
 
     // A GPU has no divider, so multiply by a reciprocal (Granlund and Montgomery, 1994).
     I divide(I number, int dim) const {
-        if constexpr (sizeof(I) == 4) return (__umulhi(number, magics[dim]) + number) >> shifts[dim];
+        if constexpr (sizeof(I) == 4)
+            return (__umulhi(number, magics[dim]) + number) >> shifts[dim];
         else return number / sizes[dim];
     }
 

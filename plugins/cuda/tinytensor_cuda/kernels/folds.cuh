@@ -43,7 +43,8 @@ T fold_block(T value) {
     __syncthreads();  // an earlier call may still be reading
     if (lane == 0) of_warps[threadIdx.x / WARP] = value;
     __syncthreads();
-    return fold_warp<Fold>(lane < blockDim.x / WARP ? of_warps[lane] : Fold::template identity<T>());
+    value = lane < blockDim.x / WARP ? of_warps[lane] : Fold::template identity<T>();
+    return fold_warp<Fold>(value);
 }
 
 // `*address = combine(*address, value)`, safe from other threads. Not for products of complex128.

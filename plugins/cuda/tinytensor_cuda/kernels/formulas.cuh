@@ -55,7 +55,8 @@ T power(T base, T exponent) {
     }
 }
 
-template <class T> auto real_part(T a) { if constexpr (is_complex<T>) return a.real; else return a; }
+template <class T> T real_part(T a) { return a; }
+template <class R> R real_part(complex<R> a) { return a.real; }
 
 template <class T>
 T log_add_exp(T a, T b) {
@@ -113,7 +114,8 @@ T digamma(T a) {
     T x = a < 0 ? 1 - a : a, sum = 0;
     for (; x < 12; x += 1) sum -= 1 / x;
     T z = 1 / (x * x), tail = T(1. / 240) - z * (T(1. / 132) - z * T(691. / 32760));
-    sum += log(x) - T(0.5) / x - z * (T(1. / 12) - z * (T(1. / 120) - z * (T(1. / 252) - z * tail)));
+    sum += log(x) - T(0.5) / x;
+    sum -= z * (T(1. / 12) - z * (T(1. / 120) - z * (T(1. / 252) - z * tail)));
     if (!(a < 0)) return sum;
     T turn = a - rint(a);
     return turn == 0 ? infinity<T>() * turn : sum - T(PI) * cospi(turn) / sinpi(turn);

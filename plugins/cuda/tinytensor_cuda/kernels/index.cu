@@ -1,4 +1,4 @@
-// Reading and writing at the places that an index tensor names. A bad index is reported and skipped.
+// Reading and writing at the places that an index names. A bad index is reported and skipped.
 #include "folds.cuh"
 
 // The dimension that indices point into. They may go down to `low`, and then count from the end.
@@ -56,7 +56,8 @@ __global__ void __launch_bounds__(BLOCK) scatter_in_order(
         i64 position = axis.find(index[at.of[1] + i * index_stride]);
         if (position < 0) continue;
         T& target = out[at.of[2] + position * axis.stride];
-        target = convert<T>(Fold::combine(widen(target), widen(source[at.of[0] + i * source_stride])));
+        T item = source[at.of[0] + i * source_stride];
+        target = convert<T>(Fold::combine(widen(target), widen(item)));
     }
 }
 

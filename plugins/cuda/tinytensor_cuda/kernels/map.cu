@@ -54,7 +54,8 @@ map(L layout, u32 packed, Fault* fault, Out* out, Operands... operands) {
         return;
     }
 #pragma unroll 1
-    for (Index number = start + threadIdx.x; number < end && number < layout.count; number += BLOCK) {
+    for (Index number = start + threadIdx.x; number < end && number < layout.count;
+         number += BLOCK) {
         auto at = layout.locate(number);
         apply<Map, 1>(out + at.of[0], fault, operands.template read<1>(layout, at, packed)...);
     }

@@ -21,7 +21,8 @@ __global__ void __launch_bounds__(BLOCK) matmul(
     __shared__ Sum left[SIDE][SIDE], right[SIDE][SIDE];
     u32 across = (columns + SIDE - 1) / SIDE, down = (rows + SIDE - 1) / SIDE;
     u32 x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
-    i64 column = i64(blockIdx.x % across) * SIDE + x, row = i64(blockIdx.x / across % down) * SIDE + y;
+    i64 column = i64(blockIdx.x % across) * SIDE + x;
+    i64 row = i64(blockIdx.x / across % down) * SIDE + y;
     auto at = batch.locate(blockIdx.x / across / down);
     Sum sum = 0;
     for (i64 k = 0; k < inner; k += SIDE) {

@@ -51,7 +51,7 @@ struct exponential_ {
     using Word = Bits<T>;
     double mean;
     T sample(Word word, Word, bool) const {
-        Real<T> above_zero = larger(fraction(word), fraction(Word(1) << (sizeof(Word) == 4 ? 8 : 11)));
+        Real<T> above_zero = larger(fraction(word), Real<T>(sizeof(Word) == 4 ? 0x1p-25 : 0x1p-54));
         return convert<T>(-log1p(-above_zero) * Real<T>(mean));
     }
 };
@@ -97,7 +97,8 @@ __global__ void __launch_bounds__(BLOCK)
 arange(T* out, i64 stride, i64 count, Number start, Number step) {
     i64 number = thread_number();
     if (number >= count) return;
+    out += number * stride;
     // A fused multiply-add would round differently from the cpu.
-    if constexpr (is_float<Number>) out[number * stride] = convert<T>(start + __dmul_rn(number, step));
-    else out[number * stride] = convert<T>(i64(start + number * step));
+    if constexpr (is_float<Number>) *out = convert<T>(start + __dmul_rn(number, step));
+    else *out = convert<T>(i64(start + number * step));
 }

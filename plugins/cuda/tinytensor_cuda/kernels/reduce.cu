@@ -1,4 +1,4 @@
-// Reductions and scans. Each works on lines: the elements that make one result, or one running total.
+// Reductions and scans. Each works on lines: the elements behind one result or running total.
 #include "folds.cuh"
 
 // A block takes BLOCK / lanes lines, with `lanes` threads on each. Neighbouring threads lie `along`
@@ -73,14 +73,17 @@ __global__ void __launch_bounds__(BLOCK) reduce(
                 state = Reduction::combine(state, Reduction::of(pack.items[i], number * V + i));
         }
 #pragma unroll 4
-        for (Index number = packs * V + first; number < items.count; number += stride)
-            state = Reduction::combine(state, Reduction::of(line[items.locate(number).of[0]], number));
+        for (Index number = packs * V + first; number < items.count; number += stride) {
+            In item = line[items.locate(number).of[0]];
+            state = Reduction::combine(state, Reduction::of(item, number));
+        }
     }
 
     for (u32 half = lanes / 2; half; half /= 2) {
         if (team.lane >= half && team.lane < 2 * half) states[threadIdx.x] = state;
         __syncthreads();
-        if (team.lane < half) state = Reduction::combine(state, states[threadIdx.x + half * team.step]);
+        if (team.lane < half)
+            state = Reduction::combine(state, states[threadIdx.x + half * team.step]);
     }
     if (!active || team.lane) return;
     if (gridDim.y > 1) partials[team.line * gridDim.y + blockIdx.y] = state;

@@ -27,7 +27,8 @@ inline double standard_gamma(Draws& draws, double shape) {
     double d = shape - 1. / 3, c = 1 / sqrt(9 * d);
     while (true) {
         double x = draws.normal(), root = 1 + c * x, v = root * root * root;
-        if (root > 0 && log(draws.uniform()) < x * x / 2 + d * (1 - v + log(v))) return scale * d * v;
+        if (root > 0 && log(draws.uniform()) < x * x / 2 + d * (1 - v + log(v)))
+            return scale * d * v;
     }
 }
 
@@ -47,7 +48,9 @@ inline double successes(Draws& draws, double trials, double chance) {
 }
 
 struct gamma_ {
-    static double sample(Draws& draws, double shape, double) { return standard_gamma(draws, shape); }
+    static double sample(Draws& draws, double shape, double) {
+        return standard_gamma(draws, shape);
+    }
 };
 
 struct binomial_ {
