@@ -44,16 +44,24 @@ def _readable(tensor: Tensor) -> tuple[Tensor, _Matrices]:
     return (tensor, matrices) if matrices else _readable(maps.dense_copy(tensor))
 
 
-def gemm(out: Tensor, first: Tensor, second: Tensor, alpha: complex = 1, beta: complex = 0) -> None:
+def gemm(
+    out: Tensor,
+    first: Tensor,
+    second: Tensor,
+    alpha: complex = 1,
+    beta: complex = 0,
+    tf32: bool = False,
+) -> None:
     """`out = alpha * first @ second + beta * out` by cuBLAS, in any float or complex dtype.
 
     The leading sizes are the same, and nothing is empty. With `beta` 0, `out` is not read.
+    `tf32` allows TF32 whatever the program's setting is.
     """
     backend: Any = out._backend
     c = _as_matrices(out.shape, out.stride())
     if c is None:
         dense = maps.dense_copy(out) if beta else allocate(backend, out.shape, out.dtype)
-        gemm(dense, first, second, alpha, beta)
+        gemm(dense, first, second, alpha, beta, tf32)
         return maps.copy(out, dense)
     (first, a), (second, b) = _readable(first), _readable(second)
     *batch, rows, columns = out.shape
@@ -63,7 +71,7 @@ def gemm(out: Tensor, first: Tensor, second: Tensor, alpha: complex = 1, beta: c
         left, right, rows, columns = right, left, columns, rows
     sizes = (rows, columns, first.size(-1), math.prod(batch))
     result = (out.data_ptr(), False, c.leading, c.batch_stride)
-    tf32 = get_float32_matmul_precision() != "highest"
+    tf32 = tf32 or get_float32_matmul_precision() != "highest"
     backend.gpu.gemm(out.dtype._name, tf32, sizes, (alpha, beta), left, right, result)
 
 
