@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
 
-# The bits in the fraction and in the exponent.
+# The bits in the fraction, the smallest normal number and the largest number. Libraries ask about
+# the dtypes in `compat` too, which no tensor can have.
 _FLOAT_FORMATS = {
-    dtypes.float16: (10, 5),
-    dtypes.bfloat16: (7, 8),
-    dtypes.float32: (23, 8),
-    dtypes.float64: (52, 11),
+    "float8_e4m3fn": (3, 2.0**-6, 448.0),
+    "float8_e4m3fnuz": (3, 2.0**-7, 240.0),
+    "float8_e5m2": (2, 2.0**-14, 57344.0),
+    "float8_e5m2fnuz": (2, 2.0**-15, 57344.0),
+    "float16": (10, 2.0**-14, 65504.0),
+    "bfloat16": (7, 2.0**-126, (2 - 2.0**-7) * 2.0**127),
+    "float32": (23, 2.0**-126, (2 - 2.0**-23) * 2.0**127),
+    "float64": (52, 2.0**-1022, (2 - 2.0**-52) * 2.0**1023),
 }
+_INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 class _Limits:
@@ -40,16 +47,12 @@ class finfo(_Limits):
         if type is float or type is complex:
             type = dtypes.float64
         given = dtypes.get_default_dtype() if type is None else type
-        if not isinstance(given, DType) or given.to_real() not in _FLOAT_FORMATS:
+        real: Any = given.to_real() if isinstance(given, DType) else given
+        if getattr(real, "_name", None) not in _FLOAT_FORMATS:
             raise TypeError(f"finfo: expected a floating-point dtype, got {given!r}; see iinfo")
-        real = given.to_real()
-        fraction, exponent = _FLOAT_FORMATS[real]
-        top = 2 ** (exponent - 1) - 1
+        fraction, self.tiny, self.max = _FLOAT_FORMATS[real._name]
         self.dtype, self.bits = real._name, 8 * real.itemsize
-        self.eps = 2.0**-fraction
-        self.max = (2 - self.eps) * 2.0**top
-        self.min = -self.max
-        self.tiny = self.smallest_normal = 2.0 ** (1 - top)
+        self.eps, self.min, self.smallest_normal = 2.0**-fraction, -self.max, self.tiny
         self.resolution = 10.0 ** -math.floor(fraction * math.log10(2))
 
 
@@ -59,8 +62,8 @@ class iinfo(_Limits):
     _printed = ("min", "max")
 
     def __init__(self, type: DType | type) -> None:
-        given = dtypes.int64 if type is int else type
-        if not isinstance(given, DType) or given.to_real() in (*_FLOAT_FORMATS, dtypes.bool_):
+        given: Any = dtypes.int64 if type is int else type
+        if getattr(given, "_name", None) not in _INTEGERS:
             raise TypeError(f"iinfo: expected an integer dtype, got {given!r}; see finfo")
         self.dtype, self.bits = given._name, 8 * given.itemsize
         self.min = -(2 ** (self.bits - 1)) if given.is_signed else 0

@@ -100,3 +100,12 @@ def test_swapping_exchanges_contents_and_keeps_identity(lib):
     lib.utils.swap_tensors(first, second)
     assert (type(first), first.tolist(), first.requires_grad) == (lib.Tensor, [0, 0, 0], False)
     assert (type(second), second.note, second.requires_grad) == (lib.nn.Parameter, "mine", True)
+
+
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "uint16"])
+def test_an_absent_dtype_still_has_its_limits(name):
+    ours, theirs = (
+        (lib.finfo if "float" in name else lib.iinfo)(getattr(lib, name)) for lib in (tt, torch)
+    )
+    for fact in ("bits", "min", "max", "eps", "tiny", "resolution"):
+        assert getattr(ours, fact, None) == getattr(theirs, fact, None)
