@@ -55,6 +55,7 @@ ROWS = [
     Row(
         "addr",
         call(T(3, 4), T(3), T(4), beta=2, alpha=3),
+        call(T(3, 4), T(3), T(4), alpha=2),
         call(T(4), T(3), T(4), beta=0),
         bad=[call(T(3, 4), T(3, 1), T(4)), call(T(3, 4), T(3), T(4), beta=True)],
         skip={"strides": "the result is always row-major"},

@@ -6,8 +6,8 @@ from tests.harness import T, assert_same, check_kernel, from_torch
 
 pytestmark = pytest.mark.kernel
 
-# Each radix, a recursion beyond L1, odd and long real lines, the four steps, and a large prime.
-LENGTHS = [1, 2, 6, 35, 127, 400, 1024, 4374, 8192, 20000, 262]
+# Each radix, a recursion beyond L1, odd and long real lines, the four steps, and large primes.
+LENGTHS = [1, 2, 6, 35, 127, 400, 1024, 4374, 8192, 20000, 262, 4099]
 
 
 @pytest.mark.parametrize("length", LENGTHS)
@@ -20,7 +20,7 @@ def test_lines_of_any_length(length, dtype):
         assert_same(ours, getattr(torch.fft, name)(input, length, norm="ortho"))
 
 
-@pytest.mark.parametrize("shape", [(3, 40, 66), (4200, 3), (2, 9, 5, 12)])
+@pytest.mark.parametrize("shape", [(3, 40, 66), (4200, 3), (2, 131, 5, 12)])
 def test_several_dimensions(shape):
     def round_trip(lib, x):
         spectrum = lib.fft.rfftn(x, norm="ortho")

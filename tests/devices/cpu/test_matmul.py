@@ -97,3 +97,11 @@ def test_every_half_precision_weight_is_widened_exactly(dtype):
 def test_integer_products_are_exact_beyond_float64(largest):
     first, second = torch.randint(-largest, largest, (2, 20, 20))
     assert_same(from_torch(first) @ from_torch(second), first @ second)
+
+
+def test_a_large_half_precision_layer_is_widened_in_strips():
+    input, weight, bias = (
+        torch.randn(size).half() / 8 for size in [(17, 2100), (601, 2100), [601]]
+    )
+    ours = tinytensor.nn.functional.linear(*map(from_torch, (input, weight, bias)))
+    assert_same(ours, torch.addmm(bias.double(), input.double(), weight.double().t()).half())

@@ -1,4 +1,4 @@
-"""Fourier transforms on the cpu. Lengths with a large prime factor are left to NumPy."""
+"""Fourier transforms on the cpu. Lines that the kernel cannot take whole are brought down to it."""
 
 from __future__ import annotations
 
@@ -69,28 +69,50 @@ def _split(backend: Backend, length: int, dtype: DType, inverse: bool) -> Tensor
     return _table(backend, roots.conj() if inverse else roots, dtype)
 
 
+@functools.lru_cache(4)
+def _chirp(backend: Backend, length: int, dtype: DType, inverse: bool) -> tuple[Tensor, Tensor]:
+    """exp(-pi i k^2 / length) as a column, and the spectrum of its conjugate over k and -k."""
+    chirp = _roots(np.arange(length) ** 2 % (2 * length), 2 * length)[:, None]
+    chirp = chirp.conj() if inverse else chirp
+    gap = np.zeros(((1 << (2 * length - 2).bit_length()) - 2 * length + 1, 1))
+    spectrum = np.fft.fft(np.concatenate([chirp, gap, chirp[:0:-1]]).conj(), axis=0)
+    return _table(backend, chirp, dtype), _table(backend, spectrum, dtype)
+
+
+def _convolve(out: Tensor, input: Tensor, inverse: bool, power: float) -> None:
+    """Bluestein's transform of the middle of three dimensions, which may have any length.
+
+    As 2jk = j^2 + k^2 - (k - j)^2, it is a convolution, and that can be padded to a power of 2.
+    """
+    outer, length, inner = out.shape
+    chirp, spectrum = _chirp(out._backend, length, out.dtype, inverse)
+    padded = out.new_zeros(outer, len(spectrum), inner)
+    elementwise.copy(padded[:, :length], input * chirp)
+    _transform(padded, padded, -2, False, 0)
+    _transform(padded.mul_(spectrum), padded, -2, True, 1)
+    elementwise.copy(out, padded[:, :length] * (chirp * length**-power))
+
+
 def _transform(out: Tensor, input: Tensor, dim: int, inverse: bool, power: float) -> None:
     """Both are complex and contiguous, and may be the same. `dim` counts from the end."""
     length = out.size(dim)
+    inner = math.prod(out.shape[dim:]) // length
+    if _radices(length) is None:
+        return _convolve(out.view(-1, length, inner), input.view(-1, length, inner), inverse, power)
     if length <= _MOST_POINTS:
         return _run(out, input, dim, inverse, power)
     # Bailey's four steps, on the line as a matrix: its columns, transpose, turn, and columns again.
     roots = _split(out._backend, length, out.dtype, inverse)
     columns, rows = roots.shape
-    inner = math.prod(out.shape[dim:]) // length
     first, second = new_like(out).view(-1, rows, columns, inner), out.view(-1, columns, rows, inner)
     _transform(first, input.view(first.shape), -3, inverse, power)
     elementwise.copy(second, first.transpose(1, 2))
     _transform(second.mul_(roots.unsqueeze(-1)), second, -3, inverse, power)
 
 
-def _can_do(lengths: Sequence[int]) -> bool:
-    return all(_radices(length) is not None for length in lengths)
-
-
 def _packs(length: int) -> bool:
     """Whether a real line can go through the kernel as half as many complex points."""
-    return length % 2 == 0 and length <= 2 * _MOST_POINTS
+    return length % 2 == 0 and length <= 2 * _MOST_POINTS and _radices(length) is not None
 
 
 def _transform_each(out: Tensor, input: Tensor, dims: range, inverse: bool, power: float) -> None:
@@ -100,10 +122,8 @@ def _transform_each(out: Tensor, input: Tensor, dims: range, inverse: bool, powe
 
 
 @routine("fft")
-def fourier(outs: Sequence[Tensor], input: Tensor, rank: int, inverse: bool, power: float) -> Any:
+def fourier(outs: Sequence[Tensor], input: Tensor, rank: int, inverse: bool, power: float) -> None:
     (out,) = outs
-    if not _can_do(input.shape[-rank:]):
-        return NotImplemented
     if input.dtype is not out.dtype or not input.is_contiguous():
         elementwise.copy(out, input)
         input = out
@@ -111,10 +131,8 @@ def fourier(outs: Sequence[Tensor], input: Tensor, rank: int, inverse: bool, pow
 
 
 @routine("fft")
-def real_to_half(outs: Sequence[Tensor], input: Tensor, rank: int, power: float) -> Any:
+def real_to_half(outs: Sequence[Tensor], input: Tensor, rank: int, power: float) -> None:
     (out,) = outs
-    if not _can_do(input.shape[-rank:]):
-        return NotImplemented
     if _packs(input.size(-1)):
         _run(out, dense(input), -1, False, power)
     else:
@@ -127,10 +145,8 @@ def real_to_half(outs: Sequence[Tensor], input: Tensor, rank: int, power: float)
 @routine("fft")
 def half_to_real(
     outs: Sequence[Tensor], input: Tensor, rank: int, length: int, power: float
-) -> Any:
+) -> None:
     (out,) = outs
-    if not _can_do(out.shape[-rank:]):
-        return NotImplemented
     half = dense(input)
     if rank > 1:
         source, half = half, new_like(half)

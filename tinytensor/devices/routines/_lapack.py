@@ -53,7 +53,9 @@ def single_precision(library: Library, name: str, matrices: Array) -> Any:
 
 def required(module: Any, name: str, routine: str) -> Any:
     if not hasattr(module, name):
-        raise NotImplementedError(f"{routine}: needs {name}, which this {module.__name__} lacks")
+        raise NotImplementedError(
+            f"{routine}: needs {name}, which {module.__name__} lacks; upgrade it"
+        )
     return getattr(module, name)
 
 

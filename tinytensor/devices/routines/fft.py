@@ -29,12 +29,3 @@ def half_to_real(library: Library, input: Array, rank: int, length: int, power: 
         others = fourier(library, input.swapaxes(-1, -rank), rank - 1, True, power)
         input = others.swapaxes(-1, -rank)
     return library("numpy.fft").irfftn(input, [length], **_options(1, True, power))
-
-
-def check_overlap(library: Library, weights: Array) -> tuple[()]:
-    if (abs(weights) < 1e-11).any():
-        raise RuntimeError(
-            "istft: the windows leave a sample with no weight, so it cannot be recovered; use a "
-            "shorter hop_length, or center=True"
-        )
-    return ()

@@ -164,9 +164,16 @@ def _symmetric_lapack(library: Library, step: str, matrices: Array, hermitian: b
     prefixes = {"f": "ssy", "d": "dsy", "F": "csy", "D": "zsy"}
     if hermitian:
         prefixes |= {"F": "che", "D": "zhe"}
-    return required(
-        library("scipy.linalg.lapack"), prefixes[matrices.dtype.char] + step, "linalg.ldl"
-    )
+    try:
+        lapack = library("scipy.linalg.lapack")
+    except ModuleNotFoundError as error:
+        if error.name == "scipy":
+            raise
+        raise NotImplementedError(
+            f"linalg.ldl: needs LAPACK's sytrf, and this device has no {error.name}; move the "
+            "tensors to the cpu"
+        ) from None
+    return required(lapack, prefixes[matrices.dtype.char] + step, "linalg.ldl")
 
 
 @uses_lapack

@@ -39,6 +39,8 @@ def addr(
     if dtype is bool_:
         beta, alpha = bool(beta), bool(alpha)
     column, row = widen(vec1.to(dtype)).unsqueeze(1), widen(vec2.to(dtype))
+    if beta == 1 and is_inexact(dtype) and input.shape == (len(vec1), len(vec2)):  # in one pass
+        return input.addcmul(column, row, value=alpha).to(dtype)
     product = (column if alpha == 1 else column * alpha) * row
     return scaled_sum("addr", widen(input.to(dtype)), product, beta, 1).to(dtype)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from tinytensor._cext.dtypes import int64
 from tinytensor._tensor import Tensor
 from tinytensor.operators._operands import check_same_dtype
 from tinytensor.operators._precision import widen
@@ -130,8 +129,6 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
         raise RuntimeError(f"pdist: takes a matrix, got shape {tuple(input.shape)}")
     _check_points("pdist", input, p)
     count, points = len(input), widen(input)
-    # In the flattened square, each row's pairs begin row + 2 places after the last row's end.
-    rows = FUNCTIONS["arange"](max(count - 1, 0), device=input.device)
-    steps = input.new_ones(count * (count - 1) // 2, dtype=int64)
-    places = steps.scatter_(0, rows * (2 * count - 1 - rows) // 2, rows + 2).cumsum(0).sub_(1)
+    rows, columns = FUNCTIONS["triu_indices"](count, count, 1, device=input.device)
+    places = columns.add(rows, alpha=count)
     return _distances(points, points, p).view(-1).gather(0, places).to(input.dtype)

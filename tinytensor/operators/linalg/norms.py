@@ -18,19 +18,19 @@ from tinytensor.operators.norms import as_order, vector_norm, widened
 
 @composite(HIDDEN)
 def linalg_vector_norm(
-    x: Tensor,
+    input: Tensor,
     ord: Any = 2,
     dim: Ints | None = None,
     keepdim: StrictBool = False,
     *,
     dtype: DType | None = None,
 ) -> Tensor:
-    """`sum(abs(x) ** ord) ** (1 / ord)` along `dim`, or of everything.
+    """`sum(abs(input) ** ord) ** (1 / ord)` along `dim`, or of everything.
 
     An infinite `ord` gives the largest or smallest magnitude, and 0 counts what is not zero.
     """
     name = "linalg.vector_norm"
-    return vector_norm(name, widened(name, x, dtype), as_order(name, ord), dim, keepdim)
+    return vector_norm(name, widened(name, input, dtype), as_order(name, ord), dim, keepdim)
 
 
 def _matrix_norm(name: str, input: Tensor, order: Any, dim: Ints, keepdim: bool) -> Tensor:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 
-from tinytensor._cext.dtypes import DType, float64
+from tinytensor._cext.dtypes import DType, get_default_dtype
 from tinytensor._tensor import Tensor
-from tinytensor.operators._allocation import Device, Layout, as_leaf, blank
+from tinytensor.operators._allocation import Device, Layout, as_leaf
+from tinytensor.operators._dims import computing_dtype
 from tinytensor.operators._operands import is_inexact
 from tinytensor.operators.declare import FUNCTIONS, HIDDEN, Ints, composite
 
@@ -14,13 +15,18 @@ from tinytensor.operators.declare import FUNCTIONS, HIDDEN, Ints, composite
 def _frequencies(
     name: str, n: int, d: float, dtype: DType | None, layout: Layout, device: Device, half: bool
 ) -> Tensor:
-    result = blank(name, [n // 2 + 1 if half and n >= 0 else n], dtype, layout, device)
-    if not is_inexact(result.dtype):
+    if n < 0:
+        raise RuntimeError(f"{name}: n must not be negative, got {n}")
+    dtype = dtype or get_default_dtype()
+    if not is_inexact(dtype):
         raise RuntimeError(f"{name}: needs a floating-point or complex dtype, got {dtype}")
-    cycles = FUNCTIONS["arange"](len(result), dtype=float64, device=result.device)
+    real = computing_dtype(dtype.to_real())
+    cycles = FUNCTIONS["arange"](
+        n // 2 + 1 if half else n, dtype=real, layout=layout, device=device
+    )
     if not half:
-        cycles[(n + 1) // 2 :] -= n
-    return result.copy_(cycles * (1 / (n * d) if n * d else math.inf))
+        cycles[(n + 1) // 2 :].sub_(n)
+    return cycles.mul_(1 / (n * d) if n * d else math.inf).to(dtype)
 
 
 @composite(HIDDEN)

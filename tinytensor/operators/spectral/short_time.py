@@ -94,7 +94,11 @@ def _overlap_add(frames: Tensor, hop: int) -> Tensor:
 
 @primitive()
 def _inverse_weights(weights: Tensor) -> Tensor:
-    weights._backend.routine("fft.check_overlap", (), weights)
+    weights._backend.require(
+        ~(weights.abs() < 1e-11),
+        "istft: the windows leave a sample with no weight, so it cannot be recovered; use a "
+        "shorter hop_length, or center=True",
+    )
     return weights.reciprocal()
 
 
