@@ -49,7 +49,7 @@ class VonMises(Distribution):
         tau = 1 + (1 + 4 * kappa.square()).sqrt()
         rho = (tau - (2 * tau).sqrt()) / (2 * kappa)
         r = (1 / kappa + kappa).where(kappa < 1e-5, (1 + rho.square()) / (2 * rho))
-        angles = kappa.new_full(shape, math.nan)
+        cosines = sides = kappa.new_full(shape, math.nan)
         waiting = (kappa.isfinite() & (kappa > 0)).expand(shape)
         while not waiting.is_meta and waiting.any():
             turn, test, side = kappa.new_empty((3, *shape)).uniform_()
@@ -57,6 +57,7 @@ class VonMises(Distribution):
             cosine = (1 + r * z) / (r + z)
             c = kappa * (r - cosine)
             taken = (c * (2 - c) > test) | ((c / test).log() + 1 >= c)
-            angles = ((side - 0.5).sign() * cosine.acos()).where(taken, angles)
+            cosines, sides = cosine.where(taken, cosines), side.where(taken, sides)
             waiting = waiting & ~taken
+        angles = (sides - 0.5).sign() * cosines.acos()
         return ((angles + math.pi + self.loc.detach()) % (2 * math.pi) - math.pi).type_as(self.loc)
