@@ -77,7 +77,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
             rows = ((target >= low) & (target < high)).nonzero().squeeze(1)
             if len(rows):
                 within = _log_chances(self.tail[cluster](input[rows]), target[rows] - low)
-                output.index_copy_(0, rows, within)
+                output.index_copy_(0, rows, within.to(output.dtype))
                 in_head.index_fill_(0, rows, self.shortlist_size + cluster)
         output = output + _log_chances(self.head(input), in_head)
         return _ASMoutput(output.view(target_.shape), -output.mean())
