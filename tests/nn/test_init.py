@@ -57,3 +57,8 @@ def test_a_narrow_interval_far_from_the_mean_is_still_filled():
 )
 def test_misuse_raises_pytorchs_error(misuse):
     check_refused(misuse)
+
+
+def test_the_names_without_an_underscore_warn_and_work():
+    with pytest.warns(FutureWarning, match="constant_"):
+        assert tinytensor.nn.init.constant(tinytensor.empty(2), 3).tolist() == [3, 3]

@@ -72,3 +72,13 @@ def test_misuse_raises_pytorchs_error(code):
     check_refused(
         lambda lib: eval(code, {**vars(lib.nn.utils.rnn), "lib": lib, "x": lib.ones(3, 2, 4)})
     )
+
+
+def test_a_subclass_can_ask_for_the_shape_of_the_state():
+    def program(lib):
+        layer, x = lib.nn.LSTM(3, 4, 2, proj_size=2, batch_first=True), lib.ones(5, 6, 3)
+        layer.check_forward_args(x, (lib.ones(2, 5, 2), lib.ones(2, 5, 4)), None)
+        return layer.get_expected_hidden_size(x, None)
+
+    check_program(program)
+    check_refused(lambda lib: lib.nn.GRU(3, 4).check_input(lib.ones(5, 3), None))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import tinytensor
 from tinytensor._cext import modules as shortcuts
@@ -45,6 +45,7 @@ from tinytensor.nn.modules._state import (
     _IncompatibleKeys,
     _WrappedHook,
 )
+from tinytensor.nn.parameter import Buffer, Parameter
 from tinytensor.utils._gradients import clear_gradients
 from tinytensor.utils.hooks import RemovableHandle
 
@@ -52,6 +53,8 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 __all__ = ["Module"]
+
+T = TypeVar("T", bound="Module")
 
 _HOOK_TABLES = (
     "_backward_pre_hooks",

@@ -57,6 +57,12 @@ def _first_state(layer: Module, input: Tensor, hx: Any, shapes: Sequence[tuple[i
     return state
 
 
+def _is_autocast(input: Tensor) -> bool:
+    from tinytensor.amp._casting import is_autocast_enabled  # `amp` loads only when it is needed
+
+    return is_autocast_enabled(input.device.type)
+
+
 def _plain_mode(name: str, nonlinearity: str) -> str:
     if nonlinearity not in ("tanh", "relu"):
         raise ValueError(f"{name}: nonlinearity must be 'tanh' or 'relu', got {nonlinearity!r}")
@@ -159,16 +165,37 @@ class RNNBase(Module):
             return hx.index_select(1, permutation)
         return tuple(part.index_select(1, permutation) for part in hx)
 
-    def _start(self, input: Tensor, hx: Any, batch: Sequence[int]) -> list[Tensor]:
+    def _state_shapes(self, batch: Sequence[int]) -> list[tuple[int, ...]]:
+        widths = [self.proj_size or self.hidden_size, self.hidden_size]
         leading = (len(self._all_weights), *batch)
-        shapes = [(*leading, self.proj_size or self.hidden_size)]
-        shapes += [(*leading, self.hidden_size)] if self.mode == "LSTM" else []
-        return _first_state(self, input, hx, shapes)
+        return [(*leading, width) for width in widths[: 1 + (self.mode == "LSTM")]]
+
+    def _batch_of(self, input: Tensor, batch_sizes: Tensor | None) -> list[int]:
+        if batch_sizes is None:
+            return [input.size(0 if self.batch_first else 1)]
+        return [int(batch_sizes[0])]
+
+    def _start(self, input: Tensor, hx: Any, batch: Sequence[int]) -> list[Tensor]:
+        return _first_state(self, input, hx, self._state_shapes(batch))
+
+    def get_expected_hidden_size(self, input: Tensor, batch_sizes: Tensor | None) -> Any:
+        """The shape of the hidden state for a batch, which is packed if it has `batch_sizes`."""
+        return self._state_shapes(self._batch_of(input, batch_sizes))[0]
+
+    def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
+        """Raise unless `input` is a batch that this layer can take."""
+        if not _is_batched(self, input, 3 if batch_sizes is None else 2):
+            raise RuntimeError(f"{self._get_name()}: got no batch, but shape {tuple(input.shape)}")
+
+    def check_forward_args(self, input: Tensor, hidden: Any, batch_sizes: Tensor | None) -> None:
+        """`check_input`, and raise unless the state suits the batch."""
+        self.check_input(input, batch_sizes)
+        self._start(input, hidden, self._batch_of(input, batch_sizes))
 
     def _run(self, inputs: Sequence[Tensor], state: Sequence[Tensor], *layout: bool) -> Any:
         weights = self._flat_weights
         mixed = inputs[0].dtype is not weights[0].dtype
-        if mixed and not tinytensor.is_autocast_enabled(inputs[0].device.type):
+        if mixed and not _is_autocast(inputs[0]):
             raise ValueError(
                 f"{self._get_name()}: the input is {inputs[0].dtype} and the weights "
                 f"{weights[0].dtype}; convert one of them"
@@ -181,12 +208,12 @@ class RNNBase(Module):
     def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
         if isinstance(input, tuple) and isinstance(input, tinytensor.nn.utils.rnn.PackedSequence):
             data, batch_sizes, order, back = input
-            _is_batched(self, data, 2)
-            state = self.permute_hidden(self._start(data, hx, batch_sizes[:1].tolist()), order)
-            output, *state = self._run((data, batch_sizes), state)
+            self.check_input(data, batch_sizes)
+            state = self._start(data, hx, self._batch_of(data, batch_sizes))
+            output, *state = self._run((data, batch_sizes), self.permute_hidden(state, order))
             output, state = input._replace(data=output), self.permute_hidden(state, back)
         elif _is_batched(self, input, 3):
-            state = self._start(input, hx, [input.size(0 if self.batch_first else 1)])
+            state = self._start(input, hx, self._batch_of(input, None))
             output, *state = self._run([input], state, self.batch_first)
         else:
             state = [part.unsqueeze(1) for part in self._start(input, hx, [])]

@@ -57,9 +57,12 @@ class DataParallel(Module):
             module.to(self.src_device_obj)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
-        if self.device_ids:
-            inputs, kwargs = _moved((inputs, kwargs), self.src_device_obj)
-        return self.module(*inputs, **kwargs)
+        if not self.device_ids:
+            return self.module(*inputs, **kwargs)
+        inputs, kwargs = _moved((inputs, kwargs), self.src_device_obj)
+        result = self.module(*inputs, **kwargs)
+        stays = self.output_device == self.device_ids[0]
+        return result if stays else _moved(result, _gpu(self.output_device))
 
 
 def data_parallel(

@@ -32,7 +32,11 @@ def _(
 ) -> tuple[Tensor, Tensor]:
     """The part of the gradient along `v` goes to the length, and the rest to the direction."""
     norm = norm_except_dim(v, 2, dim)
-    along = (grad * conjugate(v)).sum_to_size(norm.shape) / norm
+    if dim == 0 and v.ndim > 1:  # dot products of rows, which need no temporary as large as `v`
+        dots = grad.flatten(1).unsqueeze(1) @ conjugate(v).flatten(1).unsqueeze(2)
+    else:
+        dots = (grad * conjugate(v)).sum_to_size(norm.shape)
+    along = dots.view(norm.shape) / norm
     scale = conjugate(g / norm)
     turned = along * scale / norm
     return (grad * scale).addcmul_(v, turned.real, value=-1), along
