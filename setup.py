@@ -23,7 +23,7 @@ DEBUG = os.environ.get("TINYTENSOR_DEBUG") == "1"
 
 INSTRUCTION_SETS = {"baseline": []}
 if platform.machine().lower() in ("x86_64", "amd64"):
-    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
+    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma", "-mf16c"]
     INSTRUCTION_SETS["avx512"] = ["-mfma", *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl"))]
 
 # Integers wrap, and one block of memory may be read as several types.
@@ -58,7 +58,7 @@ def extensions(source: Path) -> list[Extension]:
             [str(source)],
             include_dirs=[str(SIMD)],
             depends=[str(header) for header in SIMD.glob("*.h")],
-            define_macros=[("REAL_IS_DOUBLE", None)] if source.stem.endswith("_double") else [],
+            define_macros=[("REAL_IS_DOUBLE", None)] if "_double." in source.name else [],
             extra_compile_args=[*FLAGS, *SIMD_FLAGS, *flags],
         )
         for build, flags in INSTRUCTION_SETS.items()

@@ -9,6 +9,7 @@ import torch
 import tinytensor
 from tests.harness import from_torch, to_torch
 from tinytensor._cext.elementwise import map_names
+from tinytensor.devices.cpu.maps import EXTRA_MAPS
 from tinytensor.devices.reference.maps import MAPS
 
 F = tinytensor.nn.functional
@@ -24,7 +25,7 @@ def tensor(request):
 
 
 def test_the_cpu_and_the_reference_have_the_same_maps():
-    assert map_names() == sorted(MAPS)
+    assert map_names() == sorted([*MAPS, *EXTRA_MAPS])
 
 
 @pytest.mark.parametrize("name", ["floor_divide_", "remainder_", "fmod_"])

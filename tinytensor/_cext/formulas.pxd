@@ -1,9 +1,9 @@
-"""The scalar functions that `maps.pyx.tp` needs and C's library lacks."""
+"""The scalar functions that the maps need and C's library lacks."""
 
 from libc.complex cimport cabs, cexp, clog, cpow
 from libc.math cimport (
-    INFINITY, M_2_SQRTPI, M_PI, M_SQRT1_2, NAN, atan2, copysign, cos, erf, erfc, exp, expm1, fabs,
-    floor, fmod, frexp, hypot, isfinite, isinf, ldexp, log, log1p, rint, sin, sqrt, tan,
+    INFINITY, M_PI, NAN, atan2, copysign, cos, exp, expm1, floor, fmod, hypot, isinf, ldexp, log,
+    log1p, rint, sin, tan,
 )
 from libc.stdint cimport int64_t, uint64_t
 
@@ -52,13 +52,6 @@ cdef inline int64_t common_divisor(int64_t a, int64_t b) noexcept nogil:
 
 # Real numbers.
 
-cdef inline double binary_exponent(double a) noexcept nogil:
-    cdef int exponent = 0
-    if isfinite(a):
-        frexp(a, &exponent)
-    return exponent
-
-
 cdef inline double scale_binary(double a, double exponent) noexcept nogil:
     return ldexp(a, <int>(-4096 if not exponent > -4096 else min(exponent, 4096)))
 
@@ -76,32 +69,6 @@ cdef inline double real_floored_quotient(double a, double b) noexcept nogil:
     cdef double nearly_whole = (a - rest) / b - (rest != 0 and (rest < 0) != (b < 0))
     cdef double whole = floor(nearly_whole)
     return copysign(whole + (nearly_whole - whole > 0.5), a / b)
-
-
-cdef inline double logaddexp(double a, double b) noexcept nogil:
-    if a == b and isinf(a):
-        return a
-    return (a if a > b else b) + log1p(exp(-fabs(a - b)))
-
-
-cdef inline double sigmoid(double a) noexcept nogil:
-    cdef double small = exp(-fabs(a))
-    return (small if a < 0 else 1.0) / (1 + small)
-
-
-cdef inline double erfinv(double y) noexcept nogil:
-    """Winitzki's closed form, which is good to 0.2%, polished by Halley's method."""
-    cdef double size = fabs(y), gap, middle, x, step
-    if size == 1:
-        return copysign(INFINITY, y)
-    gap = log((1 - size) * (1 + size))
-    middle = 2 / (M_PI * 0.147) + gap / 2
-    x = size if size < 1e-3 else sqrt(sqrt(middle * middle - gap / 0.147) - middle)
-    for _ in range(3):
-        # Near 1, erf has lost the digits that erfc keeps.
-        step = (erf(x) - size if size < 0.5 else (1 - size) - erfc(x)) / (M_2_SQRTPI * exp(-x * x))
-        x -= step / (1 + x * step)
-    return copysign(x, y)
 
 
 cdef inline double digamma(double x) noexcept nogil:
@@ -131,35 +98,6 @@ cdef inline double trigamma(double x) noexcept nogil:
     series = 1.0 / 30 - z * (5.0 / 66 - z * (691.0 / 2730 - z * 7 / 6))
     series = 1.0 / 6 - z * (1.0 / 30 - z * (1.0 / 42 - z * series))
     return sign * (total + (1 + 0.5 / x + z * series) / x)
-
-
-cdef inline double gated(double x, double gate) noexcept nogil:
-    """`x * gate`, for a gate that closes faster than x grows: 0 even if x is infinite."""
-    return 0.0 if gate == 0 else x * gate
-
-
-cdef inline double normal_cdf(double x) noexcept nogil:
-    return 0.5 * erfc(-M_SQRT1_2 * x)
-
-
-cdef inline double gelu_slope(double x) noexcept nogil:
-    return normal_cdf(x) + gated(x, exp(-0.5 * x * x)) * (0.5 * M_2_SQRTPI * M_SQRT1_2)
-
-
-cdef inline double gelu_logit(double x) noexcept nogil:
-    """The tanh form of GELU is x * sigmoid(gelu_logit(x))."""
-    return 2 * M_2_SQRTPI * M_SQRT1_2 * x * (1 + 0.044715 * x * x)
-
-
-cdef inline double gelu_tanh_slope(double x) noexcept nogil:
-    cdef double gate = sigmoid(gelu_logit(x))
-    cdef double rise = 2 * M_2_SQRTPI * M_SQRT1_2 * (1 + 3 * 0.044715 * x * x)
-    return gate + gated(x * rise, gate * (1 - gate))
-
-
-cdef inline double silu_slope(double x) noexcept nogil:
-    cdef double gate = sigmoid(x)
-    return gate + gated(x, gate * (1 - gate))
 
 
 # Complex numbers.

@@ -41,6 +41,9 @@ class Backend(ABC):
     # returns its results, or NotImplemented to have the composite run.
     kernels: Mapping[str, Callable[..., Any]] = {}
 
+    # The maps that it has beyond the required ones. Without one, an operator takes several passes.
+    extra_maps: frozenset[str] = frozenset()
+
     def __init__(self, device: device) -> None:
         self.device = device
 

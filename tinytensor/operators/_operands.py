@@ -13,6 +13,8 @@ from tinytensor.operators.declare import FUNCTION, IN_PLACE, IN_PLACE_FUNCTION, 
 
 ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION  # abs(x), x.abs(), x.abs_(), abs_(x)
 
+SAME_SIZE_INTEGERS = {2: dtypes.int16, 4: dtypes.int32, 8: dtypes.int64}  # by item size
+
 _LARGEST = {
     dtypes.float16: 65504.0,
     dtypes.bfloat16: float.fromhex("0x1.fep127"),

@@ -154,7 +154,7 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
     if dtype is dtypes.bool_ or dtype.is_complex:
         raise NotImplementedError(f"div: cannot round the quotient of {dtype._name} tensors")
     if rounding_mode == "trunc" and dtype.is_floating_point:
-        return kernel("trunc", true_divide(input, other))
+        return true_divide(input, other).trunc_()
     return kernel(f"{rounding_mode}_divide", input, other)
 
 
@@ -258,6 +258,8 @@ def positive(input: Tensor) -> Tensor:
 @pointwise(TO_REAL, ALL_FORMS, accepts=NUMBERS, aliases=["absolute"])
 def abs(input: Tensor) -> Tensor:
     """The distance of each element from zero."""
+    if input.dtype.is_complex:
+        return kernel("hypot", input.real, input.imag)
     return kernel("abs", input)
 
 

@@ -193,7 +193,7 @@ clamp_max.gradient(
 )
 
 
-@composite(ALL_FORMS)
+@pointwise(forms=ALL_FORMS)
 def nan_to_num(
     input: Tensor,
     nan: float | None = None,
@@ -207,6 +207,11 @@ def nan_to_num(
     if not is_inexact(input.dtype):
         return input.clone()
     lowest, highest = finite_range(input.dtype)
-    result = _where(input.isnan(), nan or 0, input)
-    result = _where(input == math.inf, highest if posinf is None else posinf, result)
-    return _where(input == -math.inf, lowest if neginf is None else neginf, result)
+    high, low = highest if posinf is None else posinf, lowest if neginf is None else neginf
+    if "nan_to_num" in input._backend.extra_maps:
+        return kernel("nan_to_num", input, nan or 0, high, low)
+    result = _where(input == math.inf, high, _where(input.isnan(), nan or 0, input))
+    return _where(input == -math.inf, low, result)
+
+
+nan_to_num.gradient(lambda grad, input: _where(input.isfinite(), grad, 0))

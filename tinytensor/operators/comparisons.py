@@ -8,7 +8,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import check_same_dtype, flat, is_inexact
+from tinytensor.operators._operands import SAME_SIZE_INTEGERS, check_same_dtype, flat, is_inexact
 from tinytensor.operators.declare import (
     COMPARE,
     FUNCTION,
@@ -99,7 +99,7 @@ def isfinite(input: Tensor) -> Tensor:
 def signbit(input: Tensor) -> Tensor:
     """Where an element has its sign bit set, as -0.0 has."""
     if input.dtype.is_floating_point:
-        input = input.new_ones(()).copysign(input)
+        input = input.view(SAME_SIZE_INTEGERS[input.dtype.itemsize])
     return kernel("lt", input, 0)
 
 

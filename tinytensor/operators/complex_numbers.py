@@ -5,8 +5,6 @@ A conjugate is always a copy, so no tensor carries a flag that says "read me con
 
 from __future__ import annotations
 
-import math
-
 from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
@@ -88,7 +86,7 @@ def angle(input: Tensor) -> Tensor:
     if input.dtype.is_complex:
         return input.imag.atan2(input.real)
     input = input if input.dtype.is_floating_point else input.to(dtypes.get_default_dtype())
-    return input.where(input.isnan(), (input < 0).to(input.dtype) * math.pi)
+    return input.new_zeros(()).atan2(input + 0.0)  # the sum turns -0.0 into 0.0
 
 
 @angle.gradient

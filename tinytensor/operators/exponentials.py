@@ -206,6 +206,9 @@ xlogy.gradient(input=_xlogy_input_gradient, other=lambda grad, input, other: gra
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
     """The inverse of `sigmoid`. With `eps`, the input is first clamped to [eps, 1 - eps]."""
     dtype = common_dtype((input, 1.0))
+    if "logit" in input._backend.extra_maps:
+        bounds = (-math.inf, math.inf) if eps is None or eps < 0 else (eps, 1 - eps)
+        return kernel("logit", input, *bounds, dtype=dtype)
     chance = input.to(dtypes.promote_types(dtype, dtypes.float32))
     if eps is not None and eps >= 0:
         chance = chance.clamp(max=1 - eps).where(~(chance < eps), eps)

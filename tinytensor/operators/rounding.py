@@ -63,6 +63,8 @@ for _staircase in (floor, ceil, trunc, round):
 @pointwise(forms=ALL_FORMS, accepts=FLOATS)
 def frac(input: Tensor) -> Tensor:
     """What `trunc` drops from each element, with its sign."""
+    if "frac" in input._backend.extra_maps:
+        return kernel("frac", input)
     return kernel("sub", input, trunc(input) if input.dtype.is_floating_point else input)
 
 

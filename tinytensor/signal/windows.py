@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from tinytensor._cext.dtypes import DType, float32, float64, get_default_dtype
 from tinytensor._tensor import Tensor
+from tinytensor._types import strided
 from tinytensor.operators._allocation import Device, Layout, as_leaf
 from tinytensor.operators.creation.windows import (
     BLACKMAN,
@@ -35,7 +36,9 @@ __all__ = [
 _NUTTALL = (0.3635819, 0.4891775, 0.1365995, 0.0106411)
 
 
-def _check(name: str, M: int, dtype: DType | None) -> DType:
+def _check(name: str, M: int, dtype: DType | None, layout: Layout) -> DType:
+    if layout not in (None, strided):
+        raise NotImplementedError(f"{name}: a window is dense, so it has no layout {layout!r}")
     dtype = dtype or get_default_dtype()
     if M < 0:
         raise ValueError(f"{name}: the length must not be negative, got {M}")
@@ -54,7 +57,9 @@ def _window(
     device: Device,
     requires_grad: bool,
 ) -> Tensor:
-    return window(name, shape, M, not sym, _check(name, M, dtype), layout, device, requires_grad)
+    return window(
+        name, shape, M, not sym, _check(name, M, dtype, layout), layout, device, requires_grad
+    )
 
 
 def bartlett(
@@ -221,7 +226,7 @@ def exponential(
     requires_grad: bool = False,
 ) -> Tensor:
     """Falls by a factor of e every `tau` steps from `center`, which is by default the middle."""
-    dtype = _check("exponential", M, dtype)
+    dtype = _check("exponential", M, dtype, layout)
     if not tau > 0:
         raise ValueError(f"exponential: 'tau' must be positive, got {tau}")
     if center is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from tinytensor._cext import elementwise, storage
 from tinytensor._tensor import Tensor
-from tinytensor.devices.cpu import indexing, maps, matmul, random, reductions, sorting  # noqa: F401
+from tinytensor.devices.cpu import indexing, maps, matmul, random, reductions, sorting
 from tinytensor.devices.cpu.kernels import KERNELS
 from tinytensor.devices.interface import INTERFACE_VERSION, Backend
 
@@ -18,6 +18,7 @@ from tinytensor.devices.interface import INTERFACE_VERSION, Backend
 class CpuBackend(Backend):
     interface_version = INTERFACE_VERSION
     host_memory = True
+    extra_maps = maps.EXTRA_MAPS
 
     @functools.cached_property
     def kernels(self) -> Mapping[str, Callable[..., Any]]:  # type: ignore[override]

@@ -14,9 +14,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
+from tinytensor.autograd import is_grad_enabled
 from tinytensor.operators._precision import check_floating
-from tinytensor.operators.declare import FUNCTION, composite
+from tinytensor.operators.declare import FUNCTION, composite, pointwise
 
 # The trapezoid rule in t, for a distance of exp(t - exp(-t)) (Takahasi and Mori, 1974).
 _STEP = 0.25
@@ -34,11 +36,24 @@ def _over_tail(integrand: Callable[[Tensor], Tensor], slope: Tensor, bend: Tenso
     return reach * sum((integrand(reach * part[0]) * part[1]).sum(0) for part in parts)
 
 
+def _can_map(name: str, *tensors: Tensor) -> bool:
+    """Whether one map can do the whole integral. It has no gradient."""
+    is_recorded = is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    return name in tensors[0]._backend.extra_maps and not is_recorded
+
+
+@pointwise()
+def _map(name: str, *operands: Tensor) -> Tensor:
+    return kernel(name, *operands, row_major=True)
+
+
 @composite(FUNCTION)
 def _standard_gamma_grad(input: Tensor, output: Tensor) -> Tensor:
     """The derivative of each gamma sample in `output` by its shape in `input`."""
     check_floating("_standard_gamma_grad", input)
     shape, sample = input.double(), output.double()
+    if _can_map("gamma_slope", shape, sample):
+        return _map("gamma_slope", sample, shape, -shape.digamma()).to(input.dtype)
     score = sample.log() - shape.digamma()
 
     def integrand(step: Tensor) -> Tensor:
@@ -52,8 +67,11 @@ def _dirichlet_grad(x: Tensor, alpha: Tensor, total: Tensor) -> Tensor:
     """The derivative by `alpha` of each sample `x` of Beta(alpha, total - alpha), over 1 - x."""
     check_floating("_dirichlet_grad", x)
     share, alpha, total = x.double(), alpha.double(), total.double()
+    digammas = total.digamma() - alpha.digamma()
+    if _can_map("beta_slope", share, alpha, total):
+        return _map("beta_slope", share, alpha, digammas, total).to(x.dtype)
     log_share, log_rest = share.log(), (-share).log1p()
-    score = total.digamma() - alpha.digamma() + log_share
+    score = digammas + log_share
 
     def integrand(step: Tensor) -> Tensor:
         growth = -log_share.logaddexp(log_rest - step)  # of the log of the share

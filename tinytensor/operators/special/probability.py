@@ -87,6 +87,8 @@ def logaddexp2(input: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype((input, other))
     if not dtype.is_floating_point:
         raise NotImplementedError(f"logaddexp2: is not defined for {dtype._name} tensors")
+    if "logaddexp2" in input._backend.extra_maps:
+        return kernel("logaddexp2", input, other)
     input, other = widen(input.to(dtype)), widen(other.to(dtype))
     gap = (input - other).abs_().nan_to_num_(0, math.inf)  # equal infinities are no way apart
     rest = gap.neg_().exp2_().log1p_()

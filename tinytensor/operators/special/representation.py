@@ -8,17 +8,20 @@ from tinytensor import return_types
 from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import common_dtype, kernel
 from tinytensor._tensor import Tensor
-from tinytensor.operators._operands import ALL_FORMS, conjugate, flat, is_inexact
+from tinytensor.operators._operands import (
+    ALL_FORMS,
+    SAME_SIZE_INTEGERS,
+    conjugate,
+    flat,
+    is_inexact,
+)
 from tinytensor.operators.declare import (
     FLOATS,
     INTEGERS,
     TO_FLOAT,
-    fused,
     pointwise,
     primitive,
 )
-
-_SAME_SIZE = {2: dtypes.int16, 4: dtypes.int32, 8: dtypes.int64}
 
 
 @pointwise(forms=ALL_FORMS, accepts=INTEGERS)
@@ -70,23 +73,20 @@ def frexp(input: Tensor) -> tuple[Tensor, Tensor]:
 frexp.gradient(lambda grad, exponent: ldexp(grad, -exponent))
 
 
-@fused()
-def _nextafter(input: Tensor, other: Tensor) -> Tensor:
-    """Read as integers, the floats of one sign are consecutive, and grow away from zero."""
-    integers = _SAME_SIZE[input.dtype.itemsize]
-    start = input.where(input != 0, input.copysign(other))
-    step = ((other > input) != start.signbit()).to(integers) * 2 - 1
-    moved = (start.view(integers) + step).view(input.dtype)
-    return moved.where(input != other, other).where((input == input) & (other == other), math.nan)
-
-
 @pointwise()
 def nextafter(input: Tensor, other: Tensor) -> Tensor:
     """The float next to `input` in the direction of `other`."""
     dtype = common_dtype((input, other))
     if not dtype.is_floating_point:
         raise NotImplementedError(f"nextafter: is not defined for {dtype._name} tensors")
-    return _nextafter(input.to(dtype), other.to(dtype))
+    if dtype.itemsize > 2 and "nextafter" in input._backend.extra_maps:
+        return kernel("nextafter", input, other)
+    # Read as integers, the floats of one sign are consecutive, and grow away from zero.
+    input, other, integers = input.to(dtype), other.to(dtype), SAME_SIZE_INTEGERS[dtype.itemsize]
+    start = input.where(input != 0, input.copysign(other))
+    step = ((other > input) != start.signbit()).to(integers) * 2 - 1
+    moved = (start.view(integers) + step).view(dtype)
+    return moved.where(input != other, other).where((input == input) & (other == other), math.nan)
 
 
 nextafter.gradient(input=lambda grad, input, other: grad.masked_fill(input == other, 0), other=flat)
