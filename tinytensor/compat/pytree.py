@@ -41,6 +41,17 @@ def _dict_flatten(mapping: Any) -> tuple[list[Any], list[Any]]:
     return list(mapping.values()), list(mapping)
 
 
+SequenceKey, MappingKey, GetAttrKey = (
+    _public(dataclasses.make_dataclass(name, [field], frozen=True))
+    for name, field in [("SequenceKey", "idx"), ("MappingKey", "key"), ("GetAttrKey", "name")]
+)
+
+
+@_public
+def _dict_flatten_with_keys(mapping: Any) -> tuple[list[Any], list[Any]]:
+    return [(MappingKey(key), value) for key, value in mapping.items()], list(mapping)
+
+
 @_public
 def _dict_unflatten(values: Iterable[Any], keys: Iterable[Any]) -> dict[Any, Any]:
     return dict(zip(keys, values, strict=True))
@@ -171,9 +182,6 @@ provide(
     Context=Any,
     PyTree=Any,
     _register_pytree_node=register_pytree_node,
-    SequenceKey=dataclasses.make_dataclass("SequenceKey", ["idx"], frozen=True),
-    MappingKey=dataclasses.make_dataclass("MappingKey", ["key"], frozen=True),
-    GetAttrKey=dataclasses.make_dataclass("GetAttrKey", ["name"], frozen=True),
     tree_iter=lambda tree, is_leaf=None: iter(tree_leaves(tree, is_leaf)),
     tree_all=lambda pred, tree, is_leaf=None: all(map(pred, tree_leaves(tree, is_leaf))),
     tree_any=lambda pred, tree, is_leaf=None: any(map(pred, tree_leaves(tree, is_leaf))),
