@@ -38,7 +38,7 @@ _NUTTALL = (0.3635819, 0.4891775, 0.1365995, 0.0106411)
 
 def _check(name: str, M: int, dtype: DType | None, layout: Layout) -> DType:
     if layout not in (None, strided):
-        raise NotImplementedError(f"{name}: a window is dense, so it has no layout {layout!r}")
+        raise ValueError(f"{name}: a window is dense, so it has no layout {layout!r}")
     dtype = dtype or get_default_dtype()
     if M < 0:
         raise ValueError(f"{name}: the length must not be negative, got {M}")
