@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any
 
+from tinytensor._cext.blocks import Block
 from tinytensor._cext.dispatch import Operator
 from tinytensor._cext.state import thread_state
 
-_Self = TypeVar("_Self", bound="Handler")
 
-
-class Handler:
+class Handler(Block):
     """Inside `with handler:`, every operator that this thread calls goes to `handle`.
 
     That includes views, indexing, in-place forms, factories and whatever backward runs. While
@@ -26,13 +25,18 @@ class Handler:
         with self:
             return operator.decompose(*args, **kwargs)
 
-    def __enter__(self: _Self) -> _Self:
+    def _save(self) -> Any:
+        return thread_state().handlers
+
+    def _apply(self) -> Handler:
         state = thread_state()
         state.handlers = (self, state.handlers)
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def _restore(self, below: Any) -> None:
         state = thread_state()
+        if state.handlers is below:
+            return
         if state.handlers is None or state.handlers[0] is not self:
             raise RuntimeError("handlers must be left in the reverse order of entering them")
         state.handlers = state.handlers[1]

@@ -3,20 +3,58 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+_PATIENCE = 5  # seconds: the holder of the lock may itself be waiting for an import of ours
+_turn = threading.RLock()
+os.register_at_fork(after_in_child=lambda: globals().update(_turn=threading.RLock()))
 
-def _compat() -> Any:
-    return importlib.import_module("tinytensor.compat")
+
+def undisturbed(load: Callable[[str], Any], name: str) -> Any:
+    """`load(name)`, in one thread at a time, and with Ctrl-C held back until it is done.
+
+    Threads that enter one package by two doors can deadlock, and an import that is cut short
+    leaves a package that cannot be imported again.
+    """
+    import signal
+
+    held: list[tuple[Any, ...]] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = signal.getsignal(signal.SIGINT) if is_main else None
+    lock, has_turn = _turn, False
+    try:
+        if callable(handler):
+            signal.signal(signal.SIGINT, lambda *details: held.append(details))
+        has_turn = lock.acquire(timeout=_PATIENCE)
+        return load(name)
+    finally:
+        if has_turn:
+            lock.release()
+        if callable(handler):
+            signal.signal(signal.SIGINT, handler)
+            if held:
+                handler(*held[0])
+
+
+def first_use(module: str) -> Any:
+    """Import a module on behalf of a program that never asked for an import."""
+    if module in sys.modules:  # whole, or in the hands of a thread that Python will wait for
+        return importlib.import_module(module)
+    return undisturbed(importlib.import_module, module)
 
 
 class _CompatFinder:
     """Python's last resort for a module such as `tinytensor.fx`, which has no file."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        return _compat().find_module(name) if name.startswith("tinytensor.") else None
+        if not name.startswith("tinytensor."):
+            return None
+        # Not `first_use`: Python holds its own import lock here, so this must not wait for ours.
+        return importlib.import_module("tinytensor.compat").find_module(name)
 
 
 sys.meta_path.append(_CompatFinder())
@@ -43,9 +81,9 @@ def offer(
 
     def find(name: str) -> Any:
         if name in modules:
-            found: Any = importlib.import_module(f"{package}.{name}")
+            found: Any = first_use(f"{package}.{name}")
         elif name in names:
-            found = getattr(importlib.import_module(names[name]), name)
+            found = getattr(first_use(names[name]), name)
         elif operators is not None and operators.offers(name):
             found = operators[name]
         elif (
@@ -53,7 +91,7 @@ def offer(
         ):  # `import *` leaves the submodules unloaded
             return [item for item in listing() if item[0] != "_" and item not in modules]
         else:
-            found = _compat().find_name(package, name)
+            found = first_use("tinytensor.compat").find_name(package, name)
         return namespace.setdefault(name, found)
 
     namespace.update(__getattr__=find, __dir__=listing)

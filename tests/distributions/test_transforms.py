@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import pytest
@@ -145,3 +146,12 @@ def test_triangles_become_vectors_and_back(diag):
 )
 def test_misuse_raises_pytorchs_error(recipe):
     check_refused(lambda lib: build(lib, recipe))
+
+
+@pytest.mark.parametrize("name", ["biject_to", "transform_to"])
+def test_a_registry_pickles_as_itself_and_copies_as_another(name):
+    registry = getattr(tinytensor.distributions, name)
+    assert pickle.loads(pickle.dumps(registry)) is registry
+    twin, real = copy.deepcopy(registry), tinytensor.distributions.constraints.real
+    twin.register(real, lambda constraint: None)
+    assert twin(real) is None and registry(real) is not None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import tinytensor
 from tinytensor._cext import dtypes
+from tinytensor._cext.blocks import Block
 from tinytensor._cext.dtypes import DType
 from tinytensor.amp import _casting
 from tinytensor.amp._casting import get_autocast_dtype, is_autocast_enabled, switches
@@ -30,22 +30,7 @@ def _lacks_gpu(caller: str, device_type: str) -> bool:
     return True
 
 
-class _Outer(threading.local):
-    """What each open block must put back. It is per thread, as one decorator serves them all."""
-
-    def __init__(self) -> None:
-        self.settings: list[tuple[str, bool, DType, bool]] = []
-
-
-_outer = _Outer()
-
-
-def _apply(device_type: str, enabled: bool, dtype: DType, caches: bool) -> None:
-    _casting.set_autocast_enabled(device_type, enabled)
-    switches.dtypes[device_type], switches.caches = dtype, caches
-
-
-class autocast(contextlib.ContextDecorator):
+class autocast(Block, contextlib.ContextDecorator):
     """In this block or function, products and convolutions run in `dtype`, and losses in float32.
 
     `dtype` is by default bfloat16 on the cpu and float16 on cuda. In-place forms, calls with `out=`
@@ -73,18 +58,19 @@ class autocast(contextlib.ContextDecorator):
         self._enabled = bool(enabled) and not _lacks_gpu("autocast", self.device)
         self._cache_enabled = switches.caches if cache_enabled is None else cache_enabled
 
-    def __enter__(self) -> autocast:
-        place = self.device
-        before = place, place in switches.enabled, switches.dtypes[place], switches.caches
-        _apply(place, self._enabled, self.fast_dtype, self._cache_enabled)
-        _outer.settings.append(before)
-        switches.nesting += 1
+    def _save(self) -> tuple[bool, DType, bool, int]:
+        enabled = self.device in switches.enabled
+        return enabled, switches.dtypes[self.device], switches.caches, switches.nesting
+
+    def _apply(self) -> autocast:
+        self._restore((self._enabled, self.fast_dtype, self._cache_enabled, switches.nesting + 1))
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        if _casting.autocast_decrement_nesting() == 0:
+    def _restore(self, settings: tuple[bool, DType, bool, int]) -> None:
+        enabled, switches.dtypes[self.device], switches.caches, switches.nesting = settings
+        _casting.set_autocast_enabled(self.device, enabled)
+        if not switches.nesting:
             switches.cache.clear()
-        _apply(*_outer.settings.pop())
 
 
 def _as_now(device_type: str) -> autocast:

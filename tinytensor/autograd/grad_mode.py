@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar, overload
 
+from tinytensor._cext.blocks import Block
 from tinytensor._cext.state import thread_state
 
 __all__ = ["enable_grad", "inference_mode", "no_grad", "set_grad_enabled"]
@@ -25,33 +26,31 @@ def is_inference_mode_enabled() -> bool:
     return thread_state().inference
 
 
-def _swap(switches: _Switches) -> _Switches:
-    state = thread_state()
-    before = state.grad_enabled, state.inference
-    state.grad_enabled, state.inference = switches
-    return before
-
-
 def _checked(caller: str, mode: object) -> bool:
     if not isinstance(mode, bool):
         raise TypeError(f"{caller}: 'mode' must be True or False, got {type(mode).__name__}")
     return mode
 
 
-class _Mode:
+class _Mode(Block):
     """A setting of the switches, which holds inside a `with` block or a decorated function."""
 
     def __init__(self) -> None:
-        self._outside: list[_Switches] = []  # a stack, since one object may be entered again
+        pass
 
     def _switches(self) -> _Switches:
         raise NotImplementedError
 
-    def __enter__(self) -> None:
-        self._outside.append(_swap(self._switches()))
+    def _save(self) -> _Switches:
+        state = thread_state()
+        return state.grad_enabled, state.inference
 
-    def __exit__(self, *exception: object) -> None:
-        _swap(self._outside.pop())
+    def _apply(self) -> None:
+        self._restore(self._switches())
+
+    def _restore(self, switches: _Switches) -> None:
+        state = thread_state()
+        state.grad_enabled, state.inference = switches
 
     def __call__(self, function: _Function) -> _Function:
         if not callable(function):
@@ -67,11 +66,8 @@ class _Mode:
         return functools.update_wrapper(wrapper, function)  # type: ignore[return-value]
 
     def _run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        outside = _swap(self._switches())
-        try:
+        with self:
             return function(*args, **kwargs)
-        finally:
-            _swap(outside)
 
     def _drive(self, inner: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
         """Pass on all that `inner` yields. The mode holds while it runs, not while it waits."""
@@ -120,7 +116,6 @@ class inference_mode(_BareMode):
     """Like `no_grad`, and the tensors made here can never be saved for backward afterwards."""
 
     def __init__(self, mode: bool = True) -> None:
-        super().__init__()
         self.mode = _checked("inference_mode", mode)
 
     def _switches(self) -> _Switches:
@@ -131,21 +126,21 @@ class set_grad_enabled(_Mode):
     """Turn recording on or off: for good as a plain call, or else for a block or a function."""
 
     def __init__(self, mode: bool) -> None:
-        super().__init__()
         self.mode = _checked("set_grad_enabled", mode)
-        self._before_call: _Switches | None = _swap(self._switches())
+        self._before_call: _Switches | None = super()._save()
+        self._apply()
 
     def _switches(self) -> _Switches:
         return self.mode, thread_state().inference
 
     def _undo_call(self) -> None:
         if self._before_call is not None:
-            _swap(self._before_call)
+            self._restore(self._before_call)
             self._before_call = None
 
-    def __enter__(self) -> None:
+    def _save(self) -> _Switches:
         self._undo_call()
-        super().__enter__()
+        return super()._save()
 
     def __call__(self, function: _Function) -> _Function:
         self._undo_call()

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from tinytensor._cext.blocks import Block
 from tinytensor._cext.recording import set_packer
 from tinytensor._tensor import Tensor
 from tinytensor.autograd.grad_mode import no_grad
@@ -20,20 +21,13 @@ __all__ = [
 
 class _Active(threading.local):
     def __init__(self) -> None:
-        self.hooks: list[saved_tensors_hooks] = []  # the last one applies
+        self.hooks: tuple[saved_tensors_hooks, ...] = ()  # the last one applies
         self.refusal: str | None = None
 
 
 _active = _Active()
 _lock = threading.Lock()
-_open_blocks = 0  # in all threads; while there are none, recording never calls `_pack`
-
-
-def _count_block(change: int) -> None:
-    global _open_blocks
-    with _lock:
-        _open_blocks += change
-        set_packer(_pack if _open_blocks else None)
+_threads_with_hooks: set[int] = set()  # while there are none, recording never calls `_pack`
 
 
 def _pack(tensor: Tensor) -> Callable[[], Tensor] | None:
@@ -52,7 +46,7 @@ def _pack(tensor: Tensor) -> Callable[[], Tensor] | None:
     return unpack
 
 
-class saved_tensors_hooks:
+class saved_tensors_hooks(Block):
     """In this block, the tape keeps `pack_hook(tensor)` in place of each tensor that it saves.
 
     Backward gets the values from `unpack_hook` of that.
@@ -63,15 +57,20 @@ class saved_tensors_hooks:
     ) -> None:
         self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
 
-    def __enter__(self) -> None:
+    def _save(self) -> tuple[saved_tensors_hooks, ...]:
+        return _active.hooks
+
+    def _apply(self) -> None:
         if _active.refusal is not None:
             raise RuntimeError(_active.refusal)
-        _active.hooks.append(self)
-        _count_block(1)
+        self._restore((*_active.hooks, self))
 
-    def __exit__(self, *exception: object) -> None:
-        _active.hooks.pop()
-        _count_block(-1)
+    def _restore(self, hooks: tuple[saved_tensors_hooks, ...]) -> None:
+        _active.hooks = hooks
+        with _lock:
+            change = _threads_with_hooks.add if hooks else _threads_with_hooks.discard
+            change(threading.get_ident())
+            set_packer(_pack if _threads_with_hooks else None)
 
 
 class save_on_cpu(saved_tensors_hooks):

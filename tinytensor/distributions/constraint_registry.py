@@ -6,6 +6,7 @@ also one to one, and so knows how it changes a density.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -35,6 +36,16 @@ class ConstraintRegistry:
         if type(constraint) not in self._registry:
             raise NotImplementedError(f"ConstraintRegistry: has no transform to {constraint}")
         return self._registry[type(constraint)](constraint)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Our two are pickled by name, since their factories have none that would last."""
+        names = {biject_to: "biject_to", transform_to: "transform_to"}
+        return names.get(self) or super().__reduce_ex__(protocol)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> ConstraintRegistry:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
 
 def _to_half_line(end: Any, direction: int) -> Transform:

@@ -21,7 +21,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 from tinytensor._cext import dispatch
 from tinytensor._cext.pointwise import Promotion
 from tinytensor._tensor import Tensor
-from tinytensor.operators._tables import FUNCTIONS, METHODS, NN_FUNCTIONS, PROPERTIES, attach_method
+from tinytensor.operators._tables import FUNCTIONS, METHODS, NN_FUNCTIONS, PROPERTIES, publish
 
 Ints = Sequence[int]
 StrictBool = bool
@@ -68,12 +68,8 @@ class _Decorator(Protocol):
 def _publish(operator: dispatch.Operator, forms: Form, name: str) -> None:
     places = {FUNCTION: FUNCTIONS, NN: NN_FUNCTIONS, METHOD: METHODS, PROPERTY: PROPERTIES}
     for form, table in places.items():
-        if form & forms and table.setdefault(name, operator) is not operator:
-            raise ValueError(f"{name} is declared twice in one place")
-    if forms & METHOD:
-        attach_method(name, operator)
-    if forms & PROPERTY:
-        setattr(Tensor, name, property(operator, doc=operator.__doc__))
+        if form & forms:
+            publish(table, name, operator)
 
 
 def _declarer(

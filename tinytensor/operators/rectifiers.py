@@ -14,6 +14,7 @@ from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
 from tinytensor.operators._operands import ALL_FORMS, check_holds, flat
 from tinytensor.operators._precision import check_floating
+from tinytensor.operators._tables import publish
 from tinytensor.operators.declare import (
     FLOATS,
     FUNCTION,
@@ -34,7 +35,9 @@ _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805  # Klambauer e
 def _nn_in_place(operator: Any) -> Any:
     """The in-place form of `operator`, which `nn.functional` then offers too."""
     name = f"{operator.name}_"
-    return NN_FUNCTIONS.setdefault(name, FUNCTIONS.get(name) or InPlace(name, operator))
+    declared = NN_FUNCTIONS.declared.get(name) or FUNCTIONS.declared.get(name)
+    publish(NN_FUNCTIONS, name, in_place := declared or InPlace(name, operator))
+    return in_place
 
 
 # The backward maps. `input` only says which piece applies, so nothing changes smoothly with it.

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tinytensor
+from tinytensor._cext.blocks import Block
 from tinytensor._cext.recording import Saved
 from tinytensor._cext.tensor import alias, describe
 from tinytensor._tensor import Tensor
@@ -50,26 +51,35 @@ def set_device_states(devices: Any, states: Any, *, device_type: str | None = No
         getattr(tinytensor, package).set_rng_state(state, device)
 
 
-class _Conditions:
-    """The random and autocast state in which a function first ran."""
+class _Conditions(Block):
+    """A block with the random and autocast state in which a function first ran."""
 
     def __init__(self, arguments: Sequence[Any], with_random: bool) -> None:
         self.casts = [autocast_mode._as_now(device_type) for device_type in _casting.RULES]
-        self.state = tinytensor.get_rng_state() if with_random else None
-        self.devices, self.states = get_device_states(*arguments) if with_random else ([], [])
+        devices = _devices_with_generators(arguments) if with_random else []
+        self.sources: list[tuple[Any, tuple[Any, ...]]] = [(tinytensor, ())] * bool(with_random)
+        self.sources += [(getattr(tinytensor, device.type), (device,)) for device in devices]
+        self.states = self._get_states()
 
-    @contextlib.contextmanager
-    def again(self) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
-            if self.state is not None:
-                stack.callback(tinytensor.set_rng_state, tinytensor.get_rng_state())
-                now = [getattr(tinytensor, d.type).get_rng_state(d) for d in self.devices]
-                stack.callback(set_device_states, self.devices, now)
-                tinytensor.set_rng_state(self.state)
-                set_device_states(self.devices, self.states)
-            for context in (*self.casts, tinytensor.enable_grad()):
-                stack.enter_context(context)
-            yield
+    def _get_states(self) -> list[Tensor]:
+        return [package.get_rng_state(*device) for package, device in self.sources]
+
+    def _set_states(self, states: list[Tensor]) -> None:
+        for (package, device), state in zip(self.sources, states, strict=True):
+            package.set_rng_state(state, *device)
+
+    def _save(self) -> tuple[list[Tensor], list[Any]]:
+        return self._get_states(), [cast._save() for cast in self.casts]
+
+    def _apply(self) -> None:
+        self._set_states(self.states)
+        for cast in self.casts:
+            cast._apply()
+
+    def _restore(self, saved: tuple[list[Tensor], list[Any]]) -> None:
+        self._set_states(saved[0])
+        for cast, settings in zip(self.casts, saved[1], strict=True):
+            cast._restore(settings)
 
 
 # The reentrant kind: one node, whose backward runs the function and then a pass of its own.
@@ -113,7 +123,7 @@ class CheckpointFunction(Function):
             )
         leaves = detach_variable(ctx.saved_tensors)
         args = [other if x is None else x for x, other in zip(leaves, ctx.others, strict=True)]
-        with ctx.conditions.again():
+        with ctx.conditions, tinytensor.enable_grad():
             returned = ctx.run_function(*args)
         outputs = zip(returned if isinstance(returned, tuple) else (returned,), grads, strict=True)
         pairs = [(y, grad) for y, grad in outputs if isinstance(y, Tensor) and y.requires_grad]
@@ -198,7 +208,8 @@ class _Segment:
 
         args = [arg.unpack(self) if type(arg) is Saved else arg for arg in self.args]
         hooks = saved_tensors_hooks(fill, lambda tensor: tensor)
-        with self.conditions.again(), self.context, hooks, contextlib.suppress(_Enough):
+        enough = contextlib.suppress(_Enough)
+        with self.conditions, tinytensor.enable_grad(), self.context, hooks, enough:
             self.function(*args)
         if filled < len(self.places):
             raise CheckpointError("checkpoint: the second run saved fewer tensors than the first")

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from tinytensor._cext.blocks import Block
 from tinytensor._cext.tensor import describe
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import no_grad
@@ -26,18 +28,28 @@ __all__ = [
 
 _Module = TypeVar("_Module", bound=Module)
 
-_cache: dict[tuple[Module, str], Tensor] | None = None
+_Values = dict[tuple[Module, str], Tensor] | None
 
 
-@contextlib.contextmanager
-def cached() -> Iterator[None]:
-    """Inside, each parametrized tensor is computed only once."""
-    global _cache
-    outer, _cache = _cache, {} if _cache is None else _cache
-    try:
-        yield
-    finally:
-        _cache = outer
+class _Cache(threading.local):
+    values: _Values = None
+
+
+_cache = _Cache()
+
+
+class cached(Block, contextlib.ContextDecorator):
+    """Inside, this thread computes each parametrized tensor only once."""
+
+    def _save(self) -> _Values:
+        return _cache.values
+
+    def _apply(self) -> None:
+        if _cache.values is None:
+            _cache.values = {}
+
+    def _restore(self, values: _Values) -> None:
+        _cache.values = values
 
 
 def _keep(module: Module, name: str, tensor: Tensor) -> None:
@@ -123,7 +135,7 @@ class ParametrizationList(ModuleList):
 
 def _computed(name: str) -> property:
     def read(module: Module) -> Tensor:
-        cache = {} if _cache is None else _cache
+        cache = {} if _cache.values is None else _cache.values
         if (module, name) not in cache:
             cache[module, name] = module.parametrizations[name]()
         return cache[module, name]
