@@ -33,11 +33,11 @@ class Tensor(_Base):
     __hash__ = object.__hash__
 
     layout = _types.strided
-    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = False
+    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = volatile = False
     is_cpu, is_cuda, is_meta = _is_on("cpu"), _is_on("cuda"), _is_on("meta")
     is_mps, is_xpu, is_xla = _is_on("mps"), _is_on("xpu"), _is_on("xla")
 
-    ndimension = TensorBase.dim
+    ndimension = dense_dim = TensorBase.dim
     nelement = TensorBase.numel
 
     @property
@@ -65,6 +65,14 @@ class Tensor(_Base):
     def is_signed(self) -> bool:
         """Whether the dtype can hold negative numbers."""
         return self.dtype.is_signed
+
+    def to_dense(self, dtype: Any = None, *, masked_grad: bool | None = None) -> Tensor:
+        """The tensor itself, which is dense already; converted, if `dtype` is given."""
+        return self if dtype is None else self.to(dtype)
+
+    def sparse_dim(self) -> int:
+        """How many dimensions are sparse: none."""
+        return 0
 
     def get_device(self) -> int:
         """The index of the device, or -1 if it has none, as the cpu does not."""

@@ -109,3 +109,16 @@ def test_an_absent_dtype_still_has_its_limits(name):
     )
     for fact in ("bits", "min", "max", "eps", "tiny", "resolution"):
         assert getattr(ours, fact, None) == getattr(theirs, fact, None)
+
+
+@pytest.mark.parametrize("lib", [tt, torch])
+def test_a_dense_tensor_answers_the_questions_about_sparsity(lib):
+    x = lib.ones(2, 3)
+    assert (x.to_dense() is x, x.dense_dim(), x.sparse_dim()) == (True, 2, 0)
+    assert x.to_dense(lib.float64).dtype is lib.float64
+
+
+def test_control_flow_runs_eagerly():
+    x = tt.tensor(3.0)
+    assert tt.cond(x > 0, tt.neg, tt.exp, (x,)).item() == -3
+    assert tt.while_loop(lambda x: x < 20, lambda x: (x * 2,), (x,))[0].item() == 24

@@ -36,7 +36,8 @@ class _AbsentDType:
 
 for _size, _names in {
     1: """float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float4_e2m1fn_x2
-        qint8 quint8 quint4x2 quint2x4 uint1 uint2 uint3 uint4 uint5 uint6 uint7""",
+        qint8 quint8 quint4x2 quint2x4 uint1 uint2 uint3 uint4 uint5 uint6 uint7 int1 int2 int3
+        int4 int5 int6 int7""",
     2: "uint16",
     4: "uint32 complex32 qint32",
     8: "uint64",
@@ -66,6 +67,10 @@ lack("utils.data.datapipes.iter", "data pipes", "Batcher")
 provide("utils.data", functional_datapipe=lambda name, **options: unchanged)  # names a data pipe
 lack("_tensor_str", "PyTorch's own printer", "PRINT_OPTS _add_suffixes _tensor_str _str_intern")
 lack("hub", "a loader of code from repositories", "load list help")
+lack("", "PyTorch's own reader; use load", "PyTorchFileReader")
+lack("_higher_order_ops.associative_scan", "higher-order operators", "associative_scan")
+lack("utils.mobile_optimizer", "TorchScript", "optimize_for_mobile")
+lack("utils.benchmark", "PyTorch's timer; use timeit", "Timer Compare")
 lack("cuda", "CUDA graphs", "CUDAGraph graph make_graphed_callables")
 
 _FEATURE = "quantization"
@@ -135,7 +140,26 @@ lack("distributed._functional_collectives", _FEATURE, "all_gather_tensor wait_te
 lack("distributed.algorithms.join", _FEATURE, "Join")
 lack("distributed.optim", _FEATURE, "ZeroRedundancyOptimizer")
 lack("distributed, distributed.device_mesh", _FEATURE, "DeviceMesh init_device_mesh")
-lack("distributed.fsdp", _FEATURE, "FullyShardedDataParallel FSDPModule fully_shard")
-lack("distributed.tensor", _FEATURE, "DTensor Partial Placement Replicate Shard distribute_tensor")
+lack(
+    "distributed.fsdp, distributed.fsdp.fully_sharded_data_parallel, distributed._composable.fsdp",
+    _FEATURE,
+    """FullyShardedDataParallel FSDPModule fully_shard BackwardPrefetch CPUOffload CPUOffloadPolicy
+    FullStateDictConfig MixedPrecision MixedPrecisionPolicy ShardingStrategy StateDictType""",
+)
+lack(
+    "distributed.fsdp.wrap",
+    _FEATURE,
+    "ModuleWrapPolicy enable_wrap size_based_auto_wrap_policy transformer_auto_wrap_policy wrap",
+)
+lack("distributed.fsdp.sharded_grad_scaler", _FEATURE, "ShardedGradScaler")
+lack("distributed.elastic.multiprocessing.errors", _FEATURE, "ChildFailedError")
+provide("distributed.elastic.multiprocessing.errors", record=unchanged)  # reports to torchrun
+lack("distributed.tensor.parallel", _FEATURE, "ColwiseParallel RowwiseParallel parallelize_module")
+lack("nn.parallel", "a way to use several GPUs", "gather parallel_apply replicate scatter")
+lack(
+    "distributed.tensor, distributed._tensor",
+    _FEATURE,
+    "DTensor Partial Placement Replicate Shard distribute_tensor",
+)
 lack("distributed.rpc", _FEATURE, "RRef init_rpc remote rpc_async rpc_sync shutdown")
 lack(", futures", _FEATURE, "Future")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tinytensor
@@ -60,6 +60,7 @@ provide(
     **_each(_hint, "reset graph_break cudagraph_mark_step_begin mark_static_address"),
     **_each(_hint, "mark_dynamic maybe_mark_dynamic mark_static"),
     set_stance=_region,
+    list_backends=lambda *args, **options: [],
     compile=compile,
 )
 provide("_dynamo", optimize=lambda *args, **options: unchanged, is_dynamo_supported=_never)
@@ -72,6 +73,20 @@ provide("_dynamo.config", cache_size_limit=8, recompile_limit=8, accumulated_cac
 provide("_dynamo.config", **_each(False, "suppress_errors verbose capture_scalar_outputs"))
 provide("_logging", set_logs=_hint)
 provide("_utils", is_compiling=_never)
+
+
+
+@provided("")
+def cond(pred: Any, true_fn: Any, false_fn: Any, operands: Sequence[Any] = ()) -> Any:
+    return (true_fn if pred else false_fn)(*operands)
+
+
+@provided("")
+def while_loop(cond_fn: Any, body_fn: Any, carried_inputs: Sequence[Any]) -> Any:
+    while cond_fn(*carried_inputs):
+        carried_inputs = body_fn(*carried_inputs)
+    return carried_inputs
+
 
 provide("fx", wrap=unchanged)
 provide("fx._symbolic_trace", is_fx_tracing=_never, is_fx_symbolic_tracing=_never)

@@ -150,7 +150,7 @@ class _Namespace:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        if self._name == "aten" and (hasattr(Tensor, name) or hasattr(tinytensor, name)):
+        if self._name == "aten":
             return vars(self).setdefault(name, _BuiltIn(name))
         operator = _OPERATORS.get(f"{self._name}::{name}")
         if operator is None or operator._kernels.keys() == {"meta"}:

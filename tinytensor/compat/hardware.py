@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import tinytensor
-from tinytensor._cext import simd
-from tinytensor.compat.registry import defer, lack, provide, provided
+from tinytensor._cext import parallel, simd
+from tinytensor.compat.registry import borrow, defer, lack, provide, provided
 
 
 def _no() -> bool:
@@ -42,6 +42,9 @@ provide(
     is_available=_no,
 )
 provide("backends.mps", is_built=_no)
+provide("backends.openmp", is_available=lambda: parallel.HAS_OPENMP)
+provide("", has_openmp=parallel.HAS_OPENMP, has_mkl=False, has_lapack=True, has_spectral=True)
+borrow("", "cuda", "Event Stream")
 provide("backends.mkldnn, backends.opt_einsum", enabled=False)
 provide("backends.opt_einsum", strategy=None)
 provide("backends.quantized", engine="none", supported_engines=["none"])
@@ -96,6 +99,16 @@ def get_device_module(device: Any = None) -> Any:
 @provided("_C")
 def _get_accelerator() -> Any:
     return tinytensor.device(get_device_module().__name__.rpartition(".")[2])
+
+
+@provided("")
+def set_num_interop_threads(count: int, /) -> None:
+    """An upper limit on operators that run side by side. Each thread runs one at a time."""
+    if count < 1:
+        raise RuntimeError(f"set_num_interop_threads: expected a positive number, got {count}")
+
+
+provide("", get_num_interop_threads=lambda: 1)
 
 
 # There is no process group to be in.

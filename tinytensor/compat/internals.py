@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import tinytensor
 from tinytensor import Tensor, _overrides, _types
 from tinytensor._cext.state import thread_state
-from tinytensor.compat.registry import borrow, provide, provided
+from tinytensor.compat.registry import borrow, defer, provide, provided
 
 _Message = Callable[[], str] | None
 
@@ -121,6 +122,21 @@ provide("_utils", _element_size=lambda dtype: dtype.itemsize)
 provide("utils._python_dispatch", is_traceable_wrapper_subclass=lambda tensor: False)
 provide("_prims_common", is_contiguous_or_false=Tensor.is_contiguous)
 provide("onnx.operators", shape_as_tensor=_shape_as_tensor)
+# What PyTorch's modules happen to import, and programs then take from them.
+provide(", nn.functional, functional", torch=tinytensor)
+provide("nn.functional, functional", Tensor=Tensor)
+provide("nn.functional", math=math)
+defer("functional", F=lambda: tinytensor.nn.functional)
+borrow("nn.functional", "nn", "grad")
+borrow("nn.functional", "overrides", "handle_torch_function has_torch_function")
+borrow("nn.functional", "overrides", "has_torch_function_unary has_torch_function_variadic")
+borrow(
+    "functional",
+    "",
+    """atleast_1d atleast_2d atleast_3d block_diag broadcast_shapes broadcast_tensors cartesian_prod
+    cdist einsum istft meshgrid norm split stft tensordot unique unique_consecutive""",
+)
+borrow("", "_C", "DisableTorchFunction DisableTorchFunctionSubclass")
 borrow("_C", "", "Size Generator device dtype")
 borrow("func", "nn.utils.stateless", "functional_call")
 borrow("utils.model_zoo", "hub", "tqdm load_url")

@@ -179,6 +179,7 @@ def tree_map_only(wanted: Any, /, func: _Function, tree: Any, is_leaf: _IsLeaf =
 provide(
     "utils._pytree",
     SUPPORTED_NODES=SUPPORTED_NODES,
+    LeafSpec=TreeSpec,
     Context=Any,
     PyTree=Any,
     _register_pytree_node=register_pytree_node,
