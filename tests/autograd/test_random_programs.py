@@ -1,116 +1,75 @@
-"""Random programs of views, writes and broadcasts give PyTorch's values and gradients.
+"""Random programs of views, writes and backward passes act as they do in PyTorch.
 
-`RANDOM_PROGRAMS=20000 pytest tests/autograd/test_random_programs.py` runs a longer search.
+`lockstep.py` has the rules, and says how to run a longer search.
 """
 
-import os
-import random
+import collections
 
-import numpy as np
-import torch
+import pytest
+from hypothesis import HealthCheck, note, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 import tinytensor
-from tests.autograd.support import noise
+from tests.autograd import lockstep
+from tests.autograd.support import leaf
 
-COUNT = int(os.environ.get("RANDOM_PROGRAMS", "200"))
-SHAPES = [(3, 4), (4,), (3, 1), (), (2, 3, 4), (4, 4)]
-
-
-def some_view(rng, shape):
-    if not shape:
-        return rng.choice(["[None]", ".view(1, 1)", ".expand(3)"])
-    dim, other = rng.randrange(len(shape)), rng.randrange(len(shape))
-    place, lead = rng.randrange(shape[dim]), ":, " * dim
-    return rng.choice(
-        [
-            f"[{lead}{place}]",
-            f"[{lead}{place}:]",
-            f"[{lead}::2]",
-            f".narrow({dim}, {place}, 1)",
-            f".transpose({dim}, {other})",
-            f".unsqueeze({dim})",
-            ".squeeze()",
-            ".reshape(-1)",
-            f".expand(2, *{shape})",
-            ".diagonal()",
-            f".unfold({dim}, {place + 1}, 1)",
-            f".unbind({dim})[{place}]",
-            ".contiguous()",
-        ]
-    )
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def some_line(rng, tensors):
-    """A statement that reads or writes some of `tensors`. It may well be invalid."""
-    new, (one, two) = f"t{len(tensors)}", rng.choices(list(tensors), k=2)
-    shape, kind = tuple(tensors[one].shape), rng.random()
-    if kind < 0.35:
-        return f"{new} = {one}{some_view(rng, shape)}"
-    if kind < 0.55:
-        forms = ["{} + {}", "{} * {}", "{} - 2 * {}", "{}.clone()", "{}.sin()", "{}.sum(0)"]
-        return f"{new} = " + rng.choice(forms).format(one, two)
-    if repeats_elements(tensors[one]):  # the outcome of such a write is not defined
-        return "pass"
-    if tensors[one].untyped_storage().data_ptr() == tensors[two].untyped_storage().data_ptr():
-        two += ".clone()"  # PyTorch refuses some overlaps, and computes others wrongly
-    forms = ["{}.add_({})", "{}.mul_({})", "{}.copy_({})", "{}[...] = {}", "{}.sub_({}, alpha=3)"]
-    forms += ["{}.mul_(0.5)", "{}.zero_()", "{}.tanh_()", "{}.sin_()"]
-    return rng.choice(forms).format(one, two)
+class Programs(RuleBasedStateMachine):
+    """Hypothesis makes every choice, so it can shrink a failing program."""
 
+    program = None
 
-def repeats_elements(tensor):
-    places = torch.arange(tensor.untyped_storage().nbytes())
-    return len(places.as_strided(tensor.shape, tensor.stride()).unique()) < tensor.numel()
+    @initialize(data=st.data())
+    def start(self, data):
+        def pick(choices):
+            return choices[data.draw(st.integers(0, len(choices) - 1))]
 
+        self.program = lockstep.Lockstep(pick, collections.Counter())
 
-def start(lib):
-    tensors = {f"t{n}": noise(lib, *shape, seed=n) for n, shape in enumerate(SHAPES[:4])}
-    leaves = list(tensors.values())
-    tensors["t4"] = lib.zeros(SHAPES[4], dtype=lib.float64)
-    tensors["t5"] = (leaves[1] * leaves[1][:, None]).t().clone()
-    tensors["t6"] = leaves[0] * 1
-    return leaves, tensors
+    @rule(kind=st.sampled_from(lockstep.RULES))
+    def statement(self, kind):
+        kind(self.program)
 
-
-def outcome(lib, leaves, tensors, used):
-    """Values, gradients and second gradients, as far as each can be had."""
-    found = [tensor.detach().numpy().copy() for tensor in tensors.values()]
-    try:
-        loss = sum((tensors[name] * (n + 1)).sin().sum() for n, name in enumerate(used))
-        for _ in range(2):
-            grads = lib.autograd.grad(loss, leaves, create_graph=True, materialize_grads=True)
-            found += [grad.detach().numpy() for grad in grads]
-            loss = sum(grad.sin().sum() for grad in grads)
-    except RuntimeError:
-        pass
-    return found
-
-
-def run_program(seed):
-    """Compare one program, and return whether PyTorch could differentiate it twice."""
-    rng, lines = random.Random(seed), []
-    (our_leaves, ours), (their_leaves, theirs) = start(tinytensor), start(torch)
-    try:
-        for _ in range(rng.randrange(4, 24)):
-            line = some_line(rng, theirs)
+    def teardown(self):
+        if self.program is not None:
             try:
-                exec(line, {}, theirs)
-            except (RuntimeError, IndexError):
-                continue
-            lines.append(line)
-            exec(line, {}, ours)
-        used = rng.sample(list(theirs), k=4)
-        lines.append(f"# the loss uses {used}")
-        expected = outcome(torch, their_leaves, theirs, used)
-        actual = outcome(tinytensor, our_leaves, ours, used)
-        # PyTorch saves more values than it needs, so it may stop at a write where we go on.
-        assert len(actual) >= len(expected), "backward was refused"
-        for one, other in zip(actual, expected, strict=False):
-            np.testing.assert_allclose(one, other, rtol=1e-6, atol=1e-8)
-    except Exception as error:
-        raise AssertionError("\n".join([f"program {seed}:", *lines])) from error
-    return len(expected) == len(theirs) + 2 * len(their_leaves)
+                self.program.finish()
+            finally:
+                note(self.program.listing())
 
 
-def test_random_programs_match_pytorch():
-    assert sum(run_program(seed) for seed in range(COUNT)) > COUNT / 2
+def test_programs_from_hypothesis():
+    quick = settings(
+        max_examples=40,
+        stateful_step_count=20,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(Programs, settings=quick)
+
+
+def test_programs_from_seeds():
+    counts = collections.Counter()
+    for seed in range(500):
+        lockstep.run_program(seed, counts)
+    assert counts["refused by both"] < counts["statements"] / 5
+    assert counts["backward passes"] > 500 and counts["gradients"] > 500
+
+
+def test_a_write_to_an_expanded_view_has_no_gradient(lib):
+    weight, base = leaf(lib, [2]), lib.zeros(1, dtype=lib.float64)
+    base.expand(3)[lib.tensor([0])] = weight
+    with pytest.raises(RuntimeError, match="memory"):
+        base.sum().backward()
+
+
+def test_a_fill_of_overlapping_windows_counts_each_element_once():
+    weight, base = leaf(tinytensor, 2), tinytensor.zeros(4, dtype=tinytensor.float64)
+    base.unfold(0, 2, 1).fill_(weight)
+    base.sum().backward()
+    assert weight.grad.item() == 4

@@ -78,6 +78,11 @@ def move_gradient(grad: Tensor, view: Geometry, base: Geometry) -> Tensor:
 
 def split_gradient(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor, Tensor]:
     """The gradient of `base` in two parts: that outside `view`, and that of `view`."""
+    if 0 not in view.shape and any(n > 1 and not step for n, step in zip(*view[:2], strict=True)):
+        raise RuntimeError(
+            "backward: an expanded view was written to in place, and its elements share memory, so "
+            "the write has no gradient; clone the view first"
+        )
     if view.dtype.is_complex and not base.dtype.is_complex:
         outside, inside = split_gradient(grad, base, as_pairs(view))
         return outside, _from_pairs(inside)
@@ -86,6 +91,6 @@ def split_gradient(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor
         return _from_pairs(outside), inside
     memory = _Memory(grad, view, base)
     memory.add(base, grad)
-    inside = memory.seen_as(view).clone()
+    inside = memory.shared_out(view).clone()
     memory.seen_as(view).zero_()
     return memory.shared_out(base), inside
