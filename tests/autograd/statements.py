@@ -102,7 +102,7 @@ def computation(pick, a, dtypes):
 
 def write(pick, a):
     """A write to `a`. `fit(b, like)` is `b` in the shape of `like`, so that more are valid."""
-    dim, size, place = some_place(pick, a.shape)
+    dim, _, place = some_place(pick, a.shape)
     forms = (
         *("a.add_({b})", "a.mul_({b})", "a.copy_({b})", "a.sub_({b}, alpha=3)", "a += {b}"),
         *("a *= {b}", "a[...] = {b}", "a.addcmul_({b}, {b}, value=0.5)", "a.lerp_({b}, 0.25)"),

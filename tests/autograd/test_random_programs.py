@@ -61,15 +61,15 @@ def test_programs_from_seeds():
     assert counts["backward passes"] > 500 and counts["gradients"] > 500
 
 
-def test_a_write_to_an_expanded_view_has_no_gradient(lib):
-    weight, base = leaf(lib, [2]), lib.zeros(1, dtype=lib.float64)
-    base.expand(3)[lib.tensor([0])] = weight
-    with pytest.raises(RuntimeError, match="memory"):
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda base, weight: base.unfold(0, 2, 1).fill_(weight),
+        lambda base, weight: base.expand(3, 4).index_put_((tinytensor.tensor([0]),), weight),
+    ],
+)
+def test_a_write_to_a_view_whose_elements_coincide_has_no_gradient(write):
+    base = leaf(tinytensor, [1, 2, 3, 4]).clone()
+    write(base, leaf(tinytensor, 2))
+    with pytest.raises(RuntimeError, match="share one memory location"):
         base.sum().backward()
-
-
-def test_a_fill_of_overlapping_windows_counts_each_element_once():
-    weight, base = leaf(tinytensor, 2), tinytensor.zeros(4, dtype=tinytensor.float64)
-    base.unfold(0, 2, 1).fill_(weight)
-    base.sum().backward()
-    assert weight.grad.item() == 4

@@ -6,6 +6,8 @@ one geometry and read it back through the other. They use operators, so they are
 
 from __future__ import annotations
 
+import numpy as np
+
 from tinytensor._cext.dtypes import int64
 from tinytensor._cext.layout import may_overlap_itself
 from tinytensor._cext.views import elements_needed
@@ -33,6 +35,13 @@ def _to_pairs(grad: Tensor) -> Tensor:
 def _from_pairs(grad: Tensor) -> Tensor:
     grad = grad.clone(memory_format=contiguous_format)
     return grad._restride(*as_complex(grad._geometry))
+
+
+def _repeats_places(geometry: Geometry) -> bool:
+    places = np.zeros(1, np.int64)
+    for size, stride in zip(geometry.shape, geometry.strides, strict=True):
+        places = np.add.outer(places, np.arange(size) * stride).ravel()
+    return len(np.unique(places)) < len(places)
 
 
 class _Memory:
@@ -78,11 +87,6 @@ def move_gradient(grad: Tensor, view: Geometry, base: Geometry) -> Tensor:
 
 def split_gradient(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor, Tensor]:
     """The gradient of `base` in two parts: that outside `view`, and that of `view`."""
-    if 0 not in view.shape and any(n > 1 and not step for n, step in zip(*view[:2], strict=True)):
-        raise RuntimeError(
-            "backward: an expanded view was written to in place, and its elements share memory, so "
-            "the write has no gradient; clone the view first"
-        )
     if view.dtype.is_complex and not base.dtype.is_complex:
         outside, inside = split_gradient(grad, base, as_pairs(view))
         return outside, _from_pairs(inside)
@@ -91,6 +95,11 @@ def split_gradient(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor
         return _from_pairs(outside), inside
     memory = _Memory(grad, view, base)
     memory.add(base, grad)
-    inside = memory.shared_out(view).clone()
+    if may_overlap_itself(memory.seen_as(view)) and _repeats_places(view):
+        raise RuntimeError(
+            "backward: several elements of a view that was written to share one memory location, "
+            "as after expand or unfold, so the write has no gradient; clone the view first"
+        )
+    inside = memory.seen_as(view).clone()
     memory.seen_as(view).zero_()
     return memory.shared_out(base), inside
