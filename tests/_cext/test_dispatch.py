@@ -1,5 +1,6 @@
 """The call path: how arguments are bound, and what is checked before a write."""
 
+import enum
 import inspect
 
 import numpy as np
@@ -214,3 +215,9 @@ def test_an_operator_held_by_a_class_binds_only_to_tensors():
 
     x = tt.zeros(2)
     assert Settings().activation(x).tolist() == x.as_subclass(Custom).squash().tolist() == [0, 0]
+
+
+def test_a_member_of_a_string_enumeration_serves_as_its_value():
+    mode = enum.Enum("Mode", {"NEAREST": "nearest"}, type=str).NEAREST
+    image, grid = tt.arange(4.0).view(1, 1, 2, 2), tt.ones(1, 1, 1, 2)
+    assert tt.nn.functional.grid_sample(image, grid, mode, align_corners=True).item() == 3

@@ -233,7 +233,10 @@ cdef class Signature:
         if kind >= OPTIONAL and value is None:
             return None
         kind %= OPTIONAL
-        if kind == ANYTHING or (kind <= OPERAND and isinstance(value, TensorBase)):
+        if kind == ANYTHING:  # an option may come as a member of a string enumeration
+            is_subclass = type(value) is not str and isinstance(value, str)
+            return str.__str__(value) if is_subclass else value
+        if kind <= OPERAND and isinstance(value, TensorBase):
             return value
         result = None
         if kind == OPERAND:
