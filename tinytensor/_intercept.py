@@ -22,8 +22,11 @@ class Handler(Block):
 
     def decompose(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run the body of a composite or fused operator, and `handle` the calls in it."""
-        with self:
+        Handler.__enter__(self)  # not a subclass's own, which may start its work anew
+        try:
             return operator.decompose(*args, **kwargs)
+        finally:
+            Handler.__exit__(self)
 
     def _save(self) -> Any:
         return thread_state().handlers

@@ -2,4 +2,4 @@
 
 from tinytensor._lazy import offer
 
-offer(globals(), modules=("checkpoint", "data", "dlpack", "hooks", "tensorboard"))
+offer(globals(), modules=("checkpoint", "data", "dlpack", "flop_counter", "hooks", "tensorboard"))
