@@ -7,6 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
 _PATIENCE = 5  # seconds: the holder of the lock may itself be waiting for an import of ours
@@ -60,6 +61,18 @@ class _CompatFinder:
 sys.meta_path.append(_CompatFinder())
 
 
+class LazyModule(ModuleType):
+    """Loads all its names when a program looks them up as in `optim.__dict__["Adam"]`."""
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        namespace = vars(ModuleType)["__dict__"].__get__(self)
+        for name in namespace.get("_lazy_names", tuple)():
+            if name not in namespace:
+                getattr(self, name)
+        return namespace
+
+
 def offer(
     namespace: dict[str, Any],
     *,
@@ -86,12 +99,13 @@ def offer(
             found = getattr(first_use(names[name]), name)
         elif operators is not None and operators.offers(name):
             found = operators[name]
-        elif (
-            name == "__all__" and "__file__" in namespace
-        ):  # `import *` leaves the submodules unloaded
+        elif name == "__all__" and "__file__" in namespace:  # `import *` loads no submodule
             return [item for item in listing() if item[0] != "_" and item not in modules]
         else:
             found = first_use("tinytensor.compat").find_name(package, name)
         return namespace.setdefault(name, found)
 
     namespace.update(__getattr__=find, __dir__=listing)
+    if names or operators is not None:
+        namespace["_lazy_names"] = lambda: [*names, *declared()]
+        sys.modules[package].__class__ = LazyModule

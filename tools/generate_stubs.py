@@ -70,7 +70,8 @@ def attached(owner: Any) -> dict[str, Any]:
     return {
         name: member.inner if isinstance(member, Method) else member
         for name, member in sorted(vars(owner).items())
-        if name not in written and name not in ("__firstlineno__", "__getattr__", "__dir__")
+        if name not in written
+        and name not in ("__firstlineno__", "__getattr__", "__dir__", "_lazy_names")
         if callable(member) or isinstance(member, kinds)
     }
 

@@ -88,3 +88,15 @@ def test_the_alias_reaches_workers(tmp_path, method):
                 print(*pool.apply(work, (torch.ones(1),)))
     """
     assert run(tmp_path, source, method).stdout == "tinytensor.nn tensor([2.])\n"
+
+
+def test_names_that_load_lazily_are_in_their_module_s_dict(tmp_path):
+    source = """
+        import torch
+        found = [vars(torch)["einsum"], vars(torch.nn.functional)["interpolate"]]
+        found += [torch.optim.__dict__["RMSprop"], torch.distributions.__dict__["Beta"]]
+        found += [torch.nn.__dict__["DataParallel"], torch.optim.lr_scheduler.__dict__["StepLR"]]
+        print(*(item.__name__ for item in found), torch.__dict__["float32"])
+    """
+    wanted = "einsum interpolate RMSprop Beta DataParallel StepLR torch.float32\n"
+    assert run(tmp_path, source).stdout == wanted

@@ -122,3 +122,12 @@ def test_control_flow_runs_eagerly():
     x = tt.tensor(3.0)
     assert tt.cond(x > 0, tt.neg, tt.exp, (x,)).item() == -3
     assert tt.while_loop(lambda x: x < 20, lambda x: (x * 2,), (x,))[0].item() == 24
+
+
+@pytest.mark.parametrize("lib", [tt, torch])
+def test_futures_chain_and_collect(lib):
+    first, second = lib.futures.Future(), lib.jit.fork(lib.neg, lib.ones(1))
+    both = lib.futures.collect_all([first.then(lambda done: done.value() + 1), second])
+    assert not both.done()
+    first.set_result(4)
+    assert lib.futures.wait_all(both.wait()) == [5, -1]

@@ -16,16 +16,29 @@ from tinytensor.operators._allocation import Device, Format, Layout
 from tinytensor.operators.declare import Ints, StrictBool
 from tinytensor.operators.summaries.histograms import _Range
 
+BFloat16Storage: Any
 BFloat16Tensor: Any
+BoolStorage: Any
 BoolTensor: Any
+ByteStorage: Any
 ByteTensor: Any
+CharStorage: Any
 CharTensor: Any
+ComplexDoubleStorage: Any
+ComplexFloatStorage: Any
+DoubleStorage: Any
 DoubleTensor: Any
+FloatStorage: Any
 FloatTensor: Any
+HalfStorage: Any
 HalfTensor: Any
+IntStorage: Any
 IntTensor: Any
+LongStorage: Any
 LongTensor: Any
+ShortStorage: Any
 ShortTensor: Any
+Storage: Any
 
 def _dirichlet_grad(x: Tensor, alpha: Tensor, total: Tensor, *, out: Any = None) -> Tensor:
     """The derivative by `alpha` of each sample `x` of Beta(alpha, total - alpha), over 1 - x."""
@@ -824,6 +837,12 @@ def atleast_2d(*tensors: Any, out: Any = None) -> Any:
 def atleast_3d(*tensors: Any, out: Any = None) -> Any:
     """Each tensor with three dimensions or more: (n,) becomes (1, n, 1), and (m, n) (m, n, 1)."""
 
+def autocast_decrement_nesting() -> int:
+    """Count one open `autocast` block fewer, and return the count."""
+
+def autocast_increment_nesting() -> int:
+    """Count one more open `autocast` block, and return the count."""
+
 def avg_pool1d(
     input: Tensor,
     kernel_size: int | Ints,
@@ -1050,6 +1069,9 @@ def clamp_min(input: Tensor, min: Operand, *, out: Any = None) -> Tensor:
 
 def clamp_min_(input: Tensor, min: Operand) -> Tensor:
     """`clamp_min`, stored in place."""
+
+def clear_autocast_cache() -> None:
+    """Forget the casts of weights."""
 
 def clip(
     input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Any = None
@@ -1691,6 +1713,12 @@ def geqrf(input: Tensor, *, out: Any = None) -> Any:
 def ger(input: Tensor, vec2: Tensor, *, out: Any = None) -> Tensor:
     """The matrix of all products of an element of `input` and an element of `vec2`."""
 
+def get_autocast_cpu_dtype() -> DType:
+    """`get_autocast_dtype("cpu")`."""
+
+def get_autocast_gpu_dtype() -> DType:
+    """`get_autocast_dtype("cuda")`."""
+
 def get_device(input: Tensor, *, out: Any = None) -> int:
     """The index of the tensor's device, or -1 if it has none."""
 
@@ -1947,6 +1975,12 @@ int8: DType
 
 def inverse(input: Tensor, *, out: Any = None) -> Tensor:
     """The inverse of each matrix."""
+
+def is_autocast_cache_enabled() -> _bool:
+    """Whether the cast of a weight is kept until the outermost `autocast` block ends."""
+
+def is_autocast_cpu_enabled() -> _bool:
+    """`is_autocast_enabled("cpu")`."""
 
 def is_complex(input: Tensor, *, out: Any = None) -> _bool:
     """Whether the dtype is a complex one."""
@@ -3142,6 +3176,24 @@ def selu(input: Tensor, *, out: Any = None) -> Tensor:
 
 def selu_(input: Tensor) -> Tensor:
     """`selu`, stored in place."""
+
+def set_autocast_cache_enabled(enabled: _bool) -> None:
+    """Choose what `is_autocast_cache_enabled` gives in this thread."""
+
+def set_autocast_cpu_dtype(dtype: type | DType) -> None:
+    """`set_autocast_dtype("cpu", dtype)`."""
+
+def set_autocast_cpu_enabled(enabled: _bool) -> None:
+    """`set_autocast_enabled("cpu", enabled)`."""
+
+def set_autocast_dtype(device_type: str, dtype: type | DType) -> None:
+    """Choose what `get_autocast_dtype` gives in this thread."""
+
+def set_autocast_enabled(device_type: str | _bool, enabled: _bool | None = None) -> None:
+    """Turn casting on or off in this thread. With the flag alone, the device type is "cuda"."""
+
+def set_autocast_gpu_dtype(dtype: type | DType) -> None:
+    """`set_autocast_dtype("cuda", dtype)`."""
 
 def sgn(input: Tensor, *, out: Any = None) -> Tensor:
     """`sign`, extended to complex numbers: each element over its magnitude, and 0 for 0."""

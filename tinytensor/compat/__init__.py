@@ -9,6 +9,7 @@ from tinytensor.compat import (  # noqa: F401 (importing them registers their na
     absent,
     compilers,
     custom_operators,
+    futures,
     hardware,
     internals,
     pytree,

@@ -47,7 +47,7 @@ for _size, _names in {
 _LAYOUTS = ("sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc", "jagged")
 provide("", **{name: _types.layout(name) for name in _LAYOUTS})
 lack("", "sparse tensors", "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor spmm")
-lack("sparse", "sparse tensors", "mm addmm sum softmax FloatTensor")
+lack("sparse", "sparse tensors", "mm addmm sum softmax FloatTensor DoubleTensor HalfTensor")
 lack("nested", "nested tensors", "nested_tensor as_nested_tensor")
 
 _FEATURE = "function transforms"
@@ -58,7 +58,6 @@ lack("_C", "a dispatcher", "_ExcludeDispatchKeyGuard")
 provide("_C", DispatchKeySet=lambda key: frozenset([key]))
 _choices("_C", "DispatchKey", "CPU CUDA Meta Autograd AutocastCPU AutocastCUDA AutocastXPU")
 lack("utils._python_dispatch", "a dispatcher", "TorchDispatchMode")
-lack("utils.flop_counter", "a dispatcher", "FlopCounterMode")
 lack("_subclasses, _subclasses.fake_tensor", "fake tensors", "FakeTensor FakeTensorMode")
 lack("utils.cpp_extension", "C++ extensions", "load load_inline BuildExtension CppExtension")
 lack("utils.cpp_extension", "C++ extensions", "CUDAExtension")
@@ -155,11 +154,13 @@ lack("distributed.fsdp.sharded_grad_scaler", _FEATURE, "ShardedGradScaler")
 lack("distributed.elastic.multiprocessing.errors", _FEATURE, "ChildFailedError")
 provide("distributed.elastic.multiprocessing.errors", record=unchanged)  # reports to torchrun
 lack("distributed.tensor.parallel", _FEATURE, "ColwiseParallel RowwiseParallel parallelize_module")
-lack("nn.parallel", "a way to use several GPUs", "gather parallel_apply replicate scatter")
+lack("nn.parallel, nn.parallel.scatter_gather", "a way to use several GPUs", "gather scatter")
+lack("nn.parallel", "a way to use several GPUs", "parallel_apply replicate")
 lack(
     "distributed.tensor, distributed._tensor",
     _FEATURE,
     "DTensor Partial Placement Replicate Shard distribute_tensor",
 )
 lack("distributed.rpc", _FEATURE, "RRef init_rpc remote rpc_async rpc_sync shutdown")
-lack(", futures", _FEATURE, "Future")
+lack("distributed._tensor.experimental", _FEATURE, "implicit_replication")
+provide("distributed", Backend=type("Backend", (), {"GLOO": "gloo", "MPI": "mpi", "NCCL": "nccl"}))

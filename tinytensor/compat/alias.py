@@ -13,17 +13,19 @@ from types import ModuleType
 from typing import Any
 
 import tinytensor
+from tinytensor._lazy import LazyModule
 from tinytensor.compat.version import TORCH_VERSION
 
 
-class _KeepsFunctions(ModuleType):
+class _KeepsFunctions(LazyModule):
     """A package in which a function has the name of a submodule, as `weight_norm` does.
 
     Importing that submodule under its second name would put it in the function's place.
     """
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in vars(self) or value is not sys.modules.get(f"{self.__name__}.{name}"):
+        is_submodule = value is sys.modules.get(f"{self.__name__}.{name}", self)
+        if not is_submodule or not hasattr(self, name):
             super().__setattr__(name, value)
 
 
@@ -64,10 +66,14 @@ def _real_name(name: str) -> str:
 def _fill_top_module(module: ModuleType) -> None:
     """`torch` is a module of its own only because its version is not tinytensor's."""
 
-    def find(name: str) -> Any:
-        return vars(module).setdefault(name, getattr(tinytensor, name))
+    namespace = vars(module)
 
-    vars(module).update(
+    def find(name: str) -> Any:
+        return namespace.setdefault(name, getattr(tinytensor, name))
+
+    module.__class__ = LazyModule
+    namespace.update(
+        _lazy_names=lambda: list(vars(tinytensor)),
         __doc__=tinytensor.__doc__,
         __file__=tinytensor.__file__,
         __version__=TORCH_VERSION,

@@ -75,7 +75,6 @@ provide("_logging", set_logs=_hint)
 provide("_utils", is_compiling=_never)
 
 
-
 @provided("")
 def cond(pred: Any, true_fn: Any, false_fn: Any, operands: Sequence[Any] = ()) -> Any:
     return (true_fn if pred else false_fn)(*operands)
@@ -100,6 +99,7 @@ provide(
     **_each(_never, "is_scripting is_tracing"),
     **_each(_marker, "script script_method ignore unused export interface _drop"),
     **_each(_marker, "script_if_tracing _script_if_tracing _overload _overload_method"),
+    _copy_to_script_wrapper=unchanged,
     **_each(_hint, "enable_onednn_fusion set_fusion_strategy"),
     **_each(_region, "optimized_execution fuser"),
     annotate=lambda the_type, the_value: the_value,

@@ -42,6 +42,7 @@ provide(
     is_available=_no,
 )
 provide("backends.mps", is_built=_no)
+provide("backends", __allow_nonbracketed_mutation=contextlib.nullcontext, flags_frozen=_no)
 provide("backends.openmp", is_available=lambda: parallel.HAS_OPENMP)
 provide("", has_openmp=parallel.HAS_OPENMP, has_mkl=False, has_lapack=True, has_spectral=True)
 borrow("", "cuda", "Event Stream")

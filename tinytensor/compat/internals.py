@@ -138,6 +138,8 @@ borrow(
 )
 borrow("", "_C", "DisableTorchFunction DisableTorchFunctionSubclass")
 borrow("_C", "", "Size Generator device dtype")
+provide("serialization", MAP_LOCATION=Any, FILE_LIKE=Any)
+borrow("utils._foreach_utils", "optim.optimizer", "_group_tensors_by_device_and_dtype")
 borrow("func", "nn.utils.stateless", "functional_call")
 borrow("utils.model_zoo", "hub", "tqdm load_url")
 

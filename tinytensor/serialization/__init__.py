@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+from tinytensor._lazy import offer as _offer
 from tinytensor.serialization import _interpreter, _policy, _reading, _zip
 from tinytensor.serialization._errors import Unreadable
 from tinytensor.serialization._locations import (
@@ -232,3 +233,6 @@ class set_default_mmap_options:
 
     def __exit__(self, *exception: object) -> None:
         set_default_mmap_options(self.before)
+
+
+_offer(globals())
