@@ -8,6 +8,7 @@ import collections
 import ctypes
 import functools
 import random
+import re
 import sys
 import warnings
 
@@ -23,7 +24,10 @@ from tests.harness.compare import assert_same_strides
 PRECISION = {"float16": 1e-2, "bfloat16": 6e-2, "float32": 2e-5, "complex64": 2e-5}
 LARGEST = 200  # a program ends once a value is beyond this, before rounding hides everything
 REFRESH = "a.grad_fn\n"  # or PyTorch takes an old view of a newly tracked base for a leaf
-FAULTS_OF_PYTORCH = ("INTERNAL ASSERT FAILED", "have a last dimension", "isFloatingType(grad")
+GAPS_OF_PYTORCH = (
+    *("INTERNAL ASSERT FAILED", "have a last dimension", "isFloatingType(grad"),
+    "clamp is not supported for complex",
+)
 HELPERS = {name: getattr(statements, name) for name in ("values", "mask", "places", "fit")}
 
 
@@ -69,14 +73,17 @@ def memory_of(tensor):
     return tensor.untyped_storage().data_ptr()
 
 
-def overlaps_itself(tensor):
-    """Whether elements coincide other than by a stride of 0, which both libraries notice."""
-    if tensor.is_contiguous():
-        return False
-    offsets = [0]
+def offsets_of(tensor):
+    """Where the elements lie. A stride of 0 adds none."""
+    offsets = [tensor.storage_offset()]
     for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
         offsets = [at + n * stride for at in offsets for n in range(size if stride else 1)]
-    return len(set(offsets)) < len(offsets)
+    return offsets
+
+
+def overlaps_itself(tensor):
+    """Whether elements coincide other than by a stride of 0, which both libraries notice."""
+    return not tensor.is_contiguous() and len(set(offsets := offsets_of(tensor))) < len(offsets)
 
 
 class Lockstep:
@@ -100,7 +107,12 @@ class Lockstep:
 
     def view(self):
         a, b = self.some(), self.some()
-        self.run("new = " + statements.view(self.pick, self.theirs[a]), a, b)
+        source = statements.view(self.pick, self.theirs[a])
+        if self.run("new = " + source, a, b) and "as_strided" in source:
+            # Elements outside the input get a gradient only once the view's node is rebuilt,
+            # and the libraries do that at different times.
+            strays = set(offsets_of(self.theirs[-1])) - set(offsets_of(self.theirs[a]))
+            self.ended |= bool(strays) and self.theirs[a]._base is not None
 
     def compute(self):
         a, b = self.some(), self.some()
@@ -130,7 +142,7 @@ class Lockstep:
             "data": "a, b = a.data, b.data; ",
         }
         # We read overlapping operands first. PyTorch does so only if it is given a copy.
-        apart = memory_of(target) == memory_of(self.theirs[b])
+        apart = memory_of(target) == memory_of(self.theirs[b]) and re.search(r"\bb\b", source)
         theirs = (REFRESH if mode == "recorded" else "") + ("b = b.clone()\n" if apart else "")
         self.run(opening[mode] + source, a, b, theirs)
         if not (target.is_floating_point() or target.is_complex()):
@@ -237,9 +249,11 @@ class Lockstep:
         """Whether docs/differences.md says that we lack this refusal of PyTorch's."""
         if "returns multiple views" in str(error):
             return bool(self.untaped)
+        if str(error).startswith("a leaf Variable"):  # said wrongly of a view in `a[i] *= b`
+            return "] *= " in self.history[-1][0]
         if "more than one element of the written-to" in str(error):
             return self.history[-1][0].endswith("= 3")  # one value goes everywhere
-        return lacks_kernel(error) or any(words in str(error) for words in FAULTS_OF_PYTORCH)
+        return lacks_kernel(error) or any(words in str(error) for words in GAPS_OF_PYTORCH)
 
     def replay_with_copies(self):
         """PyTorch saves more than we do, so it may refuse a pass that we finish.

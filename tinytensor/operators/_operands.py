@@ -51,6 +51,11 @@ def like(operand: Operand, model: Tensor) -> Tensor:
     return model.new_empty(()).copy_(operand)
 
 
+def lead(first: Tensor, second: Tensor) -> Tensor:
+    """`first - second` for two logarithms, where -inf trails even itself and is not NaN."""
+    return first - second.masked_fill(first == -math.inf, 0)
+
+
 def finite_range(dtype: DType) -> tuple[float, float]:
     """The lowest and the highest finite value of a real dtype, or of a complex one's parts."""
     if is_inexact(dtype):
@@ -77,6 +82,12 @@ def check_holds(operator: str, dtype: DType, number: Number) -> None:
         fits &= low <= part <= high or (is_inexact(dtype) and not math.isfinite(part))
     if not fits:
         raise RuntimeError(f"{operator}: {number} cannot be held in {dtype._name} without overflow")
+
+
+def check_divisor(operator: str, input: Operand, divisor: Operand) -> None:
+    """An integer may wrap in a sum or a product, but a wrapped divisor gives nonsense."""
+    if type(divisor) is int and isinstance(input, Tensor) and not is_inexact(input.dtype):
+        check_holds(operator, input.dtype, divisor)
 
 
 def check_has_tensor(operator: str, first: Operand, second: Operand) -> None:

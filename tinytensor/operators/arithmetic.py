@@ -9,6 +9,7 @@ from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._operands import (
     ALL_FORMS,
+    check_divisor,
     check_holds,
     check_same_dtype,
     conjugate,
@@ -155,6 +156,7 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
         raise NotImplementedError(f"div: cannot round the quotient of {dtype._name} tensors")
     if rounding_mode == "trunc" and dtype.is_floating_point:
         return true_divide(input, other).trunc_()
+    check_divisor("div", input, other)
     return kernel(f"{rounding_mode}_divide", input, other)
 
 

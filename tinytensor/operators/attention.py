@@ -13,17 +13,22 @@ from tinytensor.operators.declare import NN, NN_FUNCTIONS, composite, fused
 Gradients = tuple[Tensor, Tensor, Tensor]  # of query, key and value
 
 
-def _weights(query: Tensor, key: Tensor, mask: Tensor | None, causal: bool, scale: float) -> Tensor:
-    """How much each query attends to each key. A query that may see no key attends to nothing."""
-    scores = (query * scale) @ key.mT
-    if causal:
-        future = scores.new_ones(scores.shape[-2:], dtype=bool_).triu(1)
-        scores = scores.masked_fill(future, -math.inf)
+def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """The softmax of `scores + mask`. A query that may see no key attends to nothing."""
     if mask is None:
         return scores.softmax(-1)
     scores = scores + mask
     blind = (scores == -math.inf).all(-1, keepdim=True)
     return scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
+
+
+def _weights(query: Tensor, key: Tensor, mask: Tensor | None, causal: bool, scale: float) -> Tensor:
+    """How much each query attends to each key."""
+    scores = (query * scale) @ key.mT
+    if causal:
+        future = scores.new_ones(scores.shape[-2:], dtype=bool_).triu(1)
+        scores = scores.masked_fill(future, -math.inf)
+    return masked_softmax(scores, mask)
 
 
 @fused(results=("output", "statistics"))

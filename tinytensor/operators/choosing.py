@@ -140,6 +140,8 @@ def _clamp(operator: str, input: Tensor, min: Operand | None, max: Operand | Non
         for bound in bounds:
             if not isinstance(bound, Tensor):
                 check_holds(operator, dtype, bound)
+        if dtype is dtypes.uint8 and type(min) is int and min < 0:
+            bounds[0] = 0  # it would wrap to a large number
     name = "maximum" if max is None else "minimum" if min is None else "clamp"
     return kernel(name, input, *bounds)
 

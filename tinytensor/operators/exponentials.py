@@ -15,6 +15,7 @@ from tinytensor.operators._operands import (
     conjugate,
     flat,
     is_inexact,
+    lead,
     like,
 )
 from tinytensor.operators.arithmetic import product
@@ -182,8 +183,8 @@ def logaddexp(input: Tensor, other: Tensor) -> Tensor:
 
 
 logaddexp.gradient(
-    input=lambda grad, input, other: grad * conjugate((input - like(other, grad)).sigmoid()),
-    other=lambda grad, input, other: grad * conjugate((other - like(input, grad)).sigmoid()),
+    input=lambda grad, input, other: grad * conjugate(lead(input, like(other, grad)).sigmoid()),
+    other=lambda grad, input, other: grad * conjugate(lead(other, like(input, grad)).sigmoid()),
 )
 
 

@@ -6,10 +6,12 @@ passes; the backward composites work them out again, so that second derivatives 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from tinytensor._cext.dtypes import float32, float64
 from tinytensor._cext.layout import likely_format
+from tinytensor._cext.writing import check_writable
 from tinytensor._tensor import Tensor
 from tinytensor.operators._precision import HALVES, check_floating, widen
 from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused
@@ -151,8 +153,13 @@ def rms_norm(
     values = widen(input).contiguous()
     if eps is None:
         eps = 2.0**-52 if values.dtype.to_real() is float64 else 2.0**-23
-    mean_square = (values * values).mean(list(range(-len(normalized_shape), 0)), keepdim=True)
-    return _affine(values * (mean_square + eps).rsqrt(), weight, None).to(input.dtype)
+    dims = list(range(-len(normalized_shape), 0))
+    if values.dtype.is_complex or eps < 0:
+        scale = ((values * values).mean(dims, keepdim=True) + eps).rsqrt()
+    else:  # a norm, since the squares could overflow
+        root = values.norm(2, dims, keepdim=True) / math.sqrt(math.prod(normalized_shape))
+        scale = root.hypot(root.new_full((), math.sqrt(eps))).reciprocal()
+    return _affine(values * scale, weight, None).to(input.dtype)
 
 
 # For each channel, which is dimension 1.
@@ -244,6 +251,8 @@ def _move_statistics(
     momentum: float,
 ) -> None:
     """The running variance is the unbiased one, of `count` values."""
+    if running_var is not None:
+        check_writable("running_var", running_var)  # before the mean has moved
     if running_mean is not None:
         running_mean.detach().mul_(1 - momentum).add_(mean, alpha=momentum)
     if running_var is not None:

@@ -6,7 +6,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import ALL_FORMS, check_has_tensor, flat
+from tinytensor.operators._operands import ALL_FORMS, check_divisor, check_has_tensor, flat
 from tinytensor.operators.declare import (
     FLOATS,
     INTEGERS,
@@ -74,6 +74,7 @@ frac.gradient(lambda grad: grad)
 @pointwise(accepts=_ORDERED)
 def floor_divide(input: Operand, other: Operand) -> Tensor:
     """The quotient rounded downwards, as by Python's `//`."""
+    check_divisor("floor_divide", input, other)
     return kernel("floor_divide", input, other)
 
 
@@ -85,6 +86,7 @@ infix("floordiv", floor_divide)
 def remainder(input: Operand, other: Operand) -> Tensor:
     """What `floor_divide` leaves over, as by Python's `%`. It has the sign of `other`."""
     check_has_tensor("remainder", input, other)
+    check_divisor("remainder", input, other)
     return kernel("remainder", input, other)
 
 
@@ -97,6 +99,7 @@ infix("mod", remainder)
 @pointwise(accepts=_ORDERED)
 def fmod(input: Tensor, other: Operand) -> Tensor:
     """What division towards zero leaves over. It has the sign of `input`."""
+    check_divisor("fmod", input, other)
     return kernel("fmod", input, other)
 
 

@@ -134,5 +134,11 @@ def logsumexp(input: Tensor, dim: Ints, keepdim: StrictBool = False) -> Tensor:
 
 @logsumexp.gradient
 def _(grad: Tensor, input: Tensor, dim: Ints, result: Tensor) -> Tensor:
-    shares = (input - with_dims(result, input.shape, dim)).exp()
-    return with_dims(grad, input.shape, dim) * shares.conj()
+    grad, result = with_dims(grad, input.shape, dim), with_dims(result, input.shape, dim)
+    if input.dtype.is_complex:
+        return grad * (input - result).exp().conj()
+    # The result was rounded, and far from 0 that matters: so make the shares add up to 1.
+    # A line that is all -inf has no shares.
+    shares = (input - result.masked_fill(result == -math.inf, 0)).exp_()
+    total = shares.sum(dim, keepdim=True)
+    return shares * (grad / total.where(result.isfinite(), 1))

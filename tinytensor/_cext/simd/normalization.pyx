@@ -43,9 +43,9 @@ cdef void measure(const Job* job, int64_t number) noexcept nogil:
     cdef double exact = first + sum_of(job.runs, x, first) / items
     cdef real mean = exact
     job.mean[number] = mean
-    job.variance[number] = max(
-        0, sum_of_products(job.runs, x, mean, x, mean) / items - (exact - mean) * (exact - mean)
-    )
+    cdef double variance = sum_of_products(job.runs, x, mean, x, mean) / items
+    variance -= (exact - mean) * (exact - mean)
+    job.variance[number] = 0 if variance < 0 else variance  # NaN stays
 
 
 cdef inline real inverse_deviation(const Job* job, int64_t number) noexcept nogil:

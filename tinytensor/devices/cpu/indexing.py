@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinytensor._cext import elementwise, indexing, layout, triangles
-from tinytensor._cext.dtypes import bfloat16, float16, float32, int64
+from tinytensor._cext.dtypes import bfloat16, float16, float32, float64, int64
 from tinytensor._cext.indexing import check_indices, gather, reverse, sum_offsets
 from tinytensor._cext.nonzero import nonzero
 from tinytensor._tensor import Tensor
@@ -14,15 +14,20 @@ from tinytensor.devices.cpu.kernels import kernel
 
 __all__ = ["check_indices", "gather", "nonzero", "scatter"]
 
+# Totals are kept in a wider dtype: in bfloat16, 256 + 1 is 256. In float32 a running total drifts
+# by a part in 100 over a million terms, so from `LONG_SUM` terms a place widening pays.
+_TOTALS = {float16: float32, bfloat16: float32, float32: float64}
+LONG_SUM = 2**14
+
 
 def scatter(
     out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str, wraps: bool = False
 ) -> None:
-    if (out.dtype is not float16 and out.dtype is not bfloat16) or combine not in ("sum", "prod"):
+    wider = _TOTALS.get(out.dtype) if combine in ("sum", "prod") else None
+    if wider is None or (wider is float64 and index.size(dim) < LONG_SUM * out.size(dim)):
         indexing.scatter(out, dim, index, source, combine, wraps)
         return
-    # Totals are kept in float32: in bfloat16, 256 + 1 is 256.
-    totals = layout.allocate_like(out, float32)
+    totals = layout.allocate_like(out, wider)
     if out.numel() <= 4 * index.numel() and not layout.may_overlap_itself(out):
         elementwise.copy(totals, out)
         indexing.scatter(totals, dim, index, _widened(source), combine, wraps)
@@ -38,9 +43,9 @@ def scatter(
     indexing.scatter(out, dim, index, named, "assign", wraps)
 
 
-def _widened(half: Tensor) -> Tensor:
-    wide = layout.allocate_like(half, float32)
-    elementwise.copy(wide, half)
+def _widened(narrow: Tensor) -> Tensor:
+    wide = layout.allocate_like(narrow, _TOTALS[narrow.dtype])
+    elementwise.copy(wide, narrow)
     return wide
 
 

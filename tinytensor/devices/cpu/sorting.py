@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from typing import Any
 
 from tinytensor._cext import axes, layout, lines, searching
 from tinytensor._cext.dtypes import float32, float64, int64
@@ -45,7 +46,9 @@ def bisect(sequences: Tensor, values: Tensor, right: bool) -> Tensor:
 
 
 @kernel
-def even_counts(values: Tensor, bins: int, low: Tensor, high: Tensor) -> Tensor:
+def even_counts(values: Tensor, bins: int, low: Tensor, high: Tensor) -> Any:
+    if ((high - low) * bins).isinf():
+        return NotImplemented
     counts = values.new_zeros((searching.tally_rows(len(values), bins), bins), dtype=int64)
     searching.tally(counts, dense(values), float(low), float(high))
     return counts.sum(0)

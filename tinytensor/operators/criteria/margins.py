@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from tinytensor._cext.dtypes import float64, int64
+from tinytensor._cext.dtypes import float64, get_default_dtype, int64, promote_types
 from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import check_range
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
+from tinytensor.operators._operands import is_inexact
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators.activations import softplus
 from tinytensor.operators.declare import NN, NN_FUNCTIONS, composite
@@ -53,6 +54,12 @@ def margin_ranking_loss(
     return reduce_loss((-target * (input1 - input2) + float(margin)).clamp(min=0), reduction)
 
 
+def _length(vectors: Tensor) -> Tensor:
+    """`sqrt(sum(vectors ** 2) + 1e-12)`, with no square that could overflow."""
+    lengths = vectors.norm(dim=-1)
+    return lengths.hypot(lengths.new_full((), 1e-6))
+
+
 @composite(NN)
 def cosine_embedding_loss(
     input1: Tensor,
@@ -71,8 +78,11 @@ def cosine_embedding_loss(
             f"{name}: needs two ([batch,] features) inputs and a target for each pair, got "
             f"{tuple(input1.shape)}, {tuple(input2.shape)} and {tuple(target.shape)}"
         )
-    squares = [(input * input).sum(-1) + 1e-12 for input in (input1, input2)]
-    cosine = (input1 * input2).sum(-1) / (squares[0] * squares[1]).sqrt()
+    dtype = promote_types(input1.dtype, input2.dtype)
+    dtype = dtype if is_inexact(dtype) else get_default_dtype()
+    first, second = widen(input1.to(dtype)), widen(input2.to(dtype))
+    along = (first / _length(first).unsqueeze(-1) * second).sum(-1)
+    cosine = (along / _length(second)).to(dtype)
     unlike = (cosine - margin).clamp(min=0)
     return reduce_loss(
         (1 - cosine).where(target == 1, 0) + unlike.where(target == -1, 0), reduction

@@ -10,7 +10,7 @@ import warnings
 
 from tinytensor._cext.dtypes import bool_
 from tinytensor._tensor import Tensor
-from tinytensor.operators.attention import scaled_dot_product_attention
+from tinytensor.operators.attention import masked_softmax, scaled_dot_product_attention
 from tinytensor.operators.declare import NN, composite
 from tinytensor.operators.dropout import dropout
 from tinytensor.operators.joining import cat
@@ -182,7 +182,7 @@ def multi_head_attention_forward(
     dropout_p, weights = dropout_p if training else 0.0, None
     if need_weights:
         scores = (query * query.size(3) ** -0.5) @ key.mT
-        weights = (scores if mask is None else scores + mask.to(scores.dtype)).softmax(-1)
+        weights = masked_softmax(scores, None if mask is None else mask.to(scores.dtype))
         weights = dropout(weights, dropout_p)
         output = weights @ value
         weights = weights.mean(1) if average_attn_weights else weights

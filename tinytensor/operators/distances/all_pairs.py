@@ -64,13 +64,22 @@ _distances.gradient(
 )
 
 
+def _unit(first: Tensor, second: Tensor) -> Tensor:
+    """A power of 2 near the largest coordinate. In such units, no square overflows."""
+    sizes = [side.norm(math.inf) if side.numel() else side.sum() for side in (first, second)]
+    unit = sizes[0].maximum(sizes[1]).log2().floor().exp2()
+    return unit.where(unit.isfinite() & (unit > 0), 1)
+
+
 @primitive()
 def _euclidean_distances(first: Tensor, second: Tensor) -> Tensor:
     """|x - y|^2 is [-2x, |x|^2, 1] . [y, 1, |y|^2]: one matrix product, but it cancels digits."""
+    unit = _unit(first, second)
+    first, second = first / unit, second / unit
     one, two = ((side * side).sum(-1, keepdim=True) for side in (first, second))
     left = FUNCTIONS["cat"]([first * -2, one, one.new_ones(one.shape)], -1)
     right = FUNCTIONS["cat"]([second, two.new_ones(two.shape), two], -1)
-    return (left @ right.mT).clamp_min_(0).sqrt_()
+    return (left @ right.mT).clamp_min_(0).sqrt_().mul_(unit)
 
 
 @_euclidean_distances.joint_gradient("first", "second")

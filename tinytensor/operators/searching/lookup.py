@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from tinytensor._cext.dtypes import bool_, int32, int64, promote_types
+from tinytensor._cext.dtypes import bool_, int32, int64
 from tinytensor._cext.pointwise import common_dtype
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
+from tinytensor.operators._operands import is_inexact
 from tinytensor.operators._shapes import one_spelling
 from tinytensor.operators.declare import FUNCTION, StrictBool, composite, fused
 
@@ -32,13 +33,13 @@ def _search(name: str, sequences: Tensor, values: Operand, right: bool, out_int3
             f"{name}: the sorted tensor must be a vector, or match the values in all but the last "
             f"dimension; got shapes {tuple(sequences.shape)} and {shape}"
         )
+    dtype = common_dtype((sequences, values))
+    if not shape and not is_inexact(dtype) and dtype is not bool_:
+        dtype = int64  # so that a single value does not wrap
     if not isinstance(values, Tensor):
-        wide = int64 if type(values) is int else sequences.dtype  # so that it does not wrap
-        dtype = promote_types(common_dtype((sequences, values)), wide)
         values = sequences.new_empty((), dtype=dtype).copy_(values)
     if values.device != sequences.device:
         raise RuntimeError(f"{name}: got tensors on {sequences.device} and on {values.device}")
-    dtype = common_dtype((sequences, values))
     if dtype is bool_ or dtype.is_complex:
         raise NotImplementedError(f"{name}: is not defined for {dtype._name} tensors")
     rows = sequences.shape[:-1].numel()

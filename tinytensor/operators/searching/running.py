@@ -15,7 +15,7 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import Size
 from tinytensor.operators._dims import check_ordered, computing_dtype
 from tinytensor.operators._indices import positions_along, row_major_copy
-from tinytensor.operators._operands import conjugate, finite_range, is_inexact
+from tinytensor.operators._operands import is_inexact, lead
 from tinytensor.operators.declare import composite, fused
 from tinytensor.operators.scans import _discounted_sums, shifted
 
@@ -81,10 +81,12 @@ def _running_logsumexp(input: Tensor, dim: int) -> Tensor:
 def _(grad: Tensor, input: Tensor, dim: int, result: Tensor) -> Tensor:
     # Element i has the share exp(input[i] - result[j]) of each total j from i on, and from one
     # total to the next every share shrinks by the same factor.
-    if not result.dtype.is_complex:
-        result = result.clamp_min(finite_range(result.dtype)[0])  # no share of an empty total
-    shrinking = (result - shifted(result, dim, -1, math.inf)).exp()
-    return conjugate((input - result).exp()) * _discounted_sums(grad, conjugate(shrinking), dim)
+    if result.dtype.is_complex:
+        own, shrinking = (input - result).exp(), (result - shifted(result, dim, -1, math.inf)).exp()
+        return own.conj() * _discounted_sums(grad, shrinking.conj(), dim)
+    # As sigmoids, the shares add up to 1 even where a total is infinite or coarsely rounded.
+    gaps = lead(input, shifted(result, dim, 1, -math.inf))
+    return gaps.sigmoid() * _discounted_sums(grad, shifted((-gaps).sigmoid(), dim, -1, 0), dim)
 
 
 @composite()

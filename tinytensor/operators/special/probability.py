@@ -7,7 +7,7 @@ import math
 from tinytensor._cext.pointwise import common_dtype, kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._operands import check_has_tensor, like
+from tinytensor.operators._operands import check_has_tensor, lead, like
 from tinytensor.operators._precision import widen
 from tinytensor.operators.declare import FUNCTION, HIDDEN, METHOD, TO_FLOAT, pointwise
 from tinytensor.operators.special._routines import elementwise, floating, real_dtype
@@ -95,7 +95,11 @@ def logaddexp2(input: Tensor, other: Tensor) -> Tensor:
     return kernel("add_scaled", input.maximum(other), rest, 1 / math.log(2), dtype=dtype)
 
 
+def _share(first: Tensor, second: Tensor) -> Tensor:
+    return (lead(first, second) * math.log(2)).sigmoid()
+
+
 logaddexp2.gradient(
-    input=lambda grad, input, other: grad * ((input - like(other, grad)) * math.log(2)).sigmoid(),
-    other=lambda grad, input, other: grad * ((other - like(input, grad)) * math.log(2)).sigmoid(),
+    input=lambda grad, input, other: grad * _share(input, like(other, grad)),
+    other=lambda grad, input, other: grad * _share(other, like(input, grad)),
 )

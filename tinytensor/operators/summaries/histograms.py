@@ -67,11 +67,18 @@ def _check_count(name: str, bins: int) -> None:
         raise RuntimeError(f"{name}: needs at least one bin, got {bins}")
 
 
+def _unit(low: Tensor, high: Tensor, bins: int) -> Tensor:
+    """1, or if the range times `bins` would overflow, a power of 2 that prevents it."""
+    return low.new_ones(()).masked_fill(((high - low) * bins).isinf(), 2.0**64)
+
+
 @fused()
 def _even_counts(values: Tensor, bins: int, low: Tensor, high: Tensor) -> Tensor:
     """The int64 counts of `histc`, for a vector and two 0-d ends of one dtype."""
-    places = ((values - low) * bins / (high - low)).nan_to_num_(0).clamp_(0, bins - 1)
     inside = (values >= low) & (values <= high)
+    unit = _unit(low, high, bins)
+    values, low, high = values / unit, low / unit, high / unit
+    places = ((values - low) * bins / (high - low)).nan_to_num_(0).clamp_(0, bins - 1)
     return _tally(places.long().where(inside, bins), bins + 1, None)[:bins]
 
 
@@ -91,9 +98,11 @@ def _even_edges(name: str, values: Tensor, bins: int, given: _Range) -> Tensor:
     """As `linspace`, whose rounding decides the bin of a value on an edge. It reads no value."""
     _check_count(name, bins)
     low, high = (end.to(values.dtype) for end in _extent(name, values, given, 0.5))
+    unit = _unit(low, high, 1)
+    low, high = low / unit, high / unit
     step, counts = ((high - low) / bins).double(), positions(values, bins + 1).double()
     edges = (low + step * counts).where(counts < (bins + 1) // 2, high - step * (bins - counts))
-    return edges.to(values.dtype)
+    return (edges * unit).to(values.dtype)
 
 
 def _edges(name: str, points: Tensor, bins: Any, range: _Range) -> tuple[Tensor, ...]:
