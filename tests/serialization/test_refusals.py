@@ -6,6 +6,7 @@ import io
 import os
 import pickle
 import random
+import sys
 import zipfile
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 import torch
 
 import tinytensor
+from tests.compat.support import python
 from tinytensor import serialization
 
 
@@ -153,6 +155,9 @@ def test_added_classes_load_for_as_long_as_they_are_allowed():
 
 
 DOUBLING = b"K\x01\x85" + b"q\0h\0\x86" * 50  # a tuple of two of the last, fifty times
+TWINS = [  # integers that all have one hash
+    b"\x8a\x0a" + (sys.hash_info.modulus * n).to_bytes(10, "little") for n in range(10**5)
+]
 LIMITS = {
     "deep list": ("nesting", b"]" * 5000 + b"a" * 4999 + b"."),
     "deep key": ("nesting", b"})" + b"\x85" * 50000 + b"Ns."),
@@ -163,21 +168,44 @@ LIMITS = {
         "expansion",
         b"cbuiltins\nbytearray\nq\0B\0\0\x01\0" + bytes(65536) + b"\x85q\x01" + b"h\0h\x01R" * 999,
     ),
+    "colliding keys": ("expansion", b"}(" + b"N".join(TWINS) + b"Nu."),
+    "colliding members": ("expansion", b"\x8f(" + b"".join(TWINS) + b"\x90."),
+    "colliding arguments": ("expansion", b"(" + b"".join(TWINS) + b"\x91."),
     "long string": ("truncated", b"\x8d" + b"\xff" * 7 + b"\x0f."),
 }
 
 
-@pytest.mark.parametrize("case", LIMITS)
-def test_limits_are_kept(case):
-    cause, program = LIMITS[case]
-    with pytest.raises(RuntimeError, match=cause):
-        loaded(archive(program))
+CAPPED = """
+import os, resource, sys, tinytensor
+load = tinytensor.load
+room = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE") + (100 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+for path in sys.argv[1:]:
+    try:
+        load(path)
+    except RuntimeError as error:
+        print(str(error).removeprefix(f"load: {path!r}"))
+"""
 
 
-def test_a_zip_bomb_is_refused_before_it_is_opened(monkeypatch):
-    monkeypatch.setattr(serialization._zip, "EXPANSION_ALLOWANCE", 1000)
-    with pytest.raises(RuntimeError, match="expansion"):
-        loaded(archive(b"N.", zipfile.ZIP_DEFLATED, bytes(10**6)))
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_limits_are_kept_within_100_megabytes_and_20_seconds(tmp_path):
+    cases = [(cause, archive(program)) for cause, program in LIMITS.values()]
+    cases.append(("expansion", archive(b"N.", zipfile.ZIP_DEFLATED, bytes(120 << 20))))
+    cases.append(("expansion", archive(b"\x8f" * 10**7 + b".", zipfile.ZIP_DEFLATED)))  # empty sets
+    paths = [tmp_path / f"{number}.pt" for number in range(len(cases))]
+    for path, (_, data) in zip(paths, cases, strict=True):
+        path.write_bytes(data)
+    messages = python("-c", CAPPED, *paths).stdout.splitlines()
+    for (cause, _), message in zip(cases, messages, strict=True):
+        assert cause in message
+
+
+def test_ordinary_large_files_are_within_the_limits():
+    row = list(range(1000))
+    value = [dict.fromkeys(range(50000)), [{0: 1, (): 2} for _ in range(9999)], [row] * 1000]
+    assert loaded(saved(value)) == value
 
 
 def test_cycles_and_far_memo_slots_cost_nothing():

@@ -124,6 +124,7 @@ class WeightsOnly:
         self.trusted = {id(value) for value in self.added.values()}
         self.callable = {id(value) for value in _BUILT_IN.values()}
         self.copied: dict[int, Storage] = {}
+        self.hashed: dict[int, list[Any]] = {}
         self.found: dict[tuple[str, str], Any] = {}
 
     def spend(self, work: int) -> None:
@@ -136,6 +137,20 @@ class WeightsOnly:
         for value in values:
             if type(value) in (_SIZED if strings else _CONTAINERS):
                 self.spend(measure(value, strings))
+
+    def spend_on_keys(self, keys: Iterable[Any]) -> None:
+        """Different keys with one hash make a table quadratic. Only a string's hash is secret."""
+        for key in keys:
+            if type(key) in _CONTAINERS:
+                self.spend(measure(key))
+            if type(key) is int and abs(key) < 2**30:  # each of these is its own hash
+                continue
+            if type(key) in (int, float, complex, tuple, frozenset, _types.Size):
+                twins = self.hashed.setdefault(hash(key), [])
+                if twins:
+                    self.spend(len(twins) * measure((key,)))
+                if key not in twins:
+                    twins.append(key)
 
     def spend_on_signs(self, fields: tuple[Any, ...]) -> None:
         """A tensor with a lazy sign copies its storage. That is free once for each storage."""
@@ -183,6 +198,9 @@ class WeightsOnly:
             if not _suits(function, args):
                 raise _refusal(f"call {function.__name__} with these arguments")
         self.spend_on([args], strings=True)
+        if function in (set, frozenset, Counter, OrderedDict) and args:
+            are_pairs = function is OrderedDict and type(args[0]) is list
+            self.spend_on_keys([pair[0] for pair in args[0]] if are_pairs else args[0])
         return function(*args)
 
     def create(self, kind: Any, args: Any, kwargs: Any) -> Any:
@@ -207,7 +225,7 @@ class WeightsOnly:
     def extend(self, target: Any, items: list[Any]) -> None:
         self.check_change(target, list, set)
         if isinstance(target, set):
-            self.spend_on(items)
+            self.spend_on_keys(items)
             target.update(items)
         else:
             type(target).extend(target, items)
@@ -215,7 +233,7 @@ class WeightsOnly:
     def assign(self, target: Any, keys_and_values: list[Any]) -> None:
         self.check_change(target, dict, OrderedDict, Counter)
         keys = keys_and_values[::2]
-        self.spend_on(keys)
+        self.spend_on_keys(keys)
         for key, value in zip(keys, keys_and_values[1::2], strict=True):
             target[key] = value
 

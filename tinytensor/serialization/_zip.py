@@ -26,6 +26,7 @@ NEEDS_ZIP64 = WIDE
 
 # All records together may be this much larger than the file. It matters only if it was re-zipped.
 EXPANSION, EXPANSION_ALLOWANCE = 100, 64 << 20
+PICKLE_EXPANSION, PICKLE_ALLOWANCE = 20, 1 << 20  # less, as each of its bytes can make an object
 
 _LOCAL = struct.Struct("<4s5H3I2H")
 _CENTRAL = struct.Struct("<4s6H3I5H2I")
@@ -128,6 +129,11 @@ class Reader:
             raise Unreadable(
                 f"the file is corrupt, or passes the limit on expansion: its {length} bytes claim "
                 f"to hold {total}"
+            )
+        if self.size("data.pkl") > PICKLE_ALLOWANCE + PICKLE_EXPANSION * length:
+            raise Unreadable(
+                "the file is corrupt, or its pickle passes the limit on expansion; if you trust "
+                "the file, zip it anew without compression"
             )
 
     def size(self, name: str) -> int:
