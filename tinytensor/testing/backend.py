@@ -33,12 +33,17 @@ def check(device: _types.device | str, name: str, layouts: Sequence[str] = LAYOU
         tested.compare_with(oracle, f"{name}, {layout}")
 
 
-def _main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m tinytensor.testing.backend", description="Test a back end against `reference`."
     )
     parser.add_argument("device")
     parser.add_argument("words", nargs="*", help="run only the checks whose name has all of these")
+    return parser
+
+
+def _main() -> None:
+    parser = _parser()
     options = parser.parse_args()
     chosen = [name for name in names() if set(options.words) <= set(name.split())]
     if not chosen:
