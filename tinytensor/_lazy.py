@@ -52,8 +52,8 @@ class _CompatFinder:
     """Python's last resort for a module such as `tinytensor.fx`, which has no file."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if not name.startswith("tinytensor."):
-            return None
+        if not name.startswith("tinytensor.") or name.startswith("tinytensor._cext."):
+            return None  # a compiled module that is missing should be reported as that
         # Not `first_use`: Python holds its own import lock here, so this must not wait for ours.
         return importlib.import_module("tinytensor.compat").find_module(name)
 
