@@ -120,6 +120,8 @@ class Lockstep:
         self.note_saved(a, b)
         if self.run("new = " + source, a, b):
             self.note_saved(-1)
+            # Once PyTorch rebuilds a view of an expanded leaf, it evens out the leaf's gradient.
+            self.ended |= "requires_grad_" in source and 0 in self.theirs[-1].stride()
             if "detach" in source:
                 self.untaped.add(memory_of(self.theirs[a]))
 
@@ -291,6 +293,10 @@ class Lockstep:
         form, expected = (ours.shape, str(ours.dtype)), (theirs.shape, str(theirs.dtype))
         assert form == expected, f"got {form}, expected {expected}"
         if ours.stride() != theirs.stride():
+            if self.has_ambiguous_order(ours, theirs):
+                self.counts["ended by the order of dimensions"] += 1
+                self.ended = True
+                return
             assert_same_strides(ours, theirs)
         if not theirs.numel():
             return
@@ -306,6 +312,12 @@ class Lockstep:
             self.assert_close(numbers(ours), wanted)
             if len(memory) == theirs.numel() * theirs.element_size() and theirs.is_contiguous():
                 ctypes.memmove(memory_of(ours), expected, len(expected))
+
+    def has_ambiguous_order(self, ours, theirs):
+        """The stride of a size of 1 leads nowhere, yet now and then it orders PyTorch's result."""
+        operands = [self.theirs[n] for n in self.history[-1][1:3] if n is not None]
+        has_one = any(1 in operand.shape for operand in operands)
+        return has_one and ours.is_contiguous() and not theirs.is_contiguous()
 
     def compare_grads(self):
         for n, (ours, theirs) in enumerate(zip(self.ours, self.theirs, strict=True)):

@@ -107,7 +107,7 @@ def write(pick, a):
         *("a.add_({b})", "a.mul_({b})", "a.copy_({b})", "a.sub_({b}, alpha=3)", "a += {b}"),
         *("a *= {b}", "a[...] = {b}", "a.addcmul_({b}, {b}, value=0.5)", "a.lerp_({b}, 0.25)"),
         *("a.mul_(0.5)", "a.add_(1)", "a.zero_()", "a.fill_(2)", "a.fill_({one})", "a.neg_()"),
-        *("a.sin_()", "a.relu_()", "a.clamp_(-1, 1)", "a.pow_(2)", "a.tril_()"),
+        *("a.sin_()", "a.relu_()", "a.clamp_(0, 1)", "a.pow_(2)", "a.tril_()"),
         "a[None].cumsum_({dim} + 1)",
         *("a.div_(4).exp_()", "a[{at}] = 3", "a[{at}] = fit(b, a[{at}])", "a[{at}] += 1"),
         *("a[{at}] *= fit(b, a[{at}]).clone()", "a.masked_fill_(mask(lib, a), -1)"),

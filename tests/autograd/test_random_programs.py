@@ -73,3 +73,9 @@ def test_a_write_to_a_view_whose_elements_coincide_has_no_gradient(write):
     write(base, leaf(tinytensor, 2))
     with pytest.raises(RuntimeError, match="share one memory location"):
         base.sum().backward()
+
+
+def test_any_view_of_integers_may_take_values_that_require_grad(lib):
+    counts = lib.zeros(4, dtype=lib.int64)
+    counts.chunk(2)[0].copy_(leaf(lib, [1, 2]))
+    assert counts.tolist() == [1, 2, 0, 0] and not counts.requires_grad

@@ -85,6 +85,17 @@ def test_a_direction_is_right_although_squares_overflow(dtype, scale):
     assert_near(functional.cosine_embedding_loss(vector, vector.flip(1), -tt.ones(1)), 0.96, 1e-2)
 
 
+def test_float16_results_in_range_survive_squares_that_are_not():
+    rows = tt.tensor([[300, -400, 0, 0], [-300, 400, 0, 0]], dtype=tt.float16)
+    assert_near(functional.lp_pool1d(rows, 2, 4), [[500], [500]], 1e-3)
+    assert_near(tt.corrcoef(rows), [[1, -1], [-1, 1]], 1e-3)
+    assert_near(tt.cov(rows[0] * 0.75), np.cov([225, -300, 0, 0]), 1e-3)
+
+
+def test_the_slope_of_log_ndtr_far_into_its_tail():
+    assert_near(with_gradient(tt.special.log_ndtr, [-3e4, -1e30, 50])[1], [3e4, 1e30, 0])
+
+
 def test_histograms_span_nearly_all_of_float32():
     values = tt.tensor([-3e38, -1e38, 1e38, 1.2e38, 3e38])
     assert tt.histc(values, 4).tolist() == [1, 1, 2, 1]

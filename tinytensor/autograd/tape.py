@@ -238,6 +238,8 @@ class ViewNode(Node):
 
 def check_write(operator: str, target: Tensor) -> None:
     """Refuse, before it happens, a recorded write that the tape could not account for."""
+    if not (target.dtype.is_floating_point or target.dtype.is_complex):
+        return  # it can have no history
     owner = target if target._base is None else target._base
     if target._base is not None and target._view_limit is not None:
         raise RuntimeError(

@@ -9,7 +9,7 @@ from typing import Any
 from tinytensor._cext.dtypes import int64
 from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import positions
-from tinytensor.operators._precision import check_floating, widen
+from tinytensor.operators._precision import HALVES, check_floating, widen
 from tinytensor.operators._windows import check_rank, per_dimension
 from tinytensor.operators.declare import FUNCTION, NN, NN_FUNCTIONS, Ints, composite, fused
 from tinytensor.operators.pooling import _adaptive_sizes, _box_edges, _image_format
@@ -209,9 +209,10 @@ def _declare(rank: int) -> None:
             return pool(input.abs() * sign, kernel_size, stride, ceil_mode=ceil_mode) * sign
         taps = math.prod(per_dimension(f"lp_pool{rank}d", "kernel_size", kernel_size, rank, 1))
         pool = NN_FUNCTIONS[f"avg_pool{rank}d"]
-        means = pool(input**norm_type, kernel_size, stride, 0, ceil_mode)
+        means = pool(widen(input) ** norm_type, kernel_size, stride, 0, ceil_mode)
         # The root has no slope at 0, and the mask keeps that NaN from the input's gradient.
-        return (means.where(means != 0, 0) * taps) ** (1 / norm_type)
+        result = (means.where(means != 0, 0) * taps) ** (1 / norm_type)
+        return result.to(input.dtype) if input.dtype in HALVES else result
 
 
 def _declare_fractional(rank: int) -> None:

@@ -43,9 +43,13 @@ def erfcx(input: Tensor) -> Tensor:
     return elementwise("erfcx", input)
 
 
-log_ndtr.gradient(
-    lambda grad, input, result: grad * (input * input / -2 - result).exp() / _ROOT_TAU
-)
+@log_ndtr.gradient
+def _(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
+    far = input < -1  # there the two terms of the exponent cancel
+    tail = 2 / erfcx(input.where(far, 0) * -math.sqrt(0.5))
+    return grad * tail.where(far, (input * input / -2 - result).where(~far, 0).exp()) / _ROOT_TAU
+
+
 ndtri.gradient(lambda grad, result: grad * (result * result / 2).exp() * _ROOT_TAU)
 erfcx.gradient(lambda grad, input, result: grad * 2 * (input * result - 1 / math.sqrt(math.pi)))
 

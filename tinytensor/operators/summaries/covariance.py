@@ -8,6 +8,7 @@ from tinytensor._cext.dtypes import bool_
 from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import require
 from tinytensor.operators._operands import is_inexact
+from tinytensor.operators._precision import HALVES, widen
 from tinytensor.operators.declare import FUNCTIONS, composite
 
 
@@ -42,6 +43,9 @@ def cov(
 
     `fweights` says how many times each column was seen, and `aweights` how much it counts.
     """
+    if input.dtype in HALVES and (aweights is None or aweights.dtype is input.dtype):
+        wide = cov(widen(input), correction=correction, fweights=fweights, aweights=widen(aweights))
+        return wide.to(input.dtype)
     rows = _as_variables("cov", input)
     samples, weights = rows.size(1), None
     for label, given in (("fweights", fweights), ("aweights", aweights)):
@@ -67,6 +71,8 @@ def cov(
 @composite()
 def corrcoef(input: Tensor) -> Tensor:
     """Pearson's correlation of each pair of rows."""
+    if input.dtype in HALVES:
+        return corrcoef(widen(input)).to(input.dtype)
     covariance = cov(_as_variables("corrcoef", input))
     if covariance.ndim == 0:
         return covariance / covariance
