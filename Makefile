@@ -9,10 +9,18 @@ PYTEST := $(RUN) -m pytest --quiet --numprocesses auto
 BUILD_TOOLS := $(shell sed -n 's/", "/" "/g; s/^requires = \[\(.*\)\]/\1/p' pyproject.toml)
 CYTHON_FILES = $(shell find tinytensor -name '*.pyx' -o -name '*.px[di]')
 SLOWER_SIMD = from tinytensor._cext.simd import AVAILABLE, BUILD; print(*set(AVAILABLE) - {BUILD})
+EVERY_SIMD = from tinytensor._cext.simd import AVAILABLE; print(*AVAILABLE)
+SANITIZED := build/sanitize
+SOURCES := README.md pyproject.toml setup.py asv_bench docs plugins tests tinytensor tools
+# ASan must load first, and must find the C++ library to follow PyTorch's exceptions.
+RUN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=512:malloc_context_size=0 \
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(RUN)
 GPU_TESTS = $(if $(FAMILY),tests/cuda/test_table.py --all --family $(FAMILY),tests/cuda)
 GPU_WORKERS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 
-.PHONY: demo test test-all test-gpu lint bench compare stubs build dev clean
+.PHONY: demo test test-all test-gpu sanitize fuzz lint bench compare stubs build dev clean
 .NOTPARALLEL:
 
 # Train a small GPT, on FILE=... if given.
@@ -38,6 +46,24 @@ test-gpu:
 	$(PYTHON) -m pytest --quiet --gpu $(GPU_WORKERS) $(GPU_TESTS) $(ARGS) || status=1; \
 	$(if $(FAMILY),,$(PYTHON) asv_bench/on_gpu.py || status=1;) \
 	exit $$status
+
+# The kernel tests and the quick fuzzing on each SIMD build, under ASan and UBSan. It needs GCC.
+# A copy of the sources is built, so that the ordinary build stays as it is.
+sanitize: $(SANITIZED)
+	@set -e; for build in $$($(RUN_SANITIZED) -c '$(EVERY_SIMD)'); do \
+		echo "TINYTENSOR_SIMD=$$build"; \
+		(export TINYTENSOR_SIMD=$$build; $(RUN_SANITIZED) -m pytest --quiet --capture=sys \
+			--ignore tests/cuda -m kernel $(ARGS)); done
+
+# Long fuzzing under the same checks. ARGS=--help lists the options.
+fuzz: $(SANITIZED)
+	$(RUN_SANITIZED) -m tests.fuzz $(ARGS)
+
+.PHONY: $(SANITIZED)
+$(SANITIZED): $(VENV)/installed-dev
+	mkdir -p $@ && cd $@ && rm -rf $(SOURCES)
+	tar -cf - --exclude '*.so' --exclude __pycache__ $(SOURCES) | tar -xf - -C $@
+	cd $@ && TINYTENSOR_SANITIZE=1 $(RUN) setup.py --quiet build_ext --inplace
 
 define pytest_on_each_build
 $(PYTEST) $(1)

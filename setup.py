@@ -5,6 +5,7 @@ Every `.pyx` file, and every `.pyx.tp` Tempita template, becomes one extension m
 
     TINYTENSOR_OPENMP=0   build without OpenMP
     TINYTENSOR_DEBUG=1    keep debug symbols and turn Cython's run-time checks back on
+    TINYTENSOR_SANITIZE=1 the same, with ASan and UBSan and without the cache of freed memory
 """
 
 import os
@@ -19,7 +20,8 @@ from setuptools.errors import CompileError, LinkError
 SOURCES = Path("tinytensor/_cext")
 SIMD = SOURCES / "simd"
 GENERATED = Path("build/generated")
-DEBUG = os.environ.get("TINYTENSOR_DEBUG") == "1"
+SANITIZE = os.environ.get("TINYTENSOR_SANITIZE") == "1"
+DEBUG = SANITIZE or os.environ.get("TINYTENSOR_DEBUG") == "1"
 
 INSTRUCTION_SETS = {"baseline": []}
 if platform.machine().lower() in ("x86_64", "amd64"):
@@ -32,6 +34,10 @@ FLAGS = ["-g" if DEBUG else "-g0", "-fwrapv", "-fno-strict-aliasing"]
 FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
 # A register tile stays in registers only if the function that holds it is inlined.
 SIMD_FLAGS = ["-O3", "-ffp-contract=fast", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+SANITIZERS = ["-fsanitize=address,undefined"]
+# Line numbers are all that a report needs, and checks by call compile much faster than inline ones.
+SANITIZE_FLAGS = [*SANITIZERS, "-O1", "-g1", "--param=asan-instrumentation-with-call-threshold=0"]
+SANITIZE_FLAGS += ["-DEXACT_BLOCKS=1", "-DCYTHON_USE_FREELISTS=0"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": DEBUG,
@@ -106,6 +112,9 @@ class BuildKernels(build_ext):
             stub = write_if_changed(GENERATED / f"{extension.name}.c", f'#include "{c_file}"\n')
             extension.sources, extension.depends = [stub], [c_file, *extension.depends]
             extension.include_dirs.append(".")
+            if SANITIZE:
+                extension.extra_compile_args += SANITIZE_FLAGS
+                extension.extra_link_args += SANITIZERS
         super().run()
 
     def build_extensions(self) -> None:

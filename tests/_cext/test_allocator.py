@@ -8,7 +8,10 @@ import sys
 
 import pytest
 
+from tests.harness.limits import SANITIZED
 from tinytensor._cext.storage import allocate_host
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="that build has no cache")
 
 MEGABYTE = 1 << 20
 SIZES = [0, 1, *(2**power + step for power in range(3, 22) for step in (-1, 0, 1))]

@@ -17,7 +17,11 @@ cdef extern from *:
     #else
     #define ask_for_huge_pages(block, nbytes)
     #endif
+    #ifndef EXACT_BLOCKS
+    #define EXACT_BLOCKS 0
+    #endif
     """
+    const bint EXACT_BLOCKS  # no cache and no rounding up, so that ASan sees every stray access
     void ask_for_huge_pages(void* block, size_t nbytes)
     int leading_zeros "__builtin_clzll" (unsigned long long) nogil
 
@@ -61,11 +65,11 @@ cdef void trim(size_t limit) noexcept:
 
 
 cdef char* acquire(size_t nbytes) except NULL:
-    cdef int index = size_class(nbytes)
+    cdef int index = size_class(min(nbytes, <size_t>1 << 63))  # a larger class would wrap to 0
     cdef void* block = NULL
     if stacks[index] != NULL:
         return pop(index)
-    cdef size_t length = class_bytes(index)
+    cdef size_t length = nbytes if EXACT_BLOCKS else class_bytes(index)
     cdef size_t alignment = HUGE_PAGE if length >= HUGE_PAGE else ALIGNMENT
     if posix_memalign(&block, alignment, length) != 0:
         trim(0)
@@ -78,6 +82,9 @@ cdef char* acquire(size_t nbytes) except NULL:
 
 cdef void release(char* block, size_t nbytes) noexcept:
     global cached_bytes
+    if EXACT_BLOCKS:
+        free(block)
+        return
     cdef int index = size_class(nbytes)
     (<char**>block)[0] = stacks[index]
     stacks[index] = block

@@ -1,0 +1,1 @@
+"""Calls every operator with spoiled arguments. `python -m tests.fuzz --help` runs it at length."""
