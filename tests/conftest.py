@@ -10,6 +10,9 @@ def pytest_addoption(parser):
         help="run composites too on every back end and dtype, and not only primitives and kernels",
     )
     parser.addoption(
+        "--large", action="store_true", help="also run the tests that fill 4.5 GB of memory"
+    )
+    parser.addoption(
         "--gpu", action="store_true", help="run tests/cuda on a real GPU, and not on the emulator"
     )
     parser.addoption(

@@ -165,11 +165,19 @@ cdef class Operator:
         if found & OVERRIDDEN and state.overrides_enabled:
             return run_overrides(self, args, kwargs or {})
         cdef bint recording = found & NEEDS_GRAD and is_recording(state)
-        if kwargs and "out" in kwargs:
-            out = kwargs.pop("out")
-            if out is not None:
-                return self.call_with_out(args, kwargs, out, recording)
-        return self.run(self.signature.bind(args, kwargs), recording)
+        cdef bint outermost = state.operands is None
+        try:
+            if kwargs and "out" in kwargs:
+                out = kwargs.pop("out")
+                if out is not None:
+                    return self.call_with_out(state, args, kwargs, out, recording)
+            args = self.signature.bind(args, kwargs)
+            if outermost:
+                state.operands = args
+            return self.run(args, recording)
+        finally:
+            if outermost:
+                state.operands = state.kept = None
 
     cdef object intercept(self, ThreadState state, tuple args, dict kwargs):
         cdef tuple stack = state.handlers
@@ -179,7 +187,9 @@ cdef class Operator:
         finally:
             state.handlers = stack
 
-    cdef object call_with_out(self, tuple args, dict kwargs, object out, bint recording):
+    cdef object call_with_out(
+        self, ThreadState state, tuple args, dict kwargs, object out, bint recording
+    ):
         cdef tuple outs = out_tensors(self.name, out)
         cdef TensorBase target
         for target in outs:
@@ -192,7 +202,10 @@ cdef class Operator:
             if outs and self.signature.is_left_out(option, args, kwargs):
                 kwargs[option] = getattr(outs[0], option)
         destination = outs[0] if len(outs) == 1 else None
-        result = self.compute(self.signature.bind(args, kwargs), destination)
+        args = self.signature.bind(args, kwargs)
+        if state.operands is None:
+            state.operands = (args, outs)
+        result = self.compute(args, destination)
         store_outs(self.name, outs, result, self.casts_out)
         if isinstance(result, tuple):
             return tuple.__new__(type(result), outs)

@@ -162,6 +162,8 @@ def run(
     cdef Job job
     if input.count == 0 or (indices if values is None else values).count == 0:
         return
+    if length >= <int64_t>1 << 56:  # as after `expand`; the sums of bytes below would overflow
+        raise RuntimeError(f"out of memory: cannot allocate a line of {length} elements")
     for other in range(input.rank):
         sizes[other] = 1 if other == dim else input.sizes[other]
     start_plan(&job.plan, input.rank, sizes)

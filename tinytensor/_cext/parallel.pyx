@@ -117,6 +117,8 @@ cdef int run_shares(Task task, void* job, int64_t items, int shares, size_t scra
     cdef double start = now() if shares > 1 else 0, began, busy = 0, stop
     if items == 0:
         return 0
+    if <double>scratch * shares >= 2.0 ** 62:
+        raise RuntimeError(f"out of memory: cannot allocate {scratch} bytes for each thread")
     scratch = round_up(scratch, 64)
     cdef size_t nbytes = shares * (scratch + sizeof(Queue))
     cdef char* memory = acquire(nbytes)

@@ -11,6 +11,7 @@ cdef class Saved:
     cdef str label
     cdef object unpacker  # if a hook has packed the value: a function that brings it back
     cdef Counter counter
+    cdef tuple form  # and what it must bring back: (geometry, back end, whether it is dense)
 
 
 cdef class Read:

@@ -20,8 +20,10 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from tinytensor._cext.dtypes cimport FLOATING
 from tinytensor._cext.layout cimport is_dense
 from tinytensor._cext.state cimport thread_state
-from tinytensor._cext.tensor cimport alias, edge_of, needs_grad, new_edge, set_history, tape
-from tinytensor._cext.transfer cimport duplicate
+from tinytensor._cext.tensor cimport (
+    MAX_RANK, alias, edge_of, needs_grad, new_edge, new_tensor, read_ints, set_history, tape
+)
+from tinytensor._cext.transfer cimport copy_into, duplicate
 
 
 cdef extern from "Python.h":
@@ -74,6 +76,7 @@ cdef inline Saved fill(Saved saved, TensorBase value, shown, str label, Edge edg
         saved.unpacker = packer(shown)
         if saved.unpacker is not None:
             saved.value, saved.counter = None, value.counter
+            saved.form = (value._geometry, value._backend, is_dense(value))
     return saved
 
 
@@ -93,11 +96,29 @@ cdef object save_argument(object value, str label):
     return tuple(value) if type(value) is list else value
 
 
+cdef TensorBase as_it_was(Saved saved, TensorBase value, object node):
+    """What a hook has unpacked, in the form that was packed. Backward kernels rely on that."""
+    cdef int64_t strides[MAX_RANK]
+    (shape, old_strides, _, dtype), backend, was_dense = saved.form
+    if value.shape != shape:
+        raise RuntimeError(
+            f"backward: {node.operator} saved its {saved.label} with shape {shape}, and a hook "
+            f"unpacked it with shape {tuple(value.shape)}"
+        )
+    if value.dtype is dtype and value._backend is backend:
+        if not was_dense or value.stride() == old_strides:
+            return value
+    read_ints(old_strides, strides)
+    copy = new_tensor(backend, dtype, value.rank, value.sizes, &strides[0] if was_dense else NULL)
+    copy_into(copy, value)
+    return copy
+
+
 cdef TensorBase restore(Saved saved, object node, bint with_history):
     cdef TensorBase value = saved.value
     cdef bint is_original = value is not None
     if not is_original:
-        value = alias(<TensorBase?>saved.unpacker())
+        value = as_it_was(saved, alias(<TensorBase?>saved.unpacker()), node)
         is_original = value.counter is saved.counter  # a copy is safe from later writes
     if is_original and value.counter.writes != saved.version:
         raise RuntimeError(

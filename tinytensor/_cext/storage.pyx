@@ -12,6 +12,7 @@ from posix.mman cimport MAP_FAILED, MAP_PRIVATE, MAP_SHARED, PROT_READ, PROT_WRI
 from posix.unistd cimport close
 
 from tinytensor._cext.allocator cimport acquire, release
+from tinytensor._cext.state cimport keep_for_other_threads
 
 import os
 
@@ -79,7 +80,13 @@ cdef class Storage:
 
     def _window(self):
         """The bytes as a memoryview for brief use, which leaves the storage free to grow later."""
-        cdef Storage twin = wrap_memory(self._backend, <size_t>self.address, self.length, self)
+        cdef Storage block
+        if self.cached:  # give the block an owner of its own, which outlasts a move
+            block = wrap_memory(self._backend, <size_t>self.address, self.length, self._owner)
+            block.cached, self.cached, self._owner = True, False, block
+        cdef Storage twin = wrap_memory(
+            self._backend, <size_t>self.address, self.length, self._owner
+        )
         twin._read_only = self._read_only
         return memoryview(twin)
 
@@ -108,6 +115,7 @@ cdef class Storage:
 
     cdef void adopt(self, Storage larger) noexcept:
         """Trade blocks with `larger`, which holds a copy of the bytes. Every view follows."""
+        keep_for_other_threads(larger)
         self.address, larger.address = larger.address, self.address
         self.length, larger.length = larger.length, self.length
         self.cached, larger.cached = larger.cached, self.cached

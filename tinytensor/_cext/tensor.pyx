@@ -9,9 +9,10 @@ from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_SET_ITEM
+from libc.string cimport memcmp
 
 from tinytensor._cext.dtypes cimport FLOATING
-from tinytensor._cext.state cimport thread_state
+from tinytensor._cext.state cimport is_used_elsewhere, keep_for_other_threads, thread_state
 from tinytensor._cext.storage cimport new_storage
 
 from tinytensor import _types
@@ -267,12 +268,20 @@ cdef class TensorBase:
 
     def _become(self, TensorBase other not None):
         """Take the storage, geometry, dtype and device of `other`, and stay the same object."""
-        if other is not self:
+        cdef Storage old = self.memory  # freeing it may run any code, so that comes last
+        if old is not None and other.memory is not old:
+            keep_for_other_threads(old)
+        if old is None or not same_form(self, other):
+            if old is not None and is_used_elsewhere(self):
+                raise RuntimeError(
+                    f"{describe(self)} cannot change its shape, strides, dtype or device while an "
+                    "operator in another thread is using it"
+                )
             self.set_geometry(other.rank, other.sizes, other.strides)
-        if other.memory is not self.memory:
-            self._base = None
         self.memory, self.offset = other.memory, other.offset
         self.dtype, self._backend = other.dtype, other._backend
+        if other.memory is not old:
+            self._base = None
         if self.edge is not None and not self.has_history:
             self.edge = new_edge(self.edge.node, 0, self)
 
@@ -297,6 +306,16 @@ cdef class TensorBase:
 def describe(TensorBase tensor not None):
     """A tensor's form, for error messages."""
     return f"a {tensor.dtype._name} tensor of shape {tuple(tensor.shape)} on {tensor.device}"
+
+
+cdef bint same_form(TensorBase first, TensorBase second) noexcept:
+    """Whether a kernel that was planned for one tensor suits the other."""
+    return (
+        first.dtype is second.dtype
+        and first._backend is second._backend
+        and same_shape(first, second.rank, second.sizes)
+        and memcmp(first.strides, second.strides, first.rank * sizeof(int64_t)) == 0
+    )
 
 
 cdef inline TensorBase blank(type cls):

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tinytensor._cext.tensor import describe
+from tinytensor._cext.tensor import Edge, describe
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 
@@ -54,6 +54,17 @@ class RemovableHandle:
         self.remove()
 
 
+def _call(hook: Hook, argument: Any) -> Any:
+    """Run a hook on one gradient or several. Backward kernels rely on their keeping their form."""
+    grads = [g for g in (argument if type(argument) is tuple else [argument]) if g is not None]
+    before = [Edge(None, 0, grad) for grad in grads]
+    result = hook(argument)
+    for form, grad in zip(before, grads, strict=True):
+        if not form.fits(grad):
+            raise RuntimeError(f"hook: changed a gradient in place into {describe(grad)}")
+    return result
+
+
 def _replacement(old: Tensor | None, new: object) -> Any:
     """What a hook returned in place of a gradient, which must have the same form."""
     if new is not None and not isinstance(new, Tensor):
@@ -84,7 +95,7 @@ class Hooks:
 
     def run_on_tensors(self, grads: list[Any]) -> None:
         for index, hook in list(self.on_tensors.values()):
-            if grads[index] is not None and (new := hook(grads[index])) is not None:
+            if grads[index] is not None and (new := _call(hook, grads[index])) is not None:
                 grads[index] = _replacement(grads[index], new)
         for index, reference in list(self.retained.items()):
             tensor, grad = reference(), grads[index]
@@ -97,7 +108,7 @@ class Hooks:
 
     def run_before(self, grads: list[Any]) -> list[Any]:
         for hook in list(self.before.values()):
-            grads = _replacements(grads, hook(tuple(grads)))
+            grads = _replacements(grads, _call(hook, tuple(grads)))
         return grads
 
     def run_accumulated(self, leaf: Tensor) -> None:

@@ -154,6 +154,8 @@ class FunctionNode(Node):
                 form.model.new_zeros(form.shape) if grad is None and form is not None else grad
                 for grad, form in zip(grads, self.forms, strict=True)
             ]
+        # Other nodes may be waiting with the same tensors, and must not see `squeeze_` or the like.
+        grads = [g if g is None else g.clone() if g.requires_grad else alias(g) for g in grads]
         self.ctx._reaches_every_leaf = needed is None
         returned = self.function.backward(self.ctx, *grads)
         results = returned if isinstance(returned, tuple) else (returned,)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,13 @@ from tinytensor._tensor import Tensor
 
 
 def host_array(tensor: Tensor) -> np.ndarray[Any, Any]:
-    """The elements in place, bfloat16 as its bits. By address, which leaves the storage free."""
+    """The elements in place, bfloat16 as its bits. The storage stays free to grow."""
     storage, size = tensor.untyped_storage(), tensor.dtype.itemsize
     name = "uint16" if tensor.dtype is bfloat16 else tensor.dtype._name
     if tensor.numel() == 0:
         return np.empty(tensor.shape, name)
-    buffer: Any = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
-    strides = [stride * size for stride in tensor.stride()]
-    return np.ndarray(tensor.shape, name, buffer, tensor.storage_offset() * size, strides)
+    # A dimension of size 1 may have any stride, even one that overflows in bytes.
+    strides = [stride * size % 2**63 for stride in tensor.stride()]
+    offset = tensor.storage_offset() * size
+    memory = np.frombuffer(storage._window(), np.uint8)  # which keeps the window open
+    return np.ndarray(tensor.shape, name, memory, offset, strides)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tinytensor._cext.dtypes import int64
+from tinytensor._cext.indexing import check_indices
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.simd import bags as loops
 from tinytensor._tensor import Tensor
@@ -26,6 +27,7 @@ def bag_spread(
 ) -> Tensor:
     if not all_float32(sums, scales):
         return NotImplemented
+    check_indices(bounds, 0, len(ids) + 1)  # a hook on saved tensors may have changed them
     table, left_out = new_like(sums, (rows, sums.size(1))), _or_no_id(skipped)
     loops.add_up(dense(sums), table, dense(ids), dense(bounds), dense(scales), left_out, True)
     return table

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinytensor._cext.indexing import check_indices
 from tinytensor._cext.simd import ctc as loops
 from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
@@ -32,6 +33,10 @@ def ctc_backward(
 ) -> Tensor:
     if history is None:
         return NotImplemented
+    # These were checked going forward, but a hook on saved tensors may have changed them since.
+    check_indices(states, 0, log_probs.size(2))
+    check_indices(input_lengths, 0, len(log_probs) + 1)
+    check_indices(target_lengths, 0, (states.size(1) + 1) // 2)
     result = new_like(log_probs)
     loops.run(
         dense(log_probs),

@@ -14,7 +14,7 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import channels_last
 from tinytensor.devices.cpu.halves import widening
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
-from tinytensor.devices.windows import Window, across_and_deep, remembered
+from tinytensor.devices.windows import Window, across_and_deep, padding_after, remembered
 
 
 @remembered
@@ -25,6 +25,7 @@ def fits_stage(window: Window) -> bool:
         and window.stride[-1] <= 8
         and 4 * math.prod(window.input_size) < 2**31
         and all(pad <= size for pad, size in zip(window.padding, window.input_size, strict=True))
+        and max(padding_after(window)) <= max(window.input_size) + 8
     )
 
 
