@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tinytensor._cext.tensor import Edge, describe
+from tinytensor._cext.tensor import describe
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 
@@ -57,10 +57,10 @@ class RemovableHandle:
 def _call(hook: Hook, argument: Any) -> Any:
     """Run a hook on one gradient or several. Backward kernels rely on their keeping their form."""
     grads = [g for g in (argument if type(argument) is tuple else [argument]) if g is not None]
-    before = [Edge(None, 0, grad) for grad in grads]
+    before = [describe(grad) for grad in grads]
     result = hook(argument)
     for form, grad in zip(before, grads, strict=True):
-        if not form.fits(grad):
+        if describe(grad) != form:
             raise RuntimeError(f"hook: changed a gradient in place into {describe(grad)}")
     return result
 
