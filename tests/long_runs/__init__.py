@@ -1,0 +1,1 @@
+"""Training for a long time, in threads, through Ctrl-C, and from a checkpoint."""
