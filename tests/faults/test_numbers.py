@@ -42,6 +42,7 @@ TOTALS = {
     "index_put": lambda x: x.new_zeros(1).index_put_((first_place(x),), x, accumulate=True),
     "segment_reduce": lambda x: tt.segment_reduce(x, "sum", lengths=tt.tensor([len(x)])),
     "bincount": lambda x: tt.bincount(first_place(x), x),
+    "bag": lambda x: functional.embedding_bag(first_place(x)[None], x[:1, None], mode="sum"),
     "avg_pool": lambda x: functional.avg_pool2d(x.view(1, 512, -1), 512, divisor_override=1),
     "l1_loss": lambda x: functional.l1_loss(x, tt.zeros_like(x), reduction="sum"),
     "broadcast": lambda x: gradient_of_one(lambda one: one.expand(len(x)), x),

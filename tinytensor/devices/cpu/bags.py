@@ -7,6 +7,7 @@ from tinytensor._cext.indexing import check_indices
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.simd import bags as loops
 from tinytensor._tensor import Tensor
+from tinytensor.devices.cpu.indexing import LONG_SUM
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel, new_like
 
 
@@ -15,6 +16,8 @@ def bag_sums(
     table: Tensor, ids: Tensor, bounds: Tensor, scales: Tensor | None, skipped: int | None
 ) -> Tensor:
     if not (all_float32(table, scales) and table.is_contiguous()):  # a copy may cost more
+        return NotImplemented
+    if len(ids) >= LONG_SUM * len(bounds):
         return NotImplemented
     sums, left_out = new_like(table, (len(bounds) - 1, table.size(1))), _or_no_id(skipped)
     loops.add_up(sums, table, dense(ids), dense(bounds), dense(scales), left_out, False)
