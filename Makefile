@@ -20,7 +20,7 @@ RUN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
 GPU_TESTS = $(if $(FAMILY),tests/cuda/test_table.py --all --family $(FAMILY),tests/cuda)
 GPU_WORKERS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 
-.PHONY: demo test test-all test-gpu sanitize fuzz lint bench compare stubs build dev clean
+.PHONY: demo test test-all test-long test-gpu sanitize fuzz lint bench compare stubs api build dev clean
 .NOTPARALLEL:
 
 # Train a small GPT, on FILE=... if given.
@@ -34,6 +34,10 @@ test: lint
 # Everything on everything.
 test-all: lint
 	$(call pytest_on_each_build,--all,--all)
+
+# Memory, threads, Ctrl-C and resuming, at full length.
+test-long: dev
+	$(PYTEST) tests/long_runs --long
 
 # The CUDA tests and timings on a real GPU, with what PYTHON has installed and with no network.
 # FAMILY=name runs one file of tests/table instead, on every dtype. ARGS go to pytest.
@@ -77,6 +81,7 @@ lint: dev
 	@echo cython-lint; PATH="$(BIN):$$PATH" cython-lint $(CYTHON_FILES)
 	$(RUN) tools/generate_index.py --check
 	$(RUN) tools/generate_stubs.py --check
+	$(RUN) tools/released_api.py
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
@@ -95,6 +100,10 @@ compare: dev
 stubs: dev
 	$(RUN) tools/generate_index.py
 	$(RUN) tools/generate_stubs.py
+
+# Add new public names and parameters to the list that `make lint` holds the library to.
+api: dev
+	$(RUN) tools/released_api.py --record
 
 build: $(VENV)/installed
 	$(RUN) setup.py --quiet build_ext --inplace
