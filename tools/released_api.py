@@ -77,14 +77,19 @@ def signature_of(value: Any) -> str:
     only_raises = str(getattr(value, "__doc__", "")).startswith("Raises, because")
     if only_raises or isinstance(value, enum.EnumMeta):
         return ""
+    is_class = isinstance(value, type)
+    if is_class:  # each Python has its own idea of a class's signature
+        maker = next(
+            vars(kind)[name] for kind in value.__mro__ for name in _MAKERS if name in vars(kind)
+        )
+        value = getattr(maker, "__func__", maker)
+    if inspect.isfunction(getattr(value, "__func__", value)):
+        if _home(value).partition(".")[0] in sys.stdlib_module_names:
+            return ""  # Python's to change
+    elif is_class:
+        return ""
     try:
-        if isinstance(value, type):  # each Python has its own idea of a class's signature
-            makers = [vars(kind).get(name) for kind in value.__mro__ for name in _MAKERS]
-            maker = next(filter(None, makers))
-            maker = getattr(maker, "__func__", maker)
-            parameters = list(inspect.signature(maker).parameters.values())[1:]
-            return _text(parameters) if inspect.isfunction(maker) else ""
-        return _text(list(inspect.signature(value).parameters.values()))
+        return _text(list(inspect.signature(value).parameters.values())[is_class:])
     except (TypeError, ValueError):
         return ""
 
