@@ -6,6 +6,7 @@ from tinytensor._cext.dtypes import bool_
 from tinytensor._cext.layout import allocate
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number
+from tinytensor.operators._precision import HALVES
 from tinytensor.operators._shapes import common_shape
 from tinytensor.operators.declare import (
     FUNCTION,
@@ -198,6 +199,8 @@ def addbmm(
 
 @fused()
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if bias is not None and input.dtype in HALVES:  # rounded once, after the bias
+        return _linear(input.float(), weight.float(), bias.float()).to(input.dtype)
     product = matmul(input, weight.t())
     return product if bias is None else product.add_(bias)
 

@@ -12,7 +12,7 @@ from typing import Any
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import enable_grad, grad
-from tinytensor.operators._precision import check_floating
+from tinytensor.operators._precision import HALVES, check_floating
 from tinytensor.operators.declare import FUNCTION, FUNCTIONS, NN_FUNCTIONS, composite, fused
 from tinytensor.operators.products import linear
 
@@ -139,9 +139,12 @@ def _check_layer(
 
 
 def _from_inputs(kind: str, input: Tensor, weights: Sequence[Any]) -> tuple[Tensor, Tensor | None]:
-    """The inputs' share of the gates, and the bias left for the steps: only a GRU has one."""
+    """The inputs' share of the gates, and the bias left for the steps.
+
+    The two biases become one, except in a GRU, and in half types, whose sum would lose digits.
+    """
     input_weight, _, input_bias, bias, _ = weights
-    if bias is not None and kind != "gru":
+    if bias is not None and kind != "gru" and bias.dtype not in HALVES:
         input_bias, bias = input_bias + bias, None
     return linear(input, input_weight, input_bias), bias
 
