@@ -1,6 +1,10 @@
+import signal
+
 import torch
 
 torch.set_num_threads(1)  # the oracle's spinning threads would only slow ours
+# A shell ignores Ctrl-C in a background job, and the programs that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

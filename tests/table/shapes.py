@@ -6,6 +6,8 @@ from tests.harness import Index, Row, T, Values, call
 
 COUNTS = Values([2, 0, 3], dtype=torch.int64)
 
+NOT_EXPANDED = {"layouts": "we refuse to write to an expanded tensor; the samples have strides"}
+
 ROWS = [
     Row(
         "cat",
@@ -95,6 +97,14 @@ ROWS = [
     ),
     Row("tril", call(T(3, 4)), call(T(2, 4, 3), -1), bad=[call(T(3))]),
     Row("triu", call(T(3, 4)), call(T(2, 4, 3), 1), call(T(2, 2), -(2**62))),
+    Row(
+        "Tensor.tril_",
+        call(T(3, 4)),
+        call(T(2, 4, 3, layout="permuted"), -1),
+        bad=[call(T(3))],
+        skip=NOT_EXPANDED,
+    ),
+    Row("Tensor.triu_", call(T(3, 4)), call(T(2, 4, 3, layout="sliced"), 1), skip=NOT_EXPANDED),
     Row("diag", call(T(3), -1), call(T(3, 4), 1), bad=[call(T(2, 2, 2))]),
     Row("diag_embed", call(T(2, 3)), call(T(2, 3), 1, 2, 0), bad=[call(T(3), 0, 1, 1)]),
     Row("trace", call(T(3, 4)), bad=[call(T(3))], skip={"rejected_dtypes": "we sum bools too"}),
