@@ -38,6 +38,8 @@ OVERFLOWS = {
     "interpolate": lambda: F.interpolate(tt.ones(1, 1, 2, 2), size=2**62),
     "one_hot": lambda: F.one_hot(tt.tensor([0, 1, 2, 3]), 2**62),
     "bincount": lambda: tt.tensor([2**63 - 1]).bincount(),
+    "combinations": lambda: tt.combinations(tt.ones(80), 40),
+    "unbind": lambda: vast(2**61).unbind(),
     "resize_": lambda: tt.ones(1).resize_(2**62),
     "scratch of median": lambda: vast(2**62).median(0),
     "scratch of topk": lambda: vast(2**61, dtype=tt.float64).topk(1),
@@ -47,7 +49,7 @@ OVERFLOWS = {
 
 @pytest.mark.parametrize("name", OVERFLOWS)
 def test_a_size_that_overflows_is_refused(name):
-    with pytest.raises((RuntimeError, OverflowError, ValueError)):
+    with pytest.raises((RuntimeError, OverflowError, ValueError, MemoryError)):
         OVERFLOWS[name]()
 
 
@@ -57,8 +59,14 @@ def test_a_window_far_larger_than_its_input_is_not_staged():
         F.max_pool2d(image, (2, 1), (2**62, 1), dilation=(2**61, 1), ceil_mode=True)
 
 
-def test_no_matrix_of_an_empty_batch_is_visited():
+def test_nothing_walks_a_vast_shape_that_has_no_elements():
+    assert tt.empty(2**62, 0).tril().shape == (2**62, 0)
     assert tt.linalg.svdvals(tt.empty(2**40, 0, 5)).shape == (2**40, 0)
+
+
+def test_foreach_pow_leaves_no_vast_power_to_python():
+    with pytest.raises(TypeError):
+        tt._foreach_pow(3, [2**60])
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,8 @@ def clear_beyond(TensorBase matrices not None, int64_t diagonal, bint lower):
     cdef int64_t itemsize = matrices.dtype.itemsize
     cdef int64_t numbering[MAX_RANK]
     cdef Triangle job
+    if matrices.count == 0:  # there may be any number of rows without an element
+        return
     job.width, job.step = matrices.sizes[rank], matrices.strides[rank] * itemsize
     job.itemsize, job.diagonal, job.lower = itemsize, diagonal, lower
     for dim in range(rank):

@@ -164,7 +164,10 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     if input.ndim == 0:
         raise IndexError("unbind: a 0-d tensor has no dimension to remove")
     dim = wrap_dim(dim, input.ndim, "unbind")
-    return tuple([views.select(input, dim, index) for index in range(input.shape[dim])])
+    pieces = [input] * input.shape[dim]  # fails at once if no memory could hold so many
+    for index in range(len(pieces)):
+        pieces[index] = views.select(input, dim, index)
+    return tuple(pieces)
 
 
 @unbind.gradient

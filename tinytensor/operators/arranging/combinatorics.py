@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from tinytensor._cext.dtypes import int64
 from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import positions
 from tinytensor.operators._shapes import check_ranks
@@ -35,11 +36,13 @@ def combinations(input: Tensor, r: int = 2, with_replacement: StrictBool = False
     size = len(input) if with_replacement else len(input) - r + 1
     if r == 0 or size <= 0:
         return input[:0].unsqueeze(1).repeat(1, r) if r else input.new_empty(0)
+    # Allocated first, so that a result beyond all memory is refused before the work begins.
+    places = input.new_empty(math.comb(size + r - 1, r), r, dtype=int64)
     columns = [positions(input, size)]
     for length in range(2, r + 1):  # each row goes on with every place from its last one up
         counts, rows = size - columns[-1], math.comb(size + length - 1, length)
         parents = counts.repeat_interleave(output_size=rows)
         following = positions(input, rows, size) - counts.cumsum(0)[parents]
         columns = [*(column[parents] for column in columns), following]
-    places = stack(columns, 1)
+    stack(columns, 1, out=places)
     return input[places if with_replacement else places + positions(input, r)]

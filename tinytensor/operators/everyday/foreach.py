@@ -78,7 +78,7 @@ def _power(method: str) -> Callable[..., Tensors]:
     def function(self: Any, exponent: Any) -> Sequence[Tensor]:
         if isinstance(self, (list, tuple)) or method == "pow_":
             return _each(method, self, exponent)
-        return tuple(base**power for power, base in _rows(method, exponent, self))
+        return tuple(Tensor.pow(base, power) for power, base in _rows(method, exponent, self))
 
     return function
 
