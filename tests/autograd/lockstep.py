@@ -167,16 +167,14 @@ class Lockstep:
     def differentiate(self):
         a, b = self.some(is_tracked), self.some(is_tracked)
         options = self.pick(("", "retain_graph=True", "retain_graph=True", "create_graph=True"))
-        wanted = self.some(is_tracked)
-        if self.theirs[wanted]._base is not None and memory_of(self.theirs[wanted]) in self.untaped:
-            wanted = 0  # PyTorch gives such a view a new node, and so forgets its earlier uses
+        wanted = self.some_input(is_tracked)
         if self.pick((True, False)):
             is_view = self.theirs[wanted]._base is not None
             inputs = self.pick(("", "", "" if is_view else f"inputs=[t[{wanted}]], "))
             if self.run(f"backward(lib, [a, b], {inputs}{options})", a, b):
                 self.compare_grads()
         else:
-            inputs = f"[t[{wanted}], t[{self.some(is_tracked_leaf)}]]"
+            inputs = f"[t[{wanted}], t[{self.some_input(is_tracked_leaf)}]]"
             self.run(f"new = grad(lib, [a, b], {inputs}, {options})", a, b)
             self.note_saved(*range(len(self.theirs)))
 
@@ -196,6 +194,11 @@ class Lockstep:
         if suits and self.pick(range(12)) < 11:
             choices = [n for n in choices if suits(self.theirs[n])] or choices
         return self.pick([*choices[::-1], *choices[-3:]])
+
+    def some_input(self, suits):
+        """After an unrecorded write PyTorch gives a view a new node, and forgets its uses."""
+        tensor = self.theirs[n := self.some(suits)]
+        return 0 if tensor._base is not None and memory_of(tensor) in self.untaped else n
 
     def is_writable(self, tensor):
         base = tensor if tensor._base is None else tensor._base
