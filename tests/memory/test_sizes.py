@@ -97,7 +97,7 @@ def test_no_view_reaches_outside_its_storage(shape, strides, offset):
 def test_an_empty_view_far_from_its_storage_cannot_gain_elements():
     empty = tt.ones(4).as_strided((0, 3), (1, 2**62), 2**62)
     for view in (empty, empty[:, 1], empty[:, 2]):
-        assert view.sum() == 0
+        assert view.sum() == 0 and 0 <= view.storage_offset() < 2**59
         with pytest.raises(RuntimeError):
             view.resize_(1)
         with pytest.raises(RuntimeError):
@@ -160,7 +160,7 @@ def test_reductions_count_past_31_bits(large):
         lambda x: x.flip(0),
         lambda x: x.roll(5),
         lambda x: tt.cat([x, x[:3]]),
-        lambda x: x.cumsum(0, dtype=tt.uint8),
+        lambda x: x[77:].view(-1, 32).cumsum(1, dtype=tt.uint8).flatten(),
         lambda x: x[77:].view(-1, 32).t().contiguous().flatten(),
         lambda x: x.masked_fill_(x == 0, 7),
     ],

@@ -34,6 +34,7 @@ cdef extern from *:
     bint multiply_overflows "__builtin_mul_overflow" (int64_t, int64_t, int64_t*)
 
 cdef object Size = _types.Size
+cdef int64_t FARTHEST = 2**56  # no storage bounds an empty view's offset; its address must not wrap
 
 
 @cython.binding(True)
@@ -364,6 +365,8 @@ cdef TensorBase new_alias(
     """Another geometry over the storage of `source`, with its version counter and no history."""
     cdef TensorBase tensor = blank(tensor_class)
     tensor.set_geometry(rank, sizes, strides)
+    if tensor.count == 0 and not 0 <= offset <= FARTHEST:
+        offset = FARTHEST
     tensor.memory, tensor.offset, tensor.counter = source.memory, offset, source.counter
     tensor.dtype, tensor._backend = source.dtype, source._backend
     return tensor
