@@ -44,5 +44,5 @@ def combinations(input: Tensor, r: int = 2, with_replacement: StrictBool = False
         parents = counts.repeat_interleave(output_size=rows)
         following = positions(input, rows, size) - counts.cumsum(0)[parents]
         columns = [*(column[parents] for column in columns), following]
-    stack(columns, 1, out=places)
+    places.copy_(stack(columns, 1))
     return input[places if with_replacement else places + positions(input, r)]
