@@ -64,7 +64,9 @@ cdef Sequence open_sequence(const Job* job, int64_t number, real* scratch, int w
 
 cdef inline vec add_logs(vec a, vec b, vec c) noexcept nogil:
     cdef vec top = vmax(vmax(a, b), vmax(c, splat(-3e38)))  # finite, or -inf - top would be NaN
-    return top + vlog(exp_nonpositive(a - top) + exp_nonpositive(b - top) + exp_nonpositive(c - top))
+    return top + vlog(
+        exp_nonpositive(a - top) + exp_nonpositive(b - top) + exp_nonpositive(c - top)
+    )
 
 
 cdef inline void advance(Sequence own, real* new, const real* old, int way) noexcept nogil:
@@ -119,7 +121,9 @@ cdef void step_gradient(
     for item from 0 <= item < own.states by LANES:
         left = own.states - item
         through = load_upto(earlier + item, left) + load_upto(later + item, left)
-        store_upto(shares + item, exp_nonpositive(through + splat(job.losses[number])) * scale, left)
+        store_upto(
+            shares + item, exp_nonpositive(through + splat(job.losses[number])) * scale, left
+        )
     for item in range(own.states):
         job.result[start + own.labels[item]] -= shares[item]
 

@@ -1,7 +1,7 @@
-"""Gaussian elimination on batches of small matrices, where a call to LAPACK costs more than the work.
+"""Gaussian elimination on batches of small matrices, where calling LAPACK costs more than the work.
 
-Each matrix is copied to scratch memory, whose rows are whole vectors filled up with zeros. So the one
-step that takes the time, subtracting a multiple of a row from another, needs no partial vectors.
+Each matrix is copied to scratch memory, whose rows are whole vectors filled up with zeros. So the
+one step that takes time, subtracting a multiple of a row from another, needs no partial vectors.
 """
 
 from libc.math cimport fabs, sqrt
@@ -66,7 +66,7 @@ cdef inline void deliver(
 cdef inline void subtract(
     real* row, real factor, const real* other, int64_t start, int64_t stop, vec kept
 ) noexcept nogil:
-    """`row -= factor * other` from column `start` on. Before it, in its vector, `kept` is stored."""
+    """`row -= factor * other` from column `start` on. Before it, in its vector, goes `kept`."""
     cdef int64_t first = start - start % LANES, j
     cdef vec changed = load(row + first) - splat(factor) * load(other + first)
     store(row + first, first_lanes(kept, start - first, changed))

@@ -1,3 +1,3 @@
-"""elimination.pyx once more. For a name that ends in `_double`, setup.py makes `real` mean double."""
+"""elimination.pyx again. For a name that ends in `_double`, setup.py makes `real` mean double."""
 
 include "elimination.pyx"

@@ -4,7 +4,7 @@ So the arithmetic is the textbook's, with vectors for numbers. A transform of `r
 is `radix` transforms of `part` points, and then a pass of butterflies that combines them in place.
 For that, points are loaded in digit-reversed order. The inverse conjugates on the way in and out.
 
-A real line of 2m samples is read as m complex points, and `untangle` turns their transform into its.
+A real line of 2m samples is read as m complex points, whose transform `untangle` makes into its.
 """
 
 from libc.stdint cimport int64_t
@@ -78,7 +78,7 @@ cdef inline Point turn(Point a, const real* roots, int64_t k) noexcept nogil:
 cdef inline void butterfly(
     const real* roots, Point* x, int64_t part, int64_t angle, int64_t unit, int radix
 ) noexcept nogil:
-    """Turn point r by root `r * angle`, and transform the points. Root `unit` is 1 / radix turns."""
+    """Turn point r by root `r * angle`, and transform them. Root `unit` is 1 / radix turns."""
     cdef Point sums[MOST_PAIRS]
     cdef Point differences[MOST_PAIRS]
     cdef Point first = x[0], a, b, even, odd

@@ -2,7 +2,7 @@
 # dot products, for which there is nothing to block. Part of gemm.pyx.
 
 cdef enum:
-    TINY_STEPS = 96  # of the innermost loop; the blocked product's overhead is worth about this many
+    TINY_STEPS = 96  # of the innermost loop; the blocked product's overhead is about this many
 
 
 cdef inline bint fills_lanes(const Gemm* gemm) noexcept nogil:
