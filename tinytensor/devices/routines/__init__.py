@@ -31,7 +31,7 @@ class LinAlgError(RuntimeError):
 
 def run(backend: Backend, name: str, outs: Sequence[Tensor], arguments: Sequence[Any]) -> None:
     """Fill `outs` with the results of the routine `name`."""
-    if not any(out.numel() for out in outs):  # NumPy would visit each of any number of empty items
+    if outs and not any(out.numel() for out in outs):  # NumPy would visit each empty item
         return
     family, _, function = name.partition(".")
     routine = getattr(importlib.import_module(f"{__name__}.{family}"), function)
