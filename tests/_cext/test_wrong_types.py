@@ -111,7 +111,7 @@ def main():
 
 def test_nonsense_arguments_never_crash():
     child = subprocess.run(
-        [sys.executable, __file__], capture_output=True, text=True, timeout=900, check=False
+        [sys.executable, __file__], capture_output=True, text=True, timeout=120, check=False
     )
     calls = child.stdout.splitlines()
     assert child.returncode == 0, f"{calls[-1:]} ended the process\n{child.stderr}"

@@ -23,6 +23,8 @@ def _random_columns(matrices: Tensor, count: int) -> Tensor:
 
 def _randomised_svd(A: Tensor, M: Tensor | None, count: int, rounds: int) -> tuple[Tensor, ...]:
     """Halko, Martinsson and Tropp's subspace iteration on A - M, which is never formed."""
+    if rounds >= 2**63:
+        raise OverflowError(f"svd_lowrank: 'niter' does not fit in 64 bits: {rounds}")
     if M is not None:
         M = M.expand(A.shape)
     if A.size(-2) < A.size(-1):

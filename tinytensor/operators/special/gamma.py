@@ -7,6 +7,7 @@ import math
 from tinytensor._cext.pointwise import kernel
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
+from tinytensor.operators._indices import positions
 from tinytensor.operators._operands import like
 from tinytensor.operators.declare import (
     FUNCTION,
@@ -63,9 +64,8 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
     if p < 1:
         raise RuntimeError(f"mvlgamma: 'p' must be at least 1, got {p}")
     input = floating("mvlgamma", input)
-    total = lgamma(input) + p * (p - 1) / 4 * math.log(math.pi)
-    for dimension in range(1, p):
-        total = total + lgamma(input - dimension / 2)
+    halves = positions(input, p).to(input.dtype) / 2
+    total = lgamma(input.unsqueeze(-1) - halves).sum(-1) + p * (p - 1) / 4 * math.log(math.pi)
     return total.contiguous()
 
 
