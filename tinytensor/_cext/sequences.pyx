@@ -20,6 +20,7 @@ cdef struct Job:
     Grid out
     Cast cast
     bint exact
+    bint direct  # a contiguous int64 result, the usual kind, needs no cast
     int64_t integers[2]  # start and step
     double reals[2]
 
@@ -39,7 +40,13 @@ cdef void count(Job* job, Share* share, wide start, wide step) noexcept nogil:
 
 cdef void count_share(void* context, Share* share) noexcept nogil:
     cdef Job* job = <Job*>context
-    if job.exact:
+    cdef int64_t* items = <int64_t*>job.out.data
+    cdef int64_t step = job.integers[1], value = job.integers[0] + share.start * step, place
+    if job.direct:
+        for place in range(share.start, share.stop):
+            items[place] = value
+            value += step
+    elif job.exact:
         count[int64_t](job, share, job.integers[0], job.integers[1])
     else:
         count[double](job, share, job.reals[0], job.reals[1])
@@ -48,9 +55,11 @@ cdef void count_share(void* context, Share* share) noexcept nogil:
 def arange(TensorBase out not None, start, step):
     cdef Job job
     job.exact = isinstance(start, int) and isinstance(step, int)
+    job.direct = job.exact and out.dtype.code == INT64 and out.strides[0] == 1
     if job.exact:
         job.integers = [start, step]
     else:
+        job.integers = [0, 0]
         job.reals = [start, step]
     job.out = Grid(address_of(out), out.strides[0] * out.dtype.itemsize, 0)
     job.cast = find_cast(out.dtype.code, INT64 if job.exact else FLOAT64)
