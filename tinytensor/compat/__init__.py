@@ -12,7 +12,6 @@ from tinytensor.compat import (  # noqa: F401 (importing them registers their na
     futures,
     hardware,
     internals,
-    pytree,
 )
 from tinytensor.compat.alias import as_torch
 from tinytensor.compat.registry import find_module, find_name

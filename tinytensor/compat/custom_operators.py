@@ -8,8 +8,8 @@ from typing import Any
 
 import tinytensor
 from tinytensor import Tensor
-from tinytensor.compat.pytree import tree_leaves
 from tinytensor.compat.registry import provide, provided, refuse
+from tinytensor.utils._pytree import tree_leaves
 
 _Function = Callable[..., Any]
 _ANY_DEVICE = ("", "default", "compositeexplicitautograd", "compositeimplicitautograd")

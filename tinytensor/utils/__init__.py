@@ -2,4 +2,7 @@
 
 from tinytensor._lazy import offer
 
-offer(globals(), modules=("checkpoint", "data", "dlpack", "flop_counter", "hooks", "tensorboard"))
+offer(
+    globals(),
+    modules=("_pytree", "checkpoint", "data", "dlpack", "flop_counter", "hooks", "tensorboard"),
+)

@@ -1,4 +1,4 @@
-"""`utils._pytree`: takes nested containers apart into their leaves, and puts them together."""
+"""Takes nested containers apart into their leaves, and puts them together."""
 
 from __future__ import annotations
 
@@ -8,14 +8,10 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from tinytensor.compat.registry import provide, provided
-
 _Function = Callable[..., Any]
 _IsLeaf = Callable[[Any], bool] | None
-_public = provided("utils._pytree")
 
 
-@_public
 class NodeDef(NamedTuple):
     """`flatten_fn(node)` gives (children, context), and `unflatten_fn` of those the node again."""
 
@@ -27,7 +23,6 @@ class NodeDef(NamedTuple):
 SUPPORTED_NODES: dict[Any, NodeDef] = {}
 
 
-@_public
 def register_pytree_node(
     cls: Any, flatten_fn: _Function, unflatten_fn: _Function, **for_export: Any
 ) -> None:
@@ -36,23 +31,20 @@ def register_pytree_node(
     SUPPORTED_NODES[cls] = NodeDef(cls, flatten_fn, unflatten_fn)
 
 
-@_public
 def _dict_flatten(mapping: Any) -> tuple[list[Any], list[Any]]:
     return list(mapping.values()), list(mapping)
 
 
 SequenceKey, MappingKey, GetAttrKey = (
-    _public(dataclasses.make_dataclass(name, [field], frozen=True))
+    dataclasses.make_dataclass(name, [field], frozen=True)
     for name, field in [("SequenceKey", "idx"), ("MappingKey", "key"), ("GetAttrKey", "name")]
 )
 
 
-@_public
 def _dict_flatten_with_keys(mapping: Any) -> tuple[list[Any], list[Any]]:
     return [(MappingKey(key), value) for key, value in mapping.items()], list(mapping)
 
 
-@_public
 def _dict_unflatten(values: Iterable[Any], keys: Iterable[Any]) -> dict[Any, Any]:
     return dict(zip(keys, values, strict=True))
 
@@ -74,13 +66,11 @@ register_pytree_node(
 )
 
 
-@_public
 def _get_node_type(tree: Any) -> Any:
     is_named_tuple = isinstance(tree, tuple) and hasattr(tree, "_fields")
     return NamedTuple if is_named_tuple and type(tree) not in SUPPORTED_NODES else type(tree)
 
 
-@_public
 @dataclasses.dataclass
 class TreeSpec:
     """The containers of a tree without its leaves. A leaf has the type None."""
@@ -138,34 +128,28 @@ def _take_apart(node: Any, is_leaf: _IsLeaf, leaves: list[Any]) -> TreeSpec:
     return TreeSpec(kind, context, [_take_apart(child, is_leaf, leaves) for child in children])
 
 
-@_public
 def tree_flatten(tree: Any, is_leaf: _IsLeaf = None) -> tuple[list[Any], TreeSpec]:
     leaves: list[Any] = []
     return leaves, _take_apart(tree, is_leaf, leaves)
 
 
-@_public
 def tree_unflatten(leaves: Iterable[Any], treespec: TreeSpec) -> Any:
     return treespec.unflatten(leaves)
 
 
-@_public
 def tree_leaves(tree: Any, is_leaf: _IsLeaf = None) -> list[Any]:
     return tree_flatten(tree, is_leaf)[0]
 
 
-@_public
 def tree_structure(tree: Any, is_leaf: _IsLeaf = None) -> TreeSpec:
     return tree_flatten(tree, is_leaf)[1]
 
 
-@_public
 def tree_map(func: _Function, tree: Any, *rests: Any, is_leaf: _IsLeaf = None) -> Any:
     leaves, spec = tree_flatten(tree, is_leaf)
     return spec.unflatten(map(func, leaves, *map(spec.flatten_up_to, rests)))
 
 
-@_public
 def tree_map_only(wanted: Any, /, func: _Function, tree: Any, is_leaf: _IsLeaf = None) -> Any:
     """`wanted` is a type, a tuple of types, or a test of a leaf."""
     is_test = callable(wanted) and not isinstance(wanted, type)
@@ -176,14 +160,19 @@ def tree_map_only(wanted: Any, /, func: _Function, tree: Any, is_leaf: _IsLeaf =
     return tree_map(apply, tree, is_leaf=is_leaf)
 
 
-provide(
-    "utils._pytree",
-    SUPPORTED_NODES=SUPPORTED_NODES,
-    LeafSpec=TreeSpec,
-    Context=Any,
-    PyTree=Any,
-    _register_pytree_node=register_pytree_node,
-    tree_iter=lambda tree, is_leaf=None: iter(tree_leaves(tree, is_leaf)),
-    tree_all=lambda pred, tree, is_leaf=None: all(map(pred, tree_leaves(tree, is_leaf))),
-    tree_any=lambda pred, tree, is_leaf=None: any(map(pred, tree_leaves(tree, is_leaf))),
-)
+def tree_iter(tree: Any, is_leaf: _IsLeaf = None) -> Iterator[Any]:
+    return iter(tree_leaves(tree, is_leaf))
+
+
+def tree_all(pred: _Function, tree: Any, is_leaf: _IsLeaf = None) -> bool:
+    return all(map(pred, tree_leaves(tree, is_leaf)))
+
+
+def tree_any(pred: _Function, tree: Any, is_leaf: _IsLeaf = None) -> bool:
+    return any(map(pred, tree_leaves(tree, is_leaf)))
+
+
+# Further names that libraries import.
+LeafSpec = TreeSpec
+Context = PyTree = Any
+_register_pytree_node = register_pytree_node
