@@ -5,7 +5,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from tinytensor import _legacy, _numpy, _overrides, _pickling, autograd, operators
+from tinytensor import _hollow, _legacy, _numpy, _overrides, _pickling, autograd, operators
 from tinytensor._cext import dtypes as _dtypes
 from tinytensor._cext.dtypes import DType as dtype
 from tinytensor._cext.dtypes import can_cast, get_default_dtype, promote_types, set_default_dtype

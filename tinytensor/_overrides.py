@@ -7,6 +7,7 @@ from typing import Any
 
 from tinytensor._cext.dispatch import Operator, install_overrides
 from tinytensor._cext.state import thread_state
+from tinytensor._hollow import Hollow
 from tinytensor._tensor import Tensor, attach
 from tinytensor.operators.declare import view
 
@@ -110,4 +111,5 @@ attach(
     _make_subclass=staticmethod(_make_subclass),
     __torch_function__=classmethod(_keep_class),
 )
+Hollow.__torch_function__ = disabled  # type: ignore[attr-defined]
 install_overrides(_run_overrides, disabled)

@@ -1,11 +1,12 @@
 """The call path. Every operator is an instance of a class here, and every call goes:
 
-    handlers -> `__torch_function__` -> bind the arguments -> `run` -> record on the tape
+    handlers -> `__torch_function__` -> a hollow tensor's handler
+             -> bind the arguments -> `run` -> record on the tape
 
 The classes differ in `run`. `operators/declare.py` has the decorators that make them.
 """
 
-from cpython.object cimport PyObject, PyTypeObject, Py_TYPE
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject, Py_TYPE
 
 from tinytensor._cext.dtypes cimport FLOATING
 from tinytensor._cext.layout cimport may_overlap
@@ -32,6 +33,7 @@ cdef extern from "Python.h":
 cdef enum:
     NEEDS_GRAD = 1
     OVERRIDDEN = 2
+    HOLLOW = 4
 
 # Why a view must not be written to while gradients are recorded.
 MADE_WITHOUT_GRAD = "was made under no_grad or inference_mode"
@@ -39,12 +41,20 @@ ONE_OF_SEVERAL = "is one of several views that one operator returned"
 
 cdef object run_overrides = None
 cdef object no_override = None
+cdef object run_hollow = None
+cdef type hollow_class = None
 
 
 def install_overrides(dispatcher, disabled):
     """`dispatcher` runs `__torch_function__`; a class opts out by setting that to `disabled`."""
     global run_overrides, no_override
     run_overrides, no_override = dispatcher, disabled
+
+
+def install_hollow_handler(type cls, dispatcher):
+    """`dispatcher` takes every call that has an instance of `cls` among its arguments."""
+    global hollow_class, run_hollow
+    hollow_class, run_hollow = cls, dispatcher
 
 
 cdef inline object call_body(object function, tuple args):
@@ -75,7 +85,19 @@ cdef int survey_other(object value) except -1:
     cdef PyObject* hook = find_in_class(Py_TYPE(value), "__torch_function__")
     if hook != NULL and type(value).__torch_function__ is not no_override:
         found = OVERRIDDEN
+    if PyObject_TypeCheck(value, <PyTypeObject*>hollow_class):
+        found |= HOLLOW
     return found | (isinstance(value, TensorBase) and needs_grad(<TensorBase>value))
+
+
+cdef inline int survey_call(tuple args, dict kwargs) except -1:
+    cdef int found = 0
+    for value in args:
+        found |= survey(value)
+    if kwargs:
+        for value in kwargs.values():
+            found |= survey(value)
+    return found
 
 
 cdef object backend_of(str operator, tuple args, object backend=None):
@@ -152,18 +174,22 @@ cdef class Operator:
         store_outs(self.name, out_tensors(self.name, out), result, self.casts_out)
         return out
 
+    def run_plainly(self, *args, **kwargs):
+        """Run and record the call here, although it has hollow arguments."""
+        return self.proceed(thread_state(), args, kwargs, survey_call(args, kwargs))
+
     cdef object call(self, tuple args, dict kwargs):
         cdef ThreadState state = thread_state()
-        cdef int found = 0
         if state.handlers is not None:  # the interception point
             return self.intercept(state, args, kwargs or {})
-        for value in args:
-            found |= survey(value)
-        if kwargs:
-            for value in kwargs.values():
-                found |= survey(value)
+        cdef int found = survey_call(args, kwargs)
         if found & OVERRIDDEN and state.overrides_enabled:
             return run_overrides(self, args, kwargs or {})
+        if found & HOLLOW:
+            return run_hollow(self, args, kwargs or {})
+        return self.proceed(state, args, kwargs, found)
+
+    cdef inline object proceed(self, ThreadState state, tuple args, dict kwargs, int found):
         cdef bint recording = found & NEEDS_GRAD and is_recording(state)
         cdef bint outermost = state.operands is None
         try:

@@ -6,7 +6,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.number cimport PyNumber_Index
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_SET_ITEM
 from libc.string cimport memcmp
@@ -34,6 +34,8 @@ cdef extern from *:
     bint multiply_overflows "__builtin_mul_overflow" (int64_t, int64_t, int64_t*)
 
 cdef object Size = _types.Size
+cdef type hollow_class = None
+cdef dict stand_ins = {}  # for each back end, the storage that its hollow tensors point to
 cdef int64_t FARTHEST = 2**56  # no storage bounds an empty view's offset; its address must not wrap
 
 
@@ -60,6 +62,11 @@ Size.__getitem__ = _size_item
 def install_tensor_class(type cls):
     global tensor_class
     tensor_class = cls
+
+
+def install_hollow_class(type cls):
+    global hollow_class
+    hollow_class = cls
 
 
 def install_tape(module):
@@ -270,6 +277,8 @@ cdef class TensorBase:
     def _become(self, TensorBase other not None):
         """Take the storage, geometry, dtype and device of `other`, and stay the same object."""
         cdef Storage old = self.memory  # freeing it may run any code, so that comes last
+        if is_hollow(other) and not is_hollow(self):
+            raise RuntimeError(f"a dense tensor cannot become a {other._kind} one in place")
         if old is not None and other.memory is not old:
             keep_for_other_threads(old)
         if old is None or not same_form(self, other):
@@ -323,6 +332,33 @@ cdef inline TensorBase blank(type cls):
     return <TensorBase>(<TypeSlots*>TensorBase).tp_new(<TypeSlots*>cls, (), NULL)
 
 
+cdef inline bint is_hollow(TensorBase tensor) noexcept:
+    if type(tensor) is tensor_class:
+        return False
+    return PyObject_TypeCheck(tensor, <PyTypeObject*>hollow_class)
+
+
+def new_hollow(cls, shape, DType dtype not None, backend):
+    """See `Hollow`. All its elements lie on one read-only spot, so no slip can reach memory."""
+    cdef int64_t sizes[MAX_RANK]
+    cdef int64_t strides[MAX_RANK]
+    cdef int dim, rank = read_ints(shape, sizes)
+    if not issubclass(cls, hollow_class):
+        raise TypeError(f"expected a subclass of Hollow, got {cls.__name__}")
+    for dim in range(rank):
+        strides[dim] = 0
+    cdef TensorBase tensor = blank(<type>cls)
+    tensor.set_geometry(rank, sizes, strides)
+    tensor.memory = stand_ins.get(backend)
+    if tensor.memory is None:
+        tensor.memory = stand_ins[backend] = new_storage(backend, 16)  # the widest element
+        tensor.memory.shared = tensor.memory._read_only = True
+    tensor.dtype, tensor._backend = dtype, backend
+    tensor.counter = Counter.__new__(Counter)
+    tensor.counter.inference = thread_state().inference
+    return tensor
+
+
 cdef int64_t element_count(int rank, const int64_t* sizes) except -1:
     cdef int64_t count = 1, span = 1
     cdef int dim
@@ -374,6 +410,8 @@ cdef TensorBase new_alias(
 
 cpdef TensorBase alias(TensorBase source):
     """The same elements and version counter, with no history."""
+    if is_hollow(source):
+        return source._alias_as(type(source))
     return new_alias(source, source.rank, source.sizes, source.strides, source.offset)
 
 

@@ -28,6 +28,7 @@ from tinytensor._cext.layout import is_dense
 from tinytensor._cext.recording import call_rule, is_unshared, release
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import Edge, current_edge, edge_of, install_tape, set_history
+from tinytensor._hollow import Hollow
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 from tinytensor.autograd._hooks import Hooks, RemovableHandle
@@ -181,10 +182,14 @@ class LeafNode(Node):
 def accumulate(leaf: Tensor, grads: Gradients) -> None:
     """Add `grads[0]` to `leaf.grad`, which has the strides of `leaf` and memory of its own."""
     if leaf.grad is not None:
-        if thread_state().grad_enabled:
+        if isinstance(leaf.grad, Hollow) and not isinstance(grads[0], Hollow):
+            leaf.grad = grads[0] + leaf.grad  # a sparse gradient becomes dense
+        elif thread_state().grad_enabled:
             leaf.grad = leaf.grad + grads[0]
         else:
             leaf.grad.add_(grads[0])
+    elif isinstance(grads[0], Hollow):
+        leaf.grad = grads[0].clone()
     elif not is_dense(leaf):
         leaf.grad = grads[0].clone(memory_format=contiguous_format)
     elif is_unshared(grads, 0) and not grads[0].requires_grad and same_order(grads[0], leaf):
@@ -296,6 +301,11 @@ def conform(grad: Tensor, edge: Edge) -> Tensor:
     return grad if edge.fits(grad) else grad.to(edge.backend.device, edge.dtype)
 
 
+def adds_in_place(grad: Tensor) -> bool:
+    """Whether `grad` may be added into a sum that nobody else sees. A batched one would not fit."""
+    return not thread_state().grad_enabled and not isinstance(grad, Hollow)
+
+
 class BackwardPass:
     """One walk from some roots back to the leaves, or only as far as some `targets`.
 
@@ -391,7 +401,7 @@ class BackwardPass:
                 grad = conform(grad, edge)
             if totals[index] is None:
                 totals[index] = grad
-            elif is_unshared(totals, index) and not thread_state().grad_enabled:
+            elif is_unshared(totals, index) and adds_in_place(grad):
                 totals[index].add_(grad)
             else:
                 totals[index] = totals[index] + grad
