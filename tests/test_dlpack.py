@@ -21,7 +21,7 @@ def test_a_round_trip_through_pytorch_shares_memory(name, legacy):
     ours = tinytensor.from_dlpack(torch.to_dlpack(view) if legacy else view)
     assert (ours.dtype, ours.shape, ours.stride()) == (BY_NAME[name], (3, 3), (2, 6))
     ours.fill_(1)
-    assert original.count_nonzero() == 9
+    assert (original.to(torch.complex64) == 1).sum() == 9
     back = torch.from_dlpack(tinytensor.to_dlpack(ours) if legacy else ours)
     assert (back.dtype, back.stride(), back.data_ptr()) == (view.dtype, (2, 6), view.data_ptr())
 
@@ -84,7 +84,7 @@ def test_copies_are_made_on_request():
         tinytensor.from_dlpack(array, device="reference", copy=False)
 
 
-@pytest.mark.parametrize("array", [np.arange(3.0)[::-1], np.ones(3, np.uint32)])
+@pytest.mark.parametrize("array", [np.arange(3.0)[::-1], np.ones((2, 3))[:, ::-2]])
 def test_what_no_tensor_can_view_is_refused(array):
     with pytest.raises(BufferError, match="from_dlpack"):
         tinytensor.from_dlpack(array)

@@ -7,7 +7,7 @@ import pytest
 import tinytensor
 from tinytensor._cext.dtypes import BY_NAME
 
-DTYPES = [name for name in BY_NAME if name != "bfloat16"]
+DTYPES = [name for name in BY_NAME if not name.startswith(("bfloat16", "float8"))]
 GRID = np.arange(24.0).reshape(4, 6)
 
 
@@ -73,7 +73,7 @@ def test_a_reversed_dimension_of_one_is_no_obstacle():
     assert tinytensor.from_numpy(GRID[:1][::-1]).tolist() == GRID[:1].tolist()
 
 
-@pytest.mark.parametrize("array", [np.array(["a"]), np.array([None]), np.ones(1, np.uint32)])
+@pytest.mark.parametrize("array", [np.array(["a"]), np.array([None]), np.ones(1, "datetime64[s]")])
 def test_foreign_dtypes_are_refused(array):
     for convert in (tinytensor.from_numpy, tinytensor.tensor):
         with pytest.raises(TypeError, match="cannot hold"):

@@ -8,11 +8,12 @@ import pytest
 import torch
 
 import tinytensor
-from tinytensor._cext.dtypes import BY_NAME
+from tinytensor._cext.dtypes import BY_NAME, STORAGE_ONLY
 
 LIBRARIES = (tinytensor, torch)
 SHAPES = [(), (1,), (7,), (45,), (1200,), (3, 4), (2, 30), (40, 40), (2, 2, 3), (7, 2, 9, 8), (0,)]
-DTYPES = [name for name in BY_NAME if name not in ("int8", "int16")]
+SKIPPED = (tinytensor.int8, tinytensor.int16, *STORAGE_ONLY)
+DTYPES = [name for name, dtype in BY_NAME.items() if dtype not in SKIPPED]
 
 
 @pytest.fixture(autouse=True)

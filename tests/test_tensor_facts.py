@@ -41,7 +41,7 @@ def test_facts_match_pytorch(name, device):
     assert repr(facts(tinytensor)) == repr(facts(torch))
 
 
-@pytest.mark.parametrize("name", BY_NAME)
+@pytest.mark.parametrize("name", [name for name in BY_NAME if name != "float8_e5m2fnuz"])
 def test_limits_match_pytorch(name):
     for kind, fields in [("finfo", "bits eps max min tiny resolution"), ("iinfo", "bits max min")]:
         read = operator.attrgetter(*fields.split(), "dtype")

@@ -95,7 +95,8 @@ def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     """The tensor converted to `dtype`; with none, the name of its type: "torch.FloatTensor"."""
     if dtype is None:
         place = "" if self.is_cpu else f"{self.device.type}."
-        return f"torch.{place}{_WORDS[self.dtype]}Tensor"
+        word = _WORDS.get(self.dtype) or self.dtype._name.capitalize().replace("Uint", "UInt")
+        return f"torch.{place}{word}Tensor"
     if dtype is Tensor:
         return self.to("cpu", dtypes.get_default_dtype(), non_blocking)
     if isinstance(dtype, _TensorType):

@@ -8,13 +8,13 @@ from typing import Any
 from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
 
-# The bits in the fraction, the smallest normal number and the largest number. Libraries ask about
-# the dtypes in `compat` too, which no tensor can have.
+# The bits in the fraction, the smallest normal number and the largest number.
 _FLOAT_FORMATS = {
     "float8_e4m3fn": (3, 2.0**-6, 448.0),
     "float8_e4m3fnuz": (3, 2.0**-7, 240.0),
     "float8_e5m2": (2, 2.0**-14, 57344.0),
     "float8_e5m2fnuz": (2, 2.0**-15, 57344.0),
+    "float8_e8m0fnu": (0, 2.0**-127, 2.0**127),
     "float16": (10, 2.0**-14, 65504.0),
     "bfloat16": (7, 2.0**-126, (2 - 2.0**-7) * 2.0**127),
     "float32": (23, 2.0**-126, (2 - 2.0**-23) * 2.0**127),
@@ -53,6 +53,8 @@ class finfo(_Limits):
         fraction, self.tiny, self.max = _FLOAT_FORMATS[real._name]
         self.dtype, self.bits = real._name, 8 * real.itemsize
         self.eps, self.min, self.smallest_normal = 2.0**-fraction, -self.max, self.tiny
+        if not real.is_signed:
+            self.min = self.tiny
         self.resolution = 10.0 ** -math.floor(fraction * math.log10(2))
 
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tinytensor._cext.dtypes import BY_NAME, bfloat16
+from tinytensor._cext.dtypes import BY_NAME
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor, attach
+from tinytensor.devices.host import AS_BITS
 from tinytensor.operators.importing import as_tensor
 
 Array = np.ndarray[Any, Any]
 
-_TO_NUMPY = {dtype: np.dtype(name) for name, dtype in BY_NAME.items() if dtype is not bfloat16}
+_TO_NUMPY = {dtype: np.dtype(name) for name, dtype in BY_NAME.items() if dtype not in AS_BITS}
 
 
 def numpy(self: Tensor, *, force: bool = False) -> Array:

@@ -26,8 +26,8 @@ def test_each_name_is_reachable_and_hides_behind_no_real_one(path):
         (lambda: tt.fx.symbolic_trace(tt.nn.ReLU()), "symbolic tracing"),
         (lambda: tt.nn.parallel.DistributedDataParallel(tt.nn.ReLU()), "distributed training"),
         (lambda: type("Own", (tt.fx.Tracer,), {})(), "symbolic tracing"),
-        (lambda: tt.zeros(2, dtype=tt.float8_e4m3fn), "the dtype float8_e4m3fn"),
-        (lambda: tt.ones(2).to(tt.uint32), "the dtype uint32"),
+        (lambda: tt.zeros(2, dtype=tt.complex32), "the dtype complex32"),
+        (lambda: tt.ones(2).to(tt.uint4), "the dtype uint4"),
         (lambda: tt.ops.aten.mm.default(tt.ones(1, 1), tt.ones(1, 1)), "the aten namespace"),
         (lambda: tt.autograd.profiler.profile(), "a profiler"),
     ],
@@ -100,15 +100,6 @@ def test_swapping_exchanges_contents_and_keeps_identity(lib):
     lib.utils.swap_tensors(first, second)
     assert (type(first), first.tolist(), first.requires_grad) == (lib.Tensor, [0, 0, 0], False)
     assert (type(second), second.note, second.requires_grad) == (lib.nn.Parameter, "mine", True)
-
-
-@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "uint16"])
-def test_an_absent_dtype_still_has_its_limits(name):
-    ours, theirs = (
-        (lib.finfo if "float" in name else lib.iinfo)(getattr(lib, name)) for lib in (tt, torch)
-    )
-    for fact in ("bits", "min", "max", "eps", "tiny", "resolution"):
-        assert getattr(ours, fact, None) == getattr(theirs, fact, None)
 
 
 @pytest.mark.parametrize("lib", [tt, torch])

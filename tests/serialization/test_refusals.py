@@ -214,7 +214,7 @@ def test_cycles_and_far_memo_slots_cost_nothing():
 
 
 @pytest.mark.parametrize("weights_only", [True, False])
-@pytest.mark.parametrize("kind", ["uint16", "float8_e4m3fn", "complex32"])
+@pytest.mark.parametrize("kind", ["float4_e2m1fn_x2", "complex32"])
 @pytest.mark.filterwarnings("ignore:ComplexHalf")
 def test_a_dtype_that_we_lack_is_named(kind, weights_only):
     data = saved(torch.empty(2, dtype=getattr(torch, kind)), torch)

@@ -8,7 +8,7 @@ The classes differ in `run`. `operators/declare.py` has the decorators that make
 
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject, Py_TYPE
 
-from tinytensor._cext.dtypes cimport FLOATING
+from tinytensor._cext.dtypes cimport DTYPE_COUNT, DType, FLOATING
 from tinytensor._cext.layout cimport may_overlap
 from tinytensor._cext.pointwise cimport KernelCall, Promotion, evaluate
 from tinytensor._cext.recording cimport Derivative
@@ -20,6 +20,8 @@ from tinytensor._cext.writing cimport check_fits, check_writable, out_tensors, s
 
 import functools
 import inspect
+
+from tinytensor._cext.storage_only import refuse_arithmetic
 
 
 cdef extern from "Python.h":
@@ -113,6 +115,16 @@ cdef object backend_of(str operator, tuple args, object backend=None):
                 )
             backend = (<TensorBase>value)._backend
     return backend
+
+
+cdef inline int check_dtypes(str operator, tuple args) except -1:
+    """Kernels have no loops for the dtypes that only store, such as float8."""
+    for value in args:
+        if isinstance(value, TensorBase):
+            value = (<TensorBase>value).dtype
+        if type(value) is DType and (<DType>value).code >= DTYPE_COUNT:
+            refuse_arithmetic(operator, value)
+    return 0
 
 
 cdef inline bint writes_to_history(TensorBase target):
@@ -286,6 +298,8 @@ cdef class Primitive(Operator):
     cdef object compute(self, tuple args, TensorBase destination):
         if not self.mixes_devices:
             backend_of(self.name, args)
+        if type(self) is not View:
+            check_dtypes(self.name, args)
         return call_body(self.signature.body, args)
 
     cdef object compute_unrecorded(self, tuple args, TensorBase destination):
@@ -356,6 +370,7 @@ cdef class Fused(Primitive):
         return Primitive.run(self, args, recording)
 
     cdef object compute(self, tuple args, TensorBase destination):
+        check_dtypes(self.name, args)
         kernel = backend_of(self.name, args).kernels.get(self.kernel_name)
         if kernel is None:
             return call_body(self.signature.body, args)

@@ -58,9 +58,12 @@ cdef struct Loan:
     int64_t sizes[MAX_RANK]
     int64_t strides[MAX_RANK]
 
-cdef dict KINDS = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+cdef dict KINDS = {
+    "int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6, "float8_e4m3fn": 10,
+    "float8_e4m3fnuz": 11, "float8_e5m2": 12, "float8_e5m2fnuz": 13, "float8_e8m0fnu": 14,
+}
 cdef dict ENCODINGS = {
-    dtype: (KINDS[name.rstrip("0123456789")], 8 * dtype.itemsize, 1)
+    dtype: (KINDS.get(name) or KINDS[name.rstrip("0123456789")], 8 * dtype.itemsize, 1)
     for name, dtype in dtypes.BY_NAME.items()
 }
 cdef dict DTYPES = {encoding: dtype for dtype, encoding in ENCODINGS.items()}

@@ -25,6 +25,7 @@ float32: DType
 float64: DType
 complex64: DType
 complex128: DType
+STORAGE_ONLY: dict[DType, DType]
 BY_NAME: dict[str, DType]
 
 def get_default_dtype() -> DType: ...

@@ -20,7 +20,7 @@ cdef class DType:
 
     @property
     def is_signed(self):
-        return self.code > UINT8
+        return self.code != BOOL and not self._name.startswith(("uint", "float8_e8m0"))
 
     def to_real(self):
         """The type of a complex number's parts. Other types stay as they are."""
@@ -59,6 +59,16 @@ float32 = define("float32", FLOATING, 4)
 float64 = define("float64", FLOATING, 8)
 complex64 = define("complex64", COMPLEX, 8)
 complex128 = define("complex128", COMPLEX, 16)
+
+# These are for storage and casts. Their codes lie past DTYPE_COUNT, where no kernel but the casts
+# has an entry; `casts.pyx` counts on their order. Each maps to the dtype that holds its values.
+STORAGE_ONLY = {
+    **{define(f"uint{8 * size}", INTEGER, size): int64 for size in (2, 4, 8)},
+    **{
+        define(f"float8_{form}", FLOATING, 1): float32
+        for form in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0fnu")
+    },
+}
 BY_NAME = {dtype._name: dtype for dtype in by_code}
 
 cdef DType default = float32
@@ -76,8 +86,8 @@ cpdef DType get_default_dtype():
 def set_default_dtype(d, /):
     """Choose the dtype that Python floats become."""
     global default
-    if not isinstance(d, DType) or (<DType>d).category != FLOATING:
-        raise TypeError(f"set_default_dtype: expected a floating-point dtype, got {d!r}")
+    if not isinstance(d, DType) or (<DType>d).category != FLOATING or d in STORAGE_ONLY:
+        raise TypeError(f"set_default_dtype: expected a float of 16 bits or more, got {d!r}")
     default = d
 
 
@@ -86,6 +96,13 @@ cpdef DType promote_types(DType type1, DType type2):
     if type1 is None or type2 is None:
         raise TypeError("promote_types: expected two dtypes, got None")
     cdef Code low = min(type1.code, type2.code), high = max(type1.code, type2.code)
+    if high >= DTYPE_COUNT and low != high:
+        if from_code(high).category == INTEGER and from_code(low).category >= FLOATING:
+            return from_code(low)
+        raise RuntimeError(
+            f"promote_types: {type1._name} and {type2._name} have no common dtype; convert one "
+            "with .to()"
+        )
     # The codes rise with width, so the higher one wins except where neither holds the other.
     if low == UINT8 and high == INT8:
         return from_code(INT16)

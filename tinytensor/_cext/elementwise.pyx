@@ -19,6 +19,8 @@ from tinytensor._cext.planner cimport (
 )
 from tinytensor._cext.tensor cimport address_of, is_row_major
 
+from tinytensor._cext.dtypes import BY_NAME
+
 
 cdef enum:
     STAGE_BYTES = 4096  # for each operand; all of them together fit in L1
@@ -36,6 +38,7 @@ cdef class Map:
     cdef bint can_fail
 
 
+cdef DType uint64 = BY_NAME["uint64"]
 cdef dict maps = {}  # name -> a Map or None for each dtype code
 
 # Dtypes with no loop of their own borrow a wider one.
@@ -63,7 +66,7 @@ def map_names():
 cdef Map find_map(str name, DType dtype):
     cdef list loops = <list>maps[name]
     cdef int code = dtype.code
-    while loops[code] is None:
+    while code >= dtypes.DTYPE_COUNT or loops[code] is None:
         if code not in WIDER:
             raise NotImplementedError(f"{name}: is not defined for {dtype._name} tensors")
         code = WIDER[code]
@@ -72,6 +75,7 @@ cdef Map find_map(str name, DType dtype):
 
 cdef union Number:
     int64_t integer
+    uint64_t natural
     double parts[2]
 
 
@@ -94,8 +98,8 @@ cdef DType hold_number(object operand, Number* number):
     if -(1 << 63) <= operand < (1 << 63):
         number.integer = operand
         return from_code(dtypes.INT64)
-    number.parts[0] = <double><uint64_t>operand  # raises OverflowError past 64 bits
-    return from_code(dtypes.FLOAT64)
+    number.natural = operand  # raises OverflowError past 64 bits
+    return uint64
 
 
 cdef inline Grid moved(Grid grid, int64_t row, int64_t column) noexcept nogil:
@@ -284,6 +288,8 @@ cdef object read(const char* address, DType dtype):
         return number.parts[0]
     if dtype.category == dtypes.COMPLEX:
         return complex(number.parts[0], number.parts[1])
+    if dtype is uint64:
+        return number.natural
     return number.integer != 0 if dtype.category == dtypes.BOOLEAN else <object>number.integer
 
 

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 
 from tinytensor._cext cimport dtypes
 from tinytensor._cext.casts cimport find_cast
-from tinytensor._cext.dtypes cimport Code, DType, from_code, number_dtype, promote_types
+from tinytensor._cext.dtypes cimport Code, DType, number_dtype, promote_types
 from tinytensor._cext.planner cimport Grid
 from tinytensor._cext.signature cimport as_number
 from tinytensor._cext.tensor cimport (
@@ -17,12 +17,13 @@ from tinytensor._cext.tensor cimport (
 import numpy
 
 from tinytensor._cext import storage, transfer
+from tinytensor._cext.dtypes import BY_NAME
 
 
 cdef object ndarray = numpy.ndarray, numpy_scalar = numpy.generic
 cdef dict FROM_NUMPY = {
-    numpy.dtype(from_code(code)._name): from_code(code)
-    for code in range(dtypes.DTYPE_COUNT) if code != dtypes.BFLOAT16
+    numpy.dtype(name): dtype
+    for name, dtype in BY_NAME.items() if not name.startswith(("bfloat16", "float8"))
 }
 
 
@@ -161,7 +162,9 @@ cdef int write_number(char* address, DType dtype, object number, str name) excep
     cdef char* source = <char*>parts
     if dtype.category == dtypes.INTEGER:
         check_representable(name, number, dtype)
-        integer, code, source = int(number.real), dtypes.INT64, <char*>&integer
+        number = int(number.real)
+        integer = number if number < 1 << 63 else number - (1 << 64)  # a uint64 has the same bits
+        code, source = dtypes.INT64, <char*>&integer
     elif type(number) is not complex:
         parts[0] = number
     elif dtype.category == dtypes.FLOATING:
@@ -213,14 +216,16 @@ def from_nested(data, DType dtype, str name):
 
 
 cdef dict LARGEST = {
-    dtypes.FLOAT16: 65504.0, dtypes.BFLOAT16: 3.3895313892515355e38,
-    dtypes.FLOAT32: 3.4028234663852886e38, dtypes.COMPLEX64: 3.4028234663852886e38,
+    "float16": 65504.0, "bfloat16": 3.3895313892515355e38,
+    "float32": 3.4028234663852886e38, "complex64": 3.4028234663852886e38,
+    "float8_e4m3fn": 448.0, "float8_e5m2": 57344.0, "float8_e4m3fnuz": 240.0,
+    "float8_e5m2fnuz": 57344.0, "float8_e8m0fnu": 1.7014118346046923e38,
 }
 cdef object INFINITY = float("inf")
 
 
 cpdef check_representable(str name, object number, DType dtype):
-    """Raise unless `dtype` can hold `number`, rounding apart. uint8 lets a negative one wrap."""
+    """Raise unless `dtype` can hold `number`, rounding apart. Unsigned dtypes let an int wrap."""
     cdef int bits = 8 * dtype.itemsize
     cdef bint fits = True
     if dtype.category == dtypes.BOOLEAN:
@@ -229,14 +234,15 @@ cpdef check_representable(str name, object number, DType dtype):
         fits, number = number.imag == 0, number if number.imag else number.real
     if not fits:
         pass
-    elif dtype.code == dtypes.UINT8:
-        fits = (0 if type(number) is float else -255) <= number <= 255
+    elif dtype._name.startswith("uint"):
+        top = (<object>1 << bits) - 1
+        fits = (0 if type(number) is float else -min(top, 1 << 63)) <= number <= top
     elif dtype.category == dtypes.INTEGER:
         largest = <int64_t>((1ULL << (bits - 1)) - 1)
         fits = -<object>largest - 1 <= number <= <object>largest
-    elif dtype.code in LARGEST:
+    elif dtype._name in LARGEST:
         for part in (number.real, number.imag) if type(number) is complex else (number,):
-            if LARGEST[dtype.code] < abs(part) < INFINITY:
+            if LARGEST[dtype._name] < abs(part) < INFINITY:
                 fits = False
     if not fits:
         raise RuntimeError(f"{name}: {number} cannot become {dtype._name} without overflow")

@@ -4,14 +4,17 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from tinytensor._cext.dtypes cimport (
-    BOOL, COMPLEX, FLOATING, INT64, INTEGER, UINT8, from_code, get_default_dtype, number_dtype,
-    promote_types,
+    BOOL, COMPLEX, DTYPE_COUNT, FLOATING, INT64, INTEGER, UINT8, from_code, get_default_dtype,
+    number_dtype, promote_types,
 )
 from tinytensor._cext.elementwise cimport map as map_on_host
 from tinytensor._cext.layout cimport (
     allocate_like, follow_strides, may_overlap, may_overlap_itself, same_elements
 )
 from tinytensor._cext.tensor cimport MAX_RANK, host, is_row_major, new_tensor, same_shape
+
+from tinytensor._cext.dtypes import STORAGE_ONLY
+from tinytensor._cext.storage_only import refuse_arithmetic
 
 
 @cython.final
@@ -165,7 +168,9 @@ cdef TensorBase shared_form(tuple operands):
             return None
         if not is_row_major(tensor):
             return None
-    return first if first is not None and first.dtype.category == FLOATING else None
+    if first is None or first.dtype.category != FLOATING or first.dtype.code >= DTYPE_COUNT:
+        return None
+    return first
 
 
 cdef inline TensorBase run(KernelCall call, TensorBase result, tuple operands, DType dtype):
@@ -217,15 +222,18 @@ cdef TensorBase evaluate_mixed(
         dtype = get_default_dtype()
     elif promotion == LOGICAL:
         dtype = from_code(BOOL)
-    elif promotion == COMPARE and dtype.category == INTEGER and dtype.code != INT64:
+    elif promotion == COMPARE and dtype.category == INTEGER and dtype.code < INT64:
         dtype = exact_comparison(operands, dtype)
     if mixed:
         operands = on_one_device(operator, operands, backend)
-    if promotion == COMPARE and dtype.category == FLOATING and dtype.itemsize == 2:
+    if promotion == COMPARE and dtype.category == FLOATING and dtype.itemsize <= 2:
         operands = rounded(operands, dtype, backend)
     result_dtype = dtype
     if promotion == COMPARE or promotion == TO_REAL:
         result_dtype = from_code(BOOL) if promotion == COMPARE else dtype.to_real()
+    if dtype.code >= DTYPE_COUNT:
+        refuse_arithmetic(operator, dtype)
+        dtype = STORAGE_ONLY[dtype]
 
     if not can_take(destination, operands, backend, result_dtype, rank, sizes):
         follow_strides(() if call.row_major else operands, rank, sizes, strides)

@@ -83,7 +83,7 @@ cdef int register_fold(
 cdef Loops* find_loops(str name, Code dtype) except NULL:
     cdef list entries = folds[name]
     cdef int code = dtype
-    while entries[code] is None:
+    while code >= dtypes.DTYPE_COUNT or entries[code] is None:
         if code not in WIDER:
             raise NotImplementedError(f"{name}: is not defined for {from_code(dtype)} tensors")
         code = WIDER[code]

@@ -1602,6 +1602,11 @@ def flipud(input: Tensor, *, out: Any = None) -> Tensor:
 float16: DType
 float32: DType
 float64: DType
+float8_e4m3fn: DType
+float8_e4m3fnuz: DType
+float8_e5m2: DType
+float8_e5m2fnuz: DType
+float8_e8m0fnu: DType
 
 def float_power(input: Operand, exponent: Operand, *, out: Any = None) -> Tensor:
     """`pow` in float64, or in complex128 if an operand is complex."""
@@ -3548,6 +3553,9 @@ def trunc(input: Tensor, *, out: Any = None) -> Tensor:
 def trunc_(input: Tensor) -> Tensor:
     """`trunc`, stored in place."""
 
+uint16: DType
+uint32: DType
+uint64: DType
 uint8: DType
 
 def unbind(input: Tensor, dim: int = 0, *, out: Any = None) -> tuple[Tensor, ...]:

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from tinytensor._cext.dtypes import bfloat16
+from tinytensor._cext.dtypes import BY_NAME, bfloat16
 from tinytensor._tensor import Tensor
+
+# The dtypes that NumPy lacks, and the one in which it sees their bits.
+AS_BITS = {bfloat16: "uint16"} | {BY_NAME[name]: "uint8" for name in BY_NAME if "float8" in name}
 
 
 def host_array(tensor: Tensor) -> np.ndarray[Any, Any]:
-    """The elements in place, bfloat16 as its bits. The storage stays free to grow."""
+    """The elements in place, bfloat16 and float8 as bits. The storage stays free to grow."""
     storage, size = tensor.untyped_storage(), tensor.dtype.itemsize
-    name = "uint16" if tensor.dtype is bfloat16 else tensor.dtype._name
+    name = AS_BITS.get(tensor.dtype, tensor.dtype._name)
     if tensor.numel() == 0:
         return np.empty(tensor.shape, name)
     # A dimension of size 1 may have any stride, even one that overflows in bytes.

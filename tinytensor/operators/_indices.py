@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tinytensor._cext import layout, views
 from tinytensor._cext.dtypes import int32, int64
+from tinytensor._cext.storage_only import refuse_arithmetic
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 from tinytensor.devices.interface import Operand
@@ -106,6 +107,8 @@ def scatter_slices(
     wraps: bool = False,
 ) -> None:
     """The reverse of `gather_slices`, for an index that is a vector. `source` is broadcast."""
+    if combine != "assign":
+        refuse_arithmetic(name, out.dtype, always=True)
     shape, size = resized(out.shape, dim, index.numel()), out.shape[dim]
     if 0 in shape:
         check_range(name, index, -size if wraps else 0, size)

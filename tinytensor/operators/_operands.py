@@ -7,6 +7,7 @@ from typing import Any
 
 from tinytensor._cext import dtypes
 from tinytensor._cext.dtypes import DType
+from tinytensor._limits import finfo
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators.declare import FUNCTION, IN_PLACE, IN_PLACE_FUNCTION, METHOD
@@ -15,12 +16,7 @@ ALL_FORMS = FUNCTION | METHOD | IN_PLACE | IN_PLACE_FUNCTION  # abs(x), x.abs(),
 
 SAME_SIZE_INTEGERS = {2: dtypes.int16, 4: dtypes.int32, 8: dtypes.int64}  # by item size
 
-_LARGEST = {
-    dtypes.float16: 65504.0,
-    dtypes.bfloat16: float.fromhex("0x1.fep127"),
-    dtypes.float32: float.fromhex("0x1.fffffep127"),
-    dtypes.float64: float.fromhex("0x1.fffffffffffffp1023"),
-}
+_LARGEST = {kind: finfo(kind).max for kind in dtypes.BY_NAME.values() if kind.is_floating_point}
 
 
 def conjugate(operand: Operand) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from tinytensor._cext import layout, views
 from tinytensor._cext.dtypes import int64
+from tinytensor._cext.storage_only import refuse_arithmetic
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor._types import Size
@@ -80,6 +81,8 @@ def scatter_elements(
 ) -> Tensor:
     """Check a scatter and run it, unrecorded. The places that it names are set to `first` first."""
     dim = wrap_dim(dim, out.ndim, name)
+    if combine != "assign":
+        refuse_arithmetic(name, out.dtype, always=True)
     if isinstance(src, Tensor):
         check_same_dtype(name, out, src)
     if index.numel():

@@ -107,6 +107,8 @@ class Flattener:
     def record(self, storage: Storage, dtype: dtypes.DType | None) -> Record:
         """A storage has one dtype in the file: the first that it is seen with."""
         if id(storage) not in self.records:
+            if dtype in dtypes.STORAGE_ONLY:  # no class has it, and old files need one
+                dtype = dtypes.uint8 if self.is_legacy else None
             fits = dtype is not None and len(storage) % dtype.itemsize == 0
             key = str(len(self.records))
             self.records[id(storage)] = Record(key, storage, dtype if fits else None)

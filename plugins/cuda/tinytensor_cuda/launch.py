@@ -23,7 +23,7 @@ BLOCK, WARP = 256, 32  # as in common.cuh
 
 _C_TYPES = {
     "uint8": "u8", "int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64",
-    "float32": "float", "float64": "double",
+    "uint16": "u16", "uint32": "u32", "uint64": "u64", "float32": "float", "float64": "double",
 }  # fmt: skip
 
 Dimensions = int | tuple[int, ...]

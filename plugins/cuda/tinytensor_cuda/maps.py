@@ -84,7 +84,7 @@ def _plan(backend: Any, name: str, dtype: DType, out: Form, *operands: Form | No
         dtype = _MOVED_AS.get(dtype.itemsize, dtype)
         types = [dtype, dtype]
 
-    compute = dtypes.float32 if dtype in (dtypes.float16, dtypes.bfloat16) else dtype
+    compute = dtypes.float32 if dtype.is_floating_point and dtype.itemsize < 4 else dtype
     number_format, as_fields = _NUMBERS.get(compute, ("Q8x", _wrapped))
     width = 8 if max(item.itemsize for item in types) <= 2 else 4
     layout = layouts.describe(dimensions)

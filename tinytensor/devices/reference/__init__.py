@@ -11,6 +11,7 @@ import numpy as np
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.storage import Storage, wrap_memory
 from tinytensor._tensor import Tensor
+from tinytensor.devices.host import AS_BITS, host_array
 from tinytensor.devices.interface import INTERFACE_VERSION, Backend, Operand
 from tinytensor.devices.reference import indexing, random, reductions, sorting
 from tinytensor.devices.reference.arrays import read, write
@@ -28,7 +29,10 @@ class ReferenceBackend(Backend):
         return wrap_memory(self, memory.ctypes.data, nbytes, memory)
 
     def copy(self, out: Tensor, source: Operand) -> None:
-        write(out, read(source))
+        if isinstance(source, Tensor) and source.dtype is out.dtype and out.dtype in AS_BITS:
+            host_array(out)[...] = host_array(source)  # so that a NaN keeps its bits
+        else:
+            write(out, read(source))
 
     upload = download = copy
 

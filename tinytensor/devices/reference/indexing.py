@@ -8,6 +8,7 @@ from tinytensor._cext.dtypes import int64
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.views import transpose
 from tinytensor._tensor import Tensor
+from tinytensor.devices.host import host_array
 from tinytensor.devices.reference.arrays import Array, read, write
 
 _COMBINERS: dict[str, np.ufunc] = {
@@ -36,20 +37,20 @@ def _places(index: Tensor, dim: int, size: int, wraps: bool) -> tuple[Array, ...
 
 def gather(out: Tensor, source: Tensor, dim: int, index: Tensor, wraps: bool = False) -> None:
     places = _places(index, dim, source.shape[dim] if source.ndim else 1, wraps)
-    write(out, read(source)[places])
+    host_array(out)[...] = host_array(source)[places]
 
 
 def scatter(
     out: Tensor, dim: int, index: Tensor, source: Tensor, combine: str, wraps: bool = False
 ) -> None:
     places = _places(index, dim, out.shape[dim] if out.ndim else 1, wraps)
-    values = read(source)
-    if combine != "assign":
-        totals = np.array(read(out))
-        with np.errstate(all="ignore"):
-            _COMBINERS[combine].at(totals, places, values)
-        values = totals[places]
-    write(out, np.ascontiguousarray(values).reshape(index.shape), places)
+    if combine == "assign":
+        host_array(out)[places] = host_array(source).copy()
+        return
+    totals = np.array(read(out))
+    with np.errstate(all="ignore"):
+        _COMBINERS[combine].at(totals, places, read(source))
+    write(out, totals[places], places)
 
 
 def nonzero(input: Tensor) -> Tensor:

@@ -17,6 +17,14 @@ using u64 = unsigned long long;
 struct float16 { u16 bits; };
 struct bfloat16 { u16 bits; };
 
+// These are only converted. SPECIAL is the first code that is not a finite number.
+template <int FRACTION, int BIAS, int SPECIAL> struct float8 { u8 bits; };
+using float8_e4m3fn = float8<3, 7, 0x7f>;
+using float8_e5m2 = float8<2, 15, 0x7c>;
+using float8_e4m3fnuz = float8<3, 8, 0x80>;
+using float8_e5m2fnuz = float8<2, 16, 0x80>;
+using float8_e8m0fnu = float8<0, 127, 0xff>;
+
 template <class R>
 struct alignas(2 * sizeof(R)) complex {
     R real, imag;
@@ -45,6 +53,8 @@ using complex128 = complex<double>;
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
 template <class T> constexpr bool is_half = is_same<T, float16> || is_same<T, bfloat16>;
+template <class T> constexpr bool is_float8 = false;
+template <int F, int B, int S> constexpr bool is_float8<float8<F, B, S>> = true;
 template <class T> constexpr bool is_float = is_same<T, float> || is_same<T, double>;
 template <class T> constexpr bool is_complex = is_same<T, complex64> || is_same<T, complex128>;
 template <class T> constexpr bool is_integer = !is_half<T> && !is_float<T> && !is_complex<T>;
@@ -77,6 +87,34 @@ inline u16 round_to_bfloat16(float value) {
     return value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+template <int FRACTION, int BIAS, int SPECIAL>
+float widen_float8(float8<FRACTION, BIAS, SPECIAL> number) {
+    constexpr u32 nan = 0x7fc00000;
+    u32 code = number.bits, size = code & 0x7f;
+    if (FRACTION == 0) return __uint_as_float(code == 0xff ? nan : code ? code << 23 : 0x400000);
+    u32 bits = (size << (23 - FRACTION)) + ((127 - BIAS) << 23);
+    if (size >> FRACTION == 0)
+        bits = __float_as_uint(size * __uint_as_float((128 - BIAS - FRACTION) << 23));
+    if (size >= SPECIAL || code == SPECIAL) bits = size == 0x7c ? 0x7f800000 : nan;
+    return __uint_as_float(bits | (code & 0x80) << 24);
+}
+
+// To nearest, with ties to even. The cpu's float8.pxd explains the steps.
+template <int FRACTION, int BIAS, int SPECIAL>
+u8 round_to_float8(float value, float8<FRACTION, BIAS, SPECIAL>) {
+    constexpr u32 dropped = 23 - FRACTION, large = (128 - BIAS + dropped) << 23;
+    u32 bits = __float_as_uint(value) & 0x7fffffff, sign = __float_as_uint(value) >> 24 & 0x80;
+    if (FRACTION == 0)
+        return bits >= 0x7f800000 ? 0xff : bits > 0x400000 ? (bits + 0x400000) >> 23 : 0;
+    u32 code = (bits - ((127 - BIAS) << 23) + (1 << (dropped - 1)) - 1 + (bits >> dropped & 1));
+    code >>= dropped;
+    if (bits < (128 - BIAS) << 23)
+        code = __float_as_uint(__uint_as_float(bits) + __uint_as_float(large)) - large;
+    if (SPECIAL == 0x80) return code > 0x7f ? 0x80 : code ? code | sign : 0;
+    constexpr u32 most = SPECIAL == 0x7f ? 0x7e : SPECIAL;
+    return (value != value ? 0x7f : code < most ? code : most) | sign;
+}
+
 // C++ leaves a float that is out of range undefined. This saturates, and makes NaN 0.
 template <class To, class From>
 To saturate(From value) {
@@ -91,11 +129,15 @@ To convert(From value) {
     else if constexpr (is_same<From, float16>) return convert<To>(widen_float16(value.bits));
     else if constexpr (is_same<From, bfloat16>)
         return convert<To>(__uint_as_float(u32(value.bits) << 16));
+    else if constexpr (is_float8<From>) return convert<To>(widen_float8(value));
     else if constexpr (is_same<To, bool>) return value != From(0);
     else if constexpr (is_complex<From> && is_complex<To>) return To(value.real, value.imag);
     else if constexpr (is_complex<From>) return convert<To>(value.real);
     else if constexpr (is_same<To, float16>) return {round_to_float16(float(value))};
     else if constexpr (is_same<To, bfloat16>) return {round_to_bfloat16(float(value))};
+    else if constexpr (is_float8<To>) return {round_to_float8(float(value), To{})};
+    else if constexpr (is_float<From> && is_same<To, u64>)
+        return value >= From(1ULL << 63) ? u64(value) : u64(saturate<i64>(value));
     else if constexpr (is_float<From> && is_same<To, i32>) return saturate<i32>(value);
     else if constexpr (is_float<From> && is_integer<To>) return To(saturate<i64>(value));
     else return To(value);
