@@ -17,6 +17,7 @@ from tinytensor._cext.tensor cimport TensorBase
 cpdef enum Formula:
     ELU_BACKWARD, SOFTPLUS_BACKWARD, HARDSIGMOID, HARDSIGMOID_BACKWARD
     SHRINK, SHRINK_BACKWARD, HUBER, HUBER_BACKWARD, LOGISTIC, LOGISTIC_BACKWARD
+    ADD_RELU, SQUARED_DIFFERENCE
 
 
 cdef struct Job:
@@ -52,6 +53,10 @@ cdef inline vec evaluate(Formula formula, vec x, vec y, vec z, vec a, vec b, vec
         return slope * (x - y - slope * splat(0.5)) * b
     if formula == HUBER_BACKWARD:
         return clamp(x - y, -a, a) * b * z
+    if formula == ADD_RELU:
+        return vmax(zero, x + y)
+    if formula == SQUARED_DIFFERENCE:
+        return (x - y) * (x - y)
     if formula == LOGISTIC:
         return vsoftplus(-vabs(x)) + (vmax(zero, x) - x * y)
     return (vsigmoid(x) - y) * z
