@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tinytensor._cext.pointwise import Promotion
+from tinytensor._cext.recording import Derivative
 
 _Function = Callable[..., Any]
 
@@ -24,6 +25,7 @@ class Operator:
     def decompose(self, *args: Any, **kwargs: Any) -> Any: ...
 
 class Primitive(Operator):
+    derivative: Derivative
     def __init__(
         self,
         name: str,
@@ -35,6 +37,7 @@ class Primitive(Operator):
     ) -> None: ...
     def gradient(self, rule: _Function | None = None, /, **rules: _Function | None) -> Any: ...
     def joint_gradient(self, *parameters: str) -> Callable[[_Function], None]: ...
+    def account_for(self, args: tuple[Any, ...], result: Any, recording: bool) -> Any: ...
 
 class View(Primitive): ...
 
@@ -50,6 +53,7 @@ class Fused(Primitive):
 
 class InPlace(Operator):
     inner: Operator
+    mutates: bool
     def __init__(
         self, name: str, inner: _Function, *, mutates: bool = False, uniform: bool = False
     ) -> None: ...

@@ -260,7 +260,7 @@ cdef class Operator:
 cdef class Primitive(Operator):
     """An operator that goes on the tape as one node. Its body runs with recording off."""
 
-    cdef Derivative derivative
+    cdef readonly Derivative derivative
     cdef bint mixes_devices
 
     def __init__(self, str name, function, *, results=("result",), outputs=1, mixes_devices=False):
@@ -283,8 +283,15 @@ cdef class Primitive(Operator):
         """
         return functools.partial(self.derivative.add, parameters, joint=True)
 
+    def account_for(self, tuple args not None, result, bint recording):
+        """Tell the tape of a call, given by its bound arguments, that was computed elsewhere."""
+        return self.conclude(args, result, recording)
+
     cdef object run(self, tuple args, bint recording):
         result = self.compute_unrecorded(args, None) if recording else self.compute(args, None)
+        return self.conclude(args, result, recording)
+
+    cdef inline object conclude(self, tuple args, object result, bint recording):
         if isinstance(result, tuple):
             for value in <tuple>result:
                 if isinstance(value, TensorBase):
@@ -392,7 +399,7 @@ cdef class InPlace(Operator):
     """
 
     cdef readonly Operator inner
-    cdef bint mutates
+    cdef readonly bint mutates
     cdef bint uniform
 
     def __init__(self, str name, Operator inner, *, mutates=False, uniform=False):

@@ -239,6 +239,44 @@ cdef class Derivative:
         rule.bare_step = None if reads else (function, ())
         self.rules.append(rule)
 
+    # The function transforms record calls themselves, and derive forward mode from the rules.
+
+    @property
+    def has_rules(self):
+        return bool(self.rules)
+
+    @property
+    def ruleless(self):
+        """The places of the parameters that have no rule and are not constants."""
+        return self.uncovered
+
+    @property
+    def output_count(self):
+        return self.outputs
+
+    def reads_argument(self, tuple args not None, int place):
+        return self.will_read(args, place)
+
+    def record_write(self, tuple before not None, TensorBase target not None):
+        self.record(before, target, True)
+
+    def applied_to(self, tuple args not None, result):
+        """For each rule: the places of its inputs, its function, what it reads, and if joint."""
+        cdef Rule rule
+        cdef Read read
+        cdef list found = [], values
+        for rule in self.rules:
+            values = []
+            for read in rule.reads:
+                if read.source == RESULT:
+                    values.append(result[read.place] if isinstance(result, tuple) else result)
+                elif read.source == FACT:
+                    values.append(fact_about(args[read.place], read.name))
+                else:
+                    values.append(args[read.place])
+            found.append((rule.inputs, rule.function, values, rule.joint))
+        return found
+
     cdef bint will_read(self, tuple args, int place) except -1:
         """Whether a rule that this call needs asks for one of its arguments."""
         cdef Rule rule

@@ -359,6 +359,19 @@ def new_hollow(cls, shape, DType dtype not None, backend):
     return tensor
 
 
+def hollow_over(cls, TensorBase source not None, int skipped):
+    """A hollow tensor with the geometry and counter of `source[0, ...]`, for `skipped` zeros."""
+    if not issubclass(cls, hollow_class):
+        raise TypeError(f"expected a subclass of Hollow, got {cls.__name__}")
+    if not 0 <= skipped <= source.rank or 0 in source.shape[:skipped]:
+        raise IndexError(f"{describe(source)} has no first slice along {skipped} dimensions")
+    cdef TensorBase tensor = blank(<type>cls)
+    tensor.set_geometry(source.rank - skipped, source.sizes + skipped, source.strides + skipped)
+    tensor.memory, tensor.offset, tensor.counter = source.memory, source.offset, source.counter
+    tensor.dtype, tensor._backend = source.dtype, source._backend
+    return tensor
+
+
 cdef int64_t element_count(int rank, const int64_t* sizes) except -1:
     cdef int64_t count = 1, span = 1
     cdef int dim

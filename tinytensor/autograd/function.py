@@ -43,11 +43,13 @@ class FunctionCtx:
     """What the forward of a `Function` leaves for its backward. Any attribute may be set on it."""
 
     _reaches_every_leaf = True  # false in a pass that wants only some gradients, as `grad` does
+    _lent: tuple[Any, ...] | None = None  # what a transform shows as `saved_tensors` for a while
 
     def __init__(self, needs_input_grad: tuple[bool, ...] = ()) -> None:
         self.needs_input_grad = needs_input_grad
         self.materialize_grads = True
         self.to_save: tuple[Tensor | None, ...] = ()
+        self.saved_for_forward: tuple[Tensor | None, ...] = ()
         self.dirty_tensors: tuple[Tensor, ...] = ()
         self.non_differentiable: tuple[Tensor, ...] = ()
         self.__node: Callable[[], FunctionNode | None] = lambda: None
@@ -55,6 +57,10 @@ class FunctionCtx:
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `saved_tensors`, which refuses any that has been modified since."""
         self.to_save = _tensors("save_for_backward", tensors, none_allowed=True)
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors that `jvp` will find in `saved_tensors`."""
+        self.saved_for_forward = _tensors("save_for_forward", tensors, none_allowed=True)
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Name the inputs that forward has written to. It must return each of them."""
@@ -73,13 +79,15 @@ class FunctionCtx:
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         """What forward gave to `save_for_backward`."""
+        if self._lent is not None:
+            return self._lent
         node = self.__node()
         return () if node is None else node.unpack()
 
     def _attach(self, node: FunctionNode) -> None:
         """From here on the node keeps the tensors: outputs held here would make a cycle."""
         self.__node = weakref.ref(node)
-        self.to_save = self.dirty_tensors = self.non_differentiable = ()
+        self.to_save = self.saved_for_forward = self.dirty_tensors = self.non_differentiable = ()
 
 
 class _Form(NamedTuple):
@@ -87,6 +95,21 @@ class _Form(NamedTuple):
 
     model: Tensor  # empty, with the output's dtype and device
     shape: tuple[int, ...]
+
+
+def _twin(grad: Tensor) -> Tensor:
+    """Another object with the same value. A transform must see it made, to carry a tangent over."""
+    if grad.requires_grad:
+        return grad.clone()
+    return alias(grad) if _transform() is None else grad.view_as(grad)
+
+
+def _transform() -> Any:
+    """The innermost function transform that this thread is in, if any."""
+    stack = thread_state().handlers
+    while stack is not None and not hasattr(stack[0], "apply_function"):
+        stack = stack[1]
+    return None if stack is None else stack[0]
 
 
 class FunctionNode(Node):
@@ -155,7 +178,7 @@ class FunctionNode(Node):
                 for grad, form in zip(grads, self.forms, strict=True)
             ]
         # Other nodes may be waiting with the same tensors, and must not see `squeeze_` or the like.
-        grads = [g if g is None else g.clone() if g.requires_grad else alias(g) for g in grads]
+        grads = [None if grad is None else _twin(grad) for grad in grads]
         self.ctx._reaches_every_leaf = needed is None
         returned = self.function.backward(self.ctx, *grads)
         results = returned if isinstance(returned, tuple) else (returned,)
@@ -197,7 +220,12 @@ class Function:
     Either `forward(ctx, *args)` fills in the context itself, or `forward(*args)` only computes and
     `setup_context(ctx, args, output)` fills it in. `backward(ctx, *grads)` takes a gradient for
     each output and returns one for each argument.
+
+    Forward mode needs `jvp` too. `vmap` needs `setup_context`, and either the method `vmap` or
+    `generate_vmap_rule = True`, which says that all the methods are written in operators alone.
     """
+
+    generate_vmap_rule = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -224,12 +252,32 @@ class Function:
         """Turn the gradients of the outputs into those of the arguments."""
         raise NotImplementedError("Function: a subclass needs 'backward' to be differentiated")
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """Turn the tangents of the arguments into those of the outputs."""
+        raise NotImplementedError("Function: a subclass needs 'jvp' for forward mode")
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> Any:
+        """Compute a whole batch, and return `(output, out_dims)`.
+
+        `in_dims` has each argument's batch dimension or None; `info` has `batch_size` and
+        `randomness`.
+        """
+        raise NotImplementedError("Function: this subclass does not define 'vmap'")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`, and put the call on the tape as one node."""
         takes_ctx = cls.setup_context is Function.setup_context
         if kwargs or not takes_ctx:
             args = _by_position(cls, takes_ctx, args, kwargs)
+        if thread_state().handlers is not None and (transform := _transform()) is not None:
+            return transform.apply_function(cls, args)
+        return cls._apply_here(takes_ctx, args)
+
+    @classmethod
+    def _apply_here(cls, takes_ctx: bool, args: tuple[Any, ...]) -> Any:
         ctx = FunctionCtx(tuple([isinstance(arg, Tensor) and arg.requires_grad for arg in args]))
         state = thread_state()
         recording = state.grad_enabled and not state.inference and any(ctx.needs_input_grad)
@@ -315,9 +363,15 @@ def _record(node: FunctionNode, outputs: tuple[Any, ...], results: list[Any]) ->
 class _NoSecondGradient(Function):
     """Passes on the first `count` tensors, and ties them to the rest with a node that raises."""
 
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, count: int, *tensors: Any) -> tuple[Any, ...]:
+    def forward(count: int, *tensors: Any) -> tuple[Any, ...]:
         return tuple(t.detach() if isinstance(t, Tensor) else t for t in tensors[:count])
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        pass
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:

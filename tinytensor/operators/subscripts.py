@@ -70,7 +70,7 @@ def _normalise(item: Any) -> Any:
         return item
     if _is_mask(item):
         return bool(item)
-    return item if item.is_meta else item.item()
+    return item if item.is_meta or getattr(item, "_is_batched", False) else item.item()
 
 
 def _split_index(input: Tensor, index: tuple[Any, ...]) -> tuple[Tensor, _Picks]:
