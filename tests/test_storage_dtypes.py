@@ -149,6 +149,7 @@ ARITHMETIC = [
     lambda x: x + x,
     lambda x: x.clone().mul_(2),
     lambda x: x < x,
+    lambda x: x.signbit(),
     lambda x: x.sum(),
     lambda x: x.amax(0),
     lambda x: x.sort(),

@@ -4,6 +4,7 @@ import pytest
 
 import tinytensor as tt
 from tests import test_storage_dtypes as checks
+from tests.contrib.test_lowbit import check_device
 
 
 @pytest.mark.parametrize("name", checks.FLOAT8)
@@ -20,3 +21,8 @@ def test_float8_moves_and_refuses_arithmetic():
 def test_uint64_keeps_its_top_bit():
     values = tt.tensor([1, 2**63 + 2**11], dtype=tt.uint64, device="cuda")
     assert values.double().to(tt.uint64).tolist() == [1, 2**63 + 2**11]
+
+
+@pytest.mark.parametrize("bits", [8, 4])
+def test_low_bit_layers_give_what_the_cpu_gives(bits):
+    check_device("cuda", bits, 6)

@@ -2,6 +2,6 @@
 
 from tinytensor._lazy import offer as _offer
 
-__all__: list[str] = []
+__all__: list[str] = ["lowbit"]
 
 _offer(globals(), modules=__all__)

@@ -6,6 +6,7 @@ import math
 
 from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import kernel
+from tinytensor._cext.storage_only import refuse_arithmetic
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
 from tinytensor.operators._operands import SAME_SIZE_INTEGERS, check_same_dtype, flat, is_inexact
@@ -98,6 +99,7 @@ def isfinite(input: Tensor) -> Tensor:
 @pointwise(COMPARE, FUNCTION | METHOD, accepts=REALS)
 def signbit(input: Tensor) -> Tensor:
     """Where an element has its sign bit set, as -0.0 has."""
+    refuse_arithmetic("signbit", input.dtype)
     if input.dtype.is_floating_point:
         input = input.view(SAME_SIZE_INTEGERS[input.dtype.itemsize])
     return kernel("lt", input, 0)

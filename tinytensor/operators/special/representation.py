@@ -7,6 +7,7 @@ import math
 from tinytensor import return_types
 from tinytensor._cext import dtypes
 from tinytensor._cext.pointwise import common_dtype, kernel
+from tinytensor._cext.storage_only import refuse_arithmetic
 from tinytensor._tensor import Tensor
 from tinytensor.operators._operands import (
     ALL_FORMS,
@@ -79,6 +80,7 @@ def nextafter(input: Tensor, other: Tensor) -> Tensor:
     dtype = common_dtype((input, other))
     if not dtype.is_floating_point:
         raise NotImplementedError(f"nextafter: is not defined for {dtype._name} tensors")
+    refuse_arithmetic("nextafter", dtype)
     if dtype.itemsize > 2 and "nextafter" in input._backend.extra_maps:
         return kernel("nextafter", input, other)
     # Read as integers, the floats of one sign are consecutive, and grow away from zero.
