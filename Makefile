@@ -11,7 +11,7 @@ CYTHON_FILES = $(shell find tinytensor -name '*.pyx' -o -name '*.px[di]')
 SLOWER_SIMD = from tinytensor._cext.simd import AVAILABLE, BUILD; print(*set(AVAILABLE) - {BUILD})
 EVERY_SIMD = from tinytensor._cext.simd import AVAILABLE; print(*AVAILABLE)
 SANITIZED := build/sanitize
-SOURCES := README.md pyproject.toml setup.py asv_bench docs plugins tests tinytensor tools
+SOURCES := README.md pyproject.toml setup.py asv_bench docs examples plugins tests tinytensor tools
 # ASan must load first, and must find the C++ library to follow PyTorch's exceptions.
 RUN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \

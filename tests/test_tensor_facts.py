@@ -25,7 +25,7 @@ def test_the_package_exports_only_names_that_pytorch_has():
         for name, value in vars(tinytensor).items()
         if not name.startswith("_") and not isinstance(value, types.ModuleType)
     }
-    assert public - set(dir(torch)) == {"as_torch"}
+    assert public - set(dir(torch)) - {"explain"} == {"as_torch"}
     assert {name for name in dir(tinytensor.Tensor) if name[0] != "_"} <= set(dir(torch.Tensor))
     assert {"nn", "optim", "utils"} <= set(dir(tinytensor))
     assert not hasattr(tinytensor, "no_such_name")

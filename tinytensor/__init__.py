@@ -72,6 +72,7 @@ if _TYPE_CHECKING:
         nn,
         optim,
         overrides,
+        profiler,
         quasirandom,
         return_types,
         serialization,
@@ -80,7 +81,9 @@ if _TYPE_CHECKING:
         storage,
         testing,
         utils,
+        viz,
     )
+    from tinytensor._explain import explain
     from tinytensor._stubs.functions import *  # noqa: F403
     from tinytensor.amp import GradScaler, autocast
     from tinytensor.amp._casting import get_autocast_dtype, is_autocast_enabled
@@ -130,6 +133,8 @@ _offer(
         "return_types",
         "testing",
         "utils",
+        "profiler",
+        "viz",
     ),
     names={
         "autocast": "tinytensor.amp",
@@ -138,6 +143,7 @@ _offer(
         **dict.fromkeys(("load", "save"), "tinytensor.serialization"),
         **dict.fromkeys(("Storage", "TypedStorage", "is_storage"), "tinytensor.storage"),
         **{f"{word}Storage": "tinytensor.storage" for word in _legacy._WORDS.values()},
+        "explain": "tinytensor._explain",
         "as_torch": "tinytensor.compat",
     },
 )

@@ -29,7 +29,6 @@ def test_each_name_is_reachable_and_hides_behind_no_real_one(path):
         (lambda: tt.zeros(2, dtype=tt.complex32), "the dtype complex32"),
         (lambda: tt.ones(2).to(tt.uint4), "the dtype uint4"),
         (lambda: tt.ops.aten.mm.default(tt.ones(1, 1), tt.ones(1, 1)), "the aten namespace"),
-        (lambda: tt.autograd.profiler.profile(), "a profiler"),
     ],
 )
 def test_an_absent_feature_is_named(use, missing):

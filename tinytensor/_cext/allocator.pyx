@@ -34,6 +34,12 @@ cdef enum:
 
 cdef char* stacks[CLASSES]  # a waiting block holds the address of the one below it
 cdef size_t cached_bytes = 0
+cdef size_t used_bytes = 0
+
+
+def bytes_in_use():
+    """What tensors and running kernels have asked for and not yet given back."""
+    return used_bytes
 
 
 cdef inline int size_class(size_t nbytes) noexcept:
@@ -64,11 +70,8 @@ cdef void trim(size_t limit) noexcept:
             free(pop(index))
 
 
-cdef char* acquire(size_t nbytes) except NULL:
-    cdef int index = size_class(min(nbytes, <size_t>1 << 63))  # a larger class would wrap to 0
+cdef char* fresh_block(size_t nbytes, int index) except NULL:
     cdef void* block = NULL
-    if stacks[index] != NULL:
-        return pop(index)
     cdef size_t length = nbytes if EXACT_BLOCKS else class_bytes(index)
     cdef size_t alignment = HUGE_PAGE if length >= HUGE_PAGE else ALIGNMENT
     if posix_memalign(&block, alignment, length) != 0:
@@ -80,8 +83,17 @@ cdef char* acquire(size_t nbytes) except NULL:
     return <char*>block
 
 
+cdef char* acquire(size_t nbytes) except NULL:
+    global used_bytes
+    cdef int index = size_class(min(nbytes, <size_t>1 << 63))  # a larger class would wrap to 0
+    cdef char* block = pop(index) if stacks[index] != NULL else fresh_block(nbytes, index)
+    used_bytes += nbytes
+    return block
+
+
 cdef void release(char* block, size_t nbytes) noexcept:
-    global cached_bytes
+    global cached_bytes, used_bytes
+    used_bytes -= nbytes
     if EXACT_BLOCKS:
         free(block)
         return

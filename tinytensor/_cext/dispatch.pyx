@@ -186,6 +186,10 @@ cdef class Operator:
         store_outs(self.name, out_tensors(self.name, out), result, self.casts_out)
         return out
 
+    def run_unhandled(self, *args, **kwargs):
+        """Skip the handlers for this call alone, so that they see the operators inside it."""
+        return self.route(thread_state(), args, kwargs)
+
     def run_plainly(self, *args, **kwargs):
         """Run and record the call here, although it has hollow arguments."""
         return self.proceed(thread_state(), args, kwargs, survey_call(args, kwargs))
@@ -194,6 +198,9 @@ cdef class Operator:
         cdef ThreadState state = thread_state()
         if state.handlers is not None:  # the interception point
             return self.intercept(state, args, kwargs or {})
+        return self.route(state, args, kwargs)
+
+    cdef inline object route(self, ThreadState state, tuple args, dict kwargs):
         cdef int found = survey_call(args, kwargs)
         if found & OVERRIDDEN and state.overrides_enabled:
             return run_overrides(self, args, kwargs or {})

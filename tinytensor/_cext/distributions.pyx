@@ -7,6 +7,7 @@ so threads that share a generator take turns.
 from libc.math cimport M_PI, cos, fma, log, log1p, sin, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
+from tinytensor._cext cimport journal
 from tinytensor._cext.casts cimport find_cast
 from tinytensor._cext.dtypes cimport BFLOAT16, BOOL, Code, FLOAT16, FLOAT32, FLOAT64, INT64
 from tinytensor._cext.planner cimport Grid, Plan, add_tensor, simplify, start_plan, walk
@@ -96,7 +97,8 @@ cdef void fill(TensorBase out, Stream stream, Job* job, Sampler sampler, Code ma
     cdef Plan plan
     job.source, job.sampler, job.made, job.wanted = &stream.source, sampler, made, out.dtype.code
     if out.count:
-        start_plan(&plan, out.rank, out.sizes)
+        journal.note_kernel("twister", "words", out.dtype, <void*>draw_words)
+    start_plan(&plan, out.rank, out.sizes)
         add_tensor(&plan, out)
         simplify(&plan)
         walk(&plan, 0, plan.count, fill_block, job)
@@ -168,6 +170,7 @@ def normal(TensorBase out not None, Stream stream not None, double mean, double 
     if out.count < 16 or not is_row_major(out):
         fill(out, stream, &job, normal_singles, FLOAT64)
         return
+    journal.note_kernel("twister", "words", out.dtype, <void*>draw_words)
     job.source, job.sampler, job.wanted = &stream.source, normal_blocks, out.dtype.code
     job.made = FLOAT64 if job.wanted == FLOAT64 else FLOAT32
     fill_block(&job, &target, 1, out.count - rest)

@@ -8,7 +8,7 @@ into a buffer that stays in the L1 cache. So one short loop per operation serves
 cimport cython
 from libc.stdint cimport uint64_t
 
-from tinytensor._cext cimport dtypes
+from tinytensor._cext cimport dtypes, journal
 from tinytensor._cext.casts cimport Cast, find_cast
 from tinytensor._cext.dtypes cimport from_code
 from tinytensor._cext.layout cimport allocate_like
@@ -139,6 +139,7 @@ def copy(TensorBase out not None, source):
         )
         plan.data[1], given = <char*>&converted, out.dtype
     job.cast = find_cast(out.dtype.code, given.code)
+    journal.note_kernel("copy from", given._name, out.dtype, job.cast)
     simplify(&plan)
     job.tiled = pair_for_tiling(&plan)
     run_plan(&plan, copy_block, &job, 0.06 * out.dtype.itemsize)
@@ -238,8 +239,11 @@ cpdef map(str name, TensorBase out, tuple operands, DType dtype):
     cdef Map entry = find_map(name, dtype)
     if len(operands) != entry.inputs:
         raise TypeError(f"{name}: takes {entry.inputs} operands, got {len(operands)}")
+    journal.note_kernel("map", name, entry.dtype, entry.loop)
     if entry.dtype is not dtype or not map_directly(entry, out, operands):
         map_by_plan(name, entry, out, operands, dtype)
+    elif journal.listeners is not None:
+        journal.note(("loop", (out.count,), None))
 
 
 cdef map_by_plan(str name, Map entry, TensorBase out, tuple operands, DType dtype):

@@ -6,7 +6,7 @@ so that a walk down the columns of a matrix still uses each cache line in full.
 
 cimport cython
 
-from tinytensor._cext cimport dtypes
+from tinytensor._cext cimport dtypes, journal
 from tinytensor._cext.casts cimport find_cast
 from tinytensor._cext.dtypes cimport from_code
 from tinytensor._cext.parallel cimport Share, parallel_for, round_up
@@ -168,6 +168,7 @@ def run(
         sizes[other] = 1 if other == dim else input.sizes[other]
     start_plan(&job.plan, input.rank, sizes)
     job.loop, job.rank = entry.loop, rank
+    journal.note_kernel("lines", name, from_code(entry.dtype), entry.loop)
     job.group = max(STAGE_ITEMS // length, min(<int64_t>NEIGHBOURS, LONGEST_GROUP // length))
     job.group = max(1, min(job.group, job.plan.count))
     cdef int64_t used = round_up(length, 64) * entry.scratch

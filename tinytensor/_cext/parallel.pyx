@@ -6,6 +6,7 @@ The split depends only on the work and the thread count, so equal calls give equ
 from cython.parallel cimport prange
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
+from tinytensor._cext cimport journal
 from tinytensor._cext.allocator cimport acquire, release
 
 
@@ -126,7 +127,10 @@ cdef int run_shares(Task task, void* job, int64_t items, int shares, size_t scra
     for index in range(shares):
         queues[index].next = first_item(items, index, shares)
         queues[index].stop = first_item(items, index + 1, shares)
-    if shares == 1 or forked or start < serial_until:
+    cdef bint is_serial = shares == 1 or forked or start < serial_until
+    if journal.listeners is not None:
+        journal.note(("threads", 1 if is_serial else min(shares, team), journal.library_of(task)))
+    if is_serial:
         with nogil:
             for index in range(shares):
                 run_one(task, job, items, index, shares, memory, queues)

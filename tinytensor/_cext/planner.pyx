@@ -6,8 +6,9 @@
 A kernel starts a plan, adds its operands, simplifies it and runs it with a `BlockLoop`.
 """
 
+from tinytensor._cext cimport journal
 from tinytensor._cext.parallel cimport Share, parallel_for
-from tinytensor._cext.tensor cimport address_of
+from tinytensor._cext.tensor cimport address_of, as_tuple
 
 
 cdef void start_plan(Plan* plan, int rank, const int64_t* sizes) noexcept:
@@ -77,6 +78,12 @@ cdef inline bint continues(Plan* plan, int inner, int outer) noexcept:
     return True
 
 
+cdef void note_loop(Plan* plan) noexcept:
+    """Tell `explain` the sizes and strides, outermost first."""
+    strides = [as_tuple(plan.strides[operand], plan.rank)[::-1] for operand in range(plan.operands)]
+    journal.note(("loop", as_tuple(plan.sizes, plan.rank)[::-1], strides))
+
+
 cdef void simplify(Plan* plan) noexcept:
     """Drop dimensions of size 1, order the rest by stride and merge those that continue."""
     cdef int dim, place, operand, kept = 0
@@ -95,6 +102,8 @@ cdef void simplify(Plan* plan) noexcept:
         else:
             copy_dim(plan, plan.rank, dim)
             plan.rank += 1
+    if journal.listeners is not None and plan.rank > 0:
+        note_loop(plan)
     while plan.rank < 2:  # a block has two dimensions
         plan.sizes[plan.rank] = 1
         for operand in range(plan.operands):

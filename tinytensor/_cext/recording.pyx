@@ -58,6 +58,13 @@ cdef class Saved:
     def unpack(self, node):
         return restore(self, node, True)
 
+    def facts(self):
+        """Its label, dtype and shape, and whether it has been written to since. No hook runs."""
+        if self.value is None:
+            return self.label, self.form[0].dtype, self.form[0].shape, False
+        is_modified = self.value.counter.writes != self.version
+        return self.label, self.value.dtype, self.value.shape, is_modified
+
 
 cdef inline int check_savable(TensorBase value, str label) except -1:
     if value.counter.inference:

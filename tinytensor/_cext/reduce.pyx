@@ -16,7 +16,7 @@ cimport cython
 from libc.math cimport sqrt
 from libc.string cimport memcpy
 
-from tinytensor._cext cimport dtypes
+from tinytensor._cext cimport dtypes, journal
 from tinytensor._cext.allocator cimport acquire, release
 from tinytensor._cext.casts cimport Cast, find_cast
 from tinytensor._cext.dtypes cimport DType, from_code, promote_types
@@ -87,7 +87,9 @@ cdef Loops* find_loops(str name, Code dtype) except NULL:
         if code not in WIDER:
             raise NotImplementedError(f"{name}: is not defined for {from_code(dtype)} tensors")
         code = WIDER[code]
-    return &(<Entry>entries[code]).loops
+    cdef Loops* loops = &(<Entry>entries[code]).loops
+    journal.note_kernel("fold", name, from_code(loops.total), loops.across)
+    return loops
 
 
 cdef struct Job:

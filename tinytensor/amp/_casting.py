@@ -13,7 +13,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.dispatch import Operator
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.state import thread_state
-from tinytensor._intercept import Handler
+from tinytensor._intercept import Resident
 from tinytensor._tensor import Tensor
 from tinytensor.amp._policy import ACCUMULATE, CONTRACTING, LOW, OPEN, RULES, UNSAFE, WIDEST
 
@@ -82,7 +82,7 @@ def _sums_products(args: tuple[Any, ...]) -> bool:
     return any(labels.count(label) > 1 and label not in kept for label in labels)
 
 
-class _Caster(Handler):
+class _Caster(Resident):
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if operator.name not in _GOVERNED or kwargs.get("out") is not None:
             return operator(*args, **kwargs)
@@ -109,14 +109,6 @@ class _Caster(Handler):
 _caster = _Caster()
 
 
-def _restacked(stack: Any, with_caster: bool) -> Any:
-    """The caster goes at the bottom, so that it can come and go while other handlers stay."""
-    if stack is None:
-        return (_caster, None) if with_caster else None
-    below = _restacked(stack[1], with_caster)
-    return below if stack[0] is _caster else (stack[0], below)
-
-
 def _known(caller: str, device_type: str) -> str:
     if not isinstance(device_type, str):
         raise TypeError(f"{caller}: expected a device type such as 'cpu', got {device_type!r}")
@@ -138,8 +130,7 @@ def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -
         raise TypeError(f"set_autocast_enabled: expected True or False, got {enabled!r}")
     change = switches.enabled.add if enabled else switches.enabled.discard
     change(_known("set_autocast_enabled", device_type))
-    state = thread_state()
-    state.handlers = _restacked(state.handlers, bool(switches.enabled))
+    _caster.switch(bool(switches.enabled))
 
 
 def get_autocast_dtype(device_type: str) -> DType:

@@ -29,6 +29,7 @@ from tinytensor._cext.recording import call_rule, is_unshared, release
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import Edge, current_edge, edge_of, install_tape, set_history
 from tinytensor._hollow import Hollow
+from tinytensor._intercept import observed
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
 from tinytensor.autograd._hooks import Hooks, RemovableHandle
@@ -331,11 +332,12 @@ class BackwardPass:
 
     def run(self, seeds: Sequence[Tensor], create_graph: bool) -> None:
         state = thread_state()
+        step = self.step if state.handlers is None else observed(self.step)  # by a profiler
         before, state.grad_enabled = state.grad_enabled, create_graph
         try:
             self.send(self.roots, seeds)
             while self.heap:
-                self.step(heappop(self.heap)[2])
+                step(heappop(self.heap)[2])
         finally:
             state.grad_enabled = before
 

@@ -111,10 +111,7 @@ lack("fx.node", _FEATURE, "Argument Target")
 lack("fx.graph_module", _FEATURE, "_CodeOnlyModule _copy_attr")
 provide("fx.graph_module", _USER_PRESERVED_ATTRIBUTES_KEY="_user_preserved_attributes")
 
-lack("profiler", "a profiler", "profile schedule tensorboard_trace_handler")
-lack("autograd.profiler", "a profiler", "EventList")
-_choices("profiler", "ProfilerActivity", "CPU CUDA XPU")
-_choices("profiler", "ProfilerAction", "NONE WARMUP RECORD RECORD_AND_SAVE")
+lack("profiler", "execution traces", "ExecutionTraceObserver")
 
 _FEATURE = "distributed training"
 lack(

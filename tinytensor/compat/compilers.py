@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tinytensor
-from tinytensor.compat.registry import defer, provide, provided, refuse, unchanged
+from tinytensor.compat.registry import borrow, defer, provide, provided, refuse, unchanged
 
 
 def _never(*args: Any, **kwargs: Any) -> bool:
@@ -132,14 +132,19 @@ def _script_module() -> type:
 defer("jit, jit._script", ScriptModule=_script_module)
 
 
-def _profiler(name: str) -> Callable[..., Any]:
-    def start(enabled: bool = True, *args: Any, **options: Any) -> Any:
-        return refuse(name, "a profiler") if enabled else contextlib.nullcontext()
+@provided("autograd.profiler")
+def emit_nvtx(enabled: bool = True, record_shapes: bool = False) -> Any:
+    """Raises if it is `enabled`."""
+    return refuse("emit_nvtx", "NVTX ranges") if enabled else contextlib.nullcontext()
 
-    return start
+
+@provided("autograd")
+def _profiler_enabled() -> bool:
+    return tinytensor.profiler._recorder.running.recorder is not None
 
 
-provide("profiler, autograd.profiler", record_function=_region, kineto_available=_never)
-provide("autograd.profiler", profile=_profiler("profile"), emit_nvtx=_profiler("emit_nvtx"))
-provide("autograd", _profiler_enabled=_never)
+borrow("autograd.profiler", "profiler", "record_function kineto_available")
+borrow("autograd", "profiler", "DeviceType ProfilerActivity kineto_available")
+borrow("autograd.profiler, autograd.profiler_util", "profiler._events", "EventList FunctionEvent")
+defer("autograd.profiler", profile=lambda: tinytensor.profiler._profile.plain_profile)
 provide("cuda.nvtx", range=_region, **_each(_hint, "range_push range_pop mark"))

@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def listen(listener: Callable[..., None] | None) -> None: ...
