@@ -98,7 +98,7 @@ cdef void fill(TensorBase out, Stream stream, Job* job, Sampler sampler, Code ma
     job.source, job.sampler, job.made, job.wanted = &stream.source, sampler, made, out.dtype.code
     if out.count:
         journal.note_kernel("twister", "words", out.dtype, <void*>draw_words)
-    start_plan(&plan, out.rank, out.sizes)
+        start_plan(&plan, out.rank, out.sizes)
         add_tensor(&plan, out)
         simplify(&plan)
         walk(&plan, 0, plan.count, fill_block, job)
