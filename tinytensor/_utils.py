@@ -36,7 +36,9 @@ NAMED: dict[str, dict[str, Any]] = {
     "nn function": declare.NN_FUNCTIONS,
     "method": declare.METHODS,
 }
-PACKAGES = ("linalg", "fft", "special", "signal.windows")  # kinds too, for the operators in them
+# Kinds too, for the operators in them.
+PACKAGES: tuple[str, ...] = ("linalg", "fft", "special", "signal.windows")
+PACKAGES += tuple(f"contrib.{part}" for part in ("fused", "graph", "quantum", "spiking", "vision"))
 
 
 def _check_version(version: int) -> None:
