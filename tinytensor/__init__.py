@@ -35,6 +35,11 @@ from tinytensor._types import (
     layout,
     memory_format,
     preserve_format,
+    sparse_bsc,
+    sparse_bsr,
+    sparse_coo,
+    sparse_csc,
+    sparse_csr,
     strided,
 )
 from tinytensor._version import __version__
@@ -77,6 +82,7 @@ if _TYPE_CHECKING:
         return_types,
         serialization,
         signal,
+        sparse,
         special,
         storage,
         testing,
@@ -124,6 +130,7 @@ _offer(
         "storage",
         "quasirandom",
         "signal",
+        "sparse",
         "special",
         "hub",
         "overrides",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tinytensor._cext import dtypes, elementwise, transfer, views
@@ -110,6 +110,26 @@ def _remarks(tensor: Tensor, has_values: bool) -> Iterator[str]:
         yield "requires_grad=True"
 
 
+def lay_out_values(tensor: Tensor, column: int) -> str:
+    """The elements in their brackets, the first of which stands at `column`."""
+    nested = _shown(tensor, tensor.numel() > options["threshold"])
+    style = (_ComplexStyle if tensor.dtype.is_complex else _Style)(list(_numbers(nested)))
+    return _lay_out(nested, tensor.ndim, style, column)
+
+
+def with_remarks(text: str, remarks: Iterable[str], column: int, apart: bool = False) -> str:
+    """`text` and the remarks, wrapped and closed. With `apart`, they start on a new line."""
+    room = -1 if apart else options["linewidth"] - len(text.rpartition("\n")[2]) - 2
+    for remark in remarks:
+        room -= len(remark) + 2
+        if room < 0:
+            room = options["linewidth"] - column - len(remark)
+            text += ",\n" + " " * column + remark
+        else:
+            text += ", " + remark
+    return text + ")"
+
+
 def describe(tensor: Tensor, contents: str | None = None) -> str:
     """The `repr` of a tensor. `contents` stands in for its values."""
     kind = type(tensor)
@@ -119,17 +139,6 @@ def describe(tensor: Tensor, contents: str | None = None) -> str:
     column = len(text)
     has_values = tensor.numel() > 0 and not tensor.is_meta
     if contents is None and has_values:
-        nested = _shown(tensor, tensor.numel() > options["threshold"])
-        style = (_ComplexStyle if tensor.dtype.is_complex else _Style)(list(_numbers(nested)))
-        contents = _lay_out(nested, tensor.ndim, style, column)
+        contents = lay_out_values(tensor, column)
     text += contents if contents is not None else "..." if tensor.is_meta else "[]"
-
-    room = options["linewidth"] - len(text.rpartition("\n")[2]) - 2
-    for remark in _remarks(tensor, has_values):
-        room -= len(remark) + 2
-        if room < 0:
-            room = options["linewidth"] - column - len(remark)
-            text += ",\n" + " " * column + remark
-        else:
-            text += ", " + remark
-    return text + ")"
+    return with_remarks(text, _remarks(tensor, has_values), column)

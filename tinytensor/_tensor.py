@@ -67,8 +67,15 @@ class Tensor(_Base):
         return self.dtype.is_signed
 
     def to_dense(self, dtype: Any = None, *, masked_grad: bool | None = None) -> Tensor:
-        """The tensor itself, which is dense already; converted, if `dtype` is given."""
-        return self if dtype is None else self.to(dtype)
+        """The tensor with all of its elements stored; converted, if `dtype` is given.
+
+        A sparse tensor gets a gradient for those that it stores, unless `masked_grad` is False.
+        """
+        dense = self._filled_in(masked_grad is not False)
+        return dense if dtype is None else dense.to(dtype)
+
+    def _filled_in(self, is_masked: bool) -> Tensor:
+        return self
 
     def sparse_dim(self) -> int:
         """How many dimensions are sparse: none."""

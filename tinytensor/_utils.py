@@ -19,6 +19,7 @@ from tinytensor import _types
 from tinytensor._cext import dtypes, importing, transfer, views
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.storage import Storage
+from tinytensor._lazy import first_use
 from tinytensor._lazy import offer as _offer
 from tinytensor._storage import as_tensor
 from tinytensor._tensor import Tensor
@@ -37,7 +38,7 @@ NAMED: dict[str, dict[str, Any]] = {
     "method": declare.METHODS,
 }
 # Kinds too, for the operators in them.
-PACKAGES: tuple[str, ...] = ("linalg", "fft", "special", "signal.windows")
+PACKAGES: tuple[str, ...] = ("linalg", "fft", "sparse", "special", "signal.windows")
 PACKAGES += tuple(f"contrib.{part}" for part in ("fused", "graph", "quantum", "spiking", "vision"))
 
 
@@ -176,6 +177,11 @@ def _rebuild_meta_tensor_no_storage(
     return _rebuild_tensor_v3(storage, 0, size, stride, requires_grad, None, dtype)
 
 
+def _rebuild_sparse_tensor(layout: _types.layout, data: tuple[Any, ...]) -> Tensor:
+    """`data` has the indices, the values and the shape. Our own pickles name this too."""
+    return first_use("tinytensor.sparse._saving").rebuild(layout, data)  # a layer above this one
+
+
 def _rebuild_parameter_with_state(
     data: Tensor, requires_grad: bool, backward_hooks: Any, state: Any
 ) -> Tensor:
@@ -191,6 +197,8 @@ def _rebuild_from_type_v2(
     func: Callable[..., Tensor], new_type: type[Tensor], args: tuple[Any, ...], state: Any
 ) -> Tensor:
     """A tensor that has attributes or a class of its own."""
+    if func is _rebuild_sparse_tensor and new_type is Tensor and type(args) is tuple:
+        return set_state(func(*args), state)
     if func not in (_rebuild_tensor_v2, _rebuild_tensor_v3, _rebuild_meta_tensor_no_storage):
         raise pickle.UnpicklingError("a tensor subclass must be made from a dense tensor")
     if type(args) is not tuple:

@@ -1008,6 +1008,9 @@ def cartesian_prod(*tensors: Tensor, out: Any = None) -> Tensor:
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     """Join tensors along a dimension that they have. Their other sizes must agree."""
 
+def ccol_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of `ccol_indices()`."""
+
 def cdist(
     x1: Tensor,
     x2: Tensor,
@@ -1083,6 +1086,9 @@ def clip_(input: Tensor, min: Operand | None = None, max: Operand | None = None)
 
 def clone(input: Tensor, *, memory_format: memory_format | None = None, out: Any = None) -> Tensor:
     """A copy with memory of its own, through which gradients still flow."""
+
+def col_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of `col_indices()`."""
 
 def column_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 1, taking a vector as one column."""
@@ -1269,6 +1275,9 @@ def cov(
 def cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Any = None) -> Tensor:
     """As `linalg.cross`, but by default along the first dimension of size 3."""
 
+def crow_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of `crow_indices()`."""
+
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,
@@ -1382,6 +1391,9 @@ def dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor
 
 def dropout_(input: Tensor, p: float, train: _bool) -> Tensor:
     """`dropout`, stored in place."""
+
+def dsmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """An old name of `mm`."""
 
 def dsplit(
     input: Tensor,
@@ -1884,6 +1896,9 @@ def histogramdd(
 ) -> Any:
     """`histogram` of points, whose coordinates lie along the last dimension."""
 
+def hsmm(mat1: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """A COO matrix times a dense one, as a COO tensor that stores whole rows."""
+
 def hsplit(
     input: Tensor,
     indices_or_sections: Any = None,
@@ -1893,6 +1908,9 @@ def hsplit(
     out: Any = None,
 ) -> tuple[Tensor, ...]:
     """`tensor_split` along dimension 1, or along a vector. Sections must come out equal."""
+
+def hspmm(mat1: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """A COO matrix times a dense one, as a COO tensor that stores whole rows."""
 
 def hstack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join vectors end to end, and anything larger along dimension 1."""
@@ -1954,6 +1972,9 @@ def index_reduce(
 
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Any = None) -> Tensor:
     """The slices along `dim` that the vector `index` names, in its order."""
+
+def indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of `indices()`."""
 
 def inner(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
@@ -2984,6 +3005,9 @@ def reshape(input: Tensor, *shape: int, out: Any = None) -> Tensor:
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: Format = None) -> Tensor:
     """`resize_` to the shape of another tensor."""
 
+def resize_as_sparse_(input: Tensor, the_template: Tensor, *, out: Any = None) -> Tensor:
+    """`sparse_resize_` to the shape of another tensor, which has the same layout."""
+
 def resolve_conj(input: Tensor, *, out: Any = None) -> Tensor:
     """The tensor itself, since no conjugation or negation is ever left pending."""
 
@@ -3068,6 +3092,9 @@ def round(input: Tensor, *, decimals: int = 0, out: Any = None) -> Tensor:
 
 def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
     """`round`, stored in place."""
+
+def row_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of `row_indices()`."""
 
 def row_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 0, taking a vector as one row."""
@@ -3259,6 +3286,9 @@ def slice_scatter(
 def slogdet(input: Tensor, *, out: Any = None) -> Any:
     """The sign of each determinant, and the logarithm of its size, which cannot overflow."""
 
+def smm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """A COO matrix times a dense one, as a COO matrix."""
+
 def softmax(
     input: Tensor, dim: int, dtype: type | DType | None = None, *, out: Any = None
 ) -> Tensor:
@@ -3273,6 +3303,101 @@ def sort(
     out: Any = None,
 ) -> Any:
     """The elements in order along `dim` and where each came from, as (values, indices)."""
+
+def sparse_bsc_tensor(
+    ccol_indices: Any,
+    row_indices: Any,
+    values: Any,
+    size: int | Ints | None = None,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    pin_memory: _bool = False,
+    requires_grad: _bool = False,
+    check_invariants: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`sparse_compressed_tensor` with the layout sparse_bsc."""
+
+def sparse_bsr_tensor(
+    crow_indices: Any,
+    col_indices: Any,
+    values: Any,
+    size: int | Ints | None = None,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    pin_memory: _bool = False,
+    requires_grad: _bool = False,
+    check_invariants: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`sparse_compressed_tensor` with the layout sparse_bsr."""
+
+def sparse_compressed_tensor(
+    compressed_indices: Any,
+    plain_indices: Any,
+    values: Any,
+    size: int | Ints | None = None,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    pin_memory: _bool = False,
+    requires_grad: _bool = False,
+    check_invariants: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """A CSR, CSC, BSR or BSC tensor, as `layout` says."""
+
+def sparse_coo_tensor(
+    indices: Any = None,
+    values: Any = None,
+    size: int | Ints | None = None,
+    *,
+    dtype: type | DType | None = None,
+    device: Device = None,
+    pin_memory: _bool = False,
+    requires_grad: _bool = False,
+    check_invariants: _bool | None = None,
+    is_coalesced: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """A tensor with `values[e]` at column `e` of `indices`; values at one place add up."""
+
+def sparse_csc_tensor(
+    ccol_indices: Any,
+    row_indices: Any,
+    values: Any,
+    size: int | Ints | None = None,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    pin_memory: _bool = False,
+    requires_grad: _bool = False,
+    check_invariants: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`sparse_compressed_tensor` with the layout sparse_csc."""
+
+def sparse_csr_tensor(
+    crow_indices: Any,
+    col_indices: Any,
+    values: Any,
+    size: int | Ints | None = None,
+    *,
+    dtype: type | DType | None = None,
+    layout: Layout = None,
+    device: Device = None,
+    pin_memory: _bool = False,
+    requires_grad: _bool = False,
+    check_invariants: _bool | None = None,
+    out: Any = None,
+) -> Tensor:
+    """`sparse_compressed_tensor` with the layout sparse_csr."""
 
 def split(
     tensor: Tensor, split_size_or_sections: int | Ints, dim: int = 0, *, out: Any = None
@@ -3293,6 +3418,9 @@ def split_with_sizes_copy(
     input: Tensor, split_sizes: int | Ints, dim: int = 0, *, out: Any = None
 ) -> tuple[Tensor, ...]:
     """A copy of each piece that `split_with_sizes` shows."""
+
+def spmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """An old name of `mm`."""
 
 def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """The square root of each element."""
@@ -3316,6 +3444,17 @@ def squeeze(input: Tensor, *dim: int, out: Any = None) -> Tensor:
 
 def squeeze_copy(input: Tensor, dim: int | Ints | None = None, *, out: Any = None) -> Tensor:
     """A copy of what `squeeze` shows."""
+
+def sspaddmm(
+    input: Tensor,
+    mat1: Tensor,
+    mat2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Any = None,
+) -> Tensor:
+    """`beta * input + alpha * smm(mat1, mat2)`, for a COO `input`."""
 
 def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     """Join tensors of one shape along a new dimension."""
@@ -3614,6 +3753,9 @@ def unsqueeze(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
 
 def unsqueeze_copy(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
     """A copy of what `unsqueeze` shows."""
+
+def values_copy(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of `values()`."""
 
 def vander(
     x: Tensor, N: int | None = None, increasing: _bool = False, *, out: Any = None

@@ -125,7 +125,13 @@ class TensorMethods(TensorBase):
     __torch_function__: Any
     def __truediv__(self, other: Operand) -> Tensor: ...
     def __xor__(self, other: Operand) -> Tensor: ...
+    def _coalesced_(self, coalesced: _bool) -> Tensor:
+        """Set what `is_coalesced` answers. The caller vouches for it."""
+    def _indices(self) -> Tensor:
+        """A COO tensor's indices as they are, coalesced or not."""
     _make_subclass: Any
+    def _nnz(self) -> _int:
+        """The number of stored entries; in a batch of compressed matrices, of each."""
     def _restride(
         self,
         size: _int | Ints,
@@ -136,6 +142,8 @@ class TensorMethods(TensorBase):
         """Any geometry over the storage. `dtype` may only switch between real and complex."""
     def _typed_storage(self) -> Any:
         """The memory behind this tensor, as a `TypedStorage` of its dtype."""
+    def _values(self) -> Tensor:
+        """The stored values as they are, coalesced or not, and cut off from the tape."""
     def abs(self) -> Tensor:
         """The distance of each element from zero."""
     def abs_(self) -> Tensor:
@@ -344,6 +352,8 @@ class TensorMethods(TensorBase):
         self, median: _float = 0, sigma: _float = 1, *, generator: Generator | None = None
     ) -> Tensor:
         """Fill from a Cauchy distribution, which has half its mass within `sigma` of `median`."""
+    def ccol_indices(self) -> Tensor:
+        """The entry at which each column starts, in CSC or BSC."""
     def cdouble(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as complex128."""
     def ceil(self) -> Tensor:
@@ -380,6 +390,10 @@ class TensorMethods(TensorBase):
         """`clamp`, stored in place."""
     def clone(self, *, memory_format: memory_format | None = None) -> Tensor:
         """A copy with memory of its own, through which gradients still flow."""
+    def coalesce(self) -> Tensor:
+        """A COO tensor with its indices in ascending order, and the values at one place added up."""
+    def col_indices(self) -> Tensor:
+        """The column of each entry, in CSR or BSR."""
     def conj(self) -> Tensor:
         """The complex conjugate of each element. A real tensor is returned as it is."""
     def conj_physical(self) -> Tensor:
@@ -418,6 +432,8 @@ class TensorMethods(TensorBase):
         """The tensor on the cpu."""
     def cross(self, other: Tensor, dim: _int | None = None) -> Tensor:
         """As `linalg.cross`, but by default along the first dimension of size 3."""
+    def crow_indices(self) -> Tensor:
+        """The entry at which each row starts, in CSR or BSR."""
     def cuda(
         self, device: Device = None, non_blocking: _bool = False, memory_format: Format = None
     ) -> Tensor:
@@ -693,12 +709,16 @@ class TensorMethods(TensorBase):
         """`scatter_reduce_` with one index for each whole slice. For a sum, use `index_add_`."""
     def index_select(self, dim: _int, index: Tensor) -> Tensor:
         """The slices along `dim` that the vector `index` names, in its order."""
+    def indices(self) -> Tensor:
+        """A view of a coalesced COO tensor's indices, with a column for each value."""
     def inner(self, other: Tensor) -> Tensor:
         """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
     def int(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int32."""
     def inverse(self) -> Tensor:
         """The inverse of each matrix."""
+    def is_coalesced(self) -> _bool:
+        """Whether a COO tensor's indices are known to be distinct and in ascending order."""
     def is_conj(self) -> _bool:
         """False, since no conjugation or negation is ever left pending."""
     def is_distributed(self) -> _bool:
@@ -1216,6 +1236,8 @@ class TensorMethods(TensorBase):
         """The old name of `reshape_as`."""
     def resize_as_(self, the_template: Tensor, *, memory_format: Format = None) -> Tensor:
         """`resize_` to the shape of another tensor."""
+    def resize_as_sparse_(self, the_template: Tensor) -> Tensor:
+        """`sparse_resize_` to the shape of another tensor, which has the same layout."""
     def resolve_conj(self) -> Tensor:
         """The tensor itself, since no conjugation or negation is ever left pending."""
     def resolve_neg(self) -> Tensor:
@@ -1232,6 +1254,8 @@ class TensorMethods(TensorBase):
         """Each element rounded to `decimals` places, with ties going to the even digit."""
     def round_(self, *, decimals: _int = 0) -> Tensor:
         """`round`, stored in place."""
+    def row_indices(self) -> Tensor:
+        """The row of each entry, in CSC or BSC."""
     def rsqrt(self) -> Tensor:
         """One over the square root of each element."""
     def rsqrt_(self) -> Tensor:
@@ -1321,12 +1345,22 @@ class TensorMethods(TensorBase):
         """A copy of `input` with `src` in place of the slice `start:end:step` along `dim`."""
     def slogdet(self) -> Any:
         """The sign of each determinant, and the logarithm of its size, which cannot overflow."""
+    def smm(self, mat2: Tensor) -> Tensor:
+        """A COO matrix times a dense one, as a COO matrix."""
     def softmax(self, dim: _int, dtype: _type | DType | None = None) -> Tensor:
         """`exp(input)`, scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
     def sort(
         self, dim: _int = -1, descending: StrictBool = False, *, stable: _bool | None = False
     ) -> Any:
         """The elements in order along `dim` and where each came from, as (values, indices)."""
+    def sparse_mask(self, mask: Tensor) -> Tensor:
+        """The elements of `input` at the places that `mask` stores, in the layout of `mask`."""
+    def sparse_resize_(self, size: _int | Ints, sparse_dim: _int, dense_dim: _int) -> Tensor:
+        """Give a COO tensor another shape. One that has entries keeps them, and can only grow."""
+    def sparse_resize_and_clear_(
+        self, size: _int | Ints, sparse_dim: _int, dense_dim: _int
+    ) -> Tensor:
+        """Drop all the entries of a COO tensor, and give it any other shape."""
     def split(self, split_size: _int | Ints, dim: _int = 0) -> tuple[Tensor, ...]:
         """Views along `dim` of the given lengths, or all of one length but for a shorter last."""
     def split_with_sizes(self, split_sizes: _int | Ints, dim: _int = 0) -> tuple[Tensor, ...]:
@@ -1351,6 +1385,10 @@ class TensorMethods(TensorBase):
     @overload
     def squeeze_(self, *dim: _int) -> Tensor:
         """`squeeze`, stored in place."""
+    def sspaddmm(
+        self, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
+    ) -> Tensor:
+        """`beta * input + alpha * smm(mat1, mat2)`, for a COO `input`."""
     def std(
         self,
         dim: Any = None,
@@ -1451,6 +1489,25 @@ class TensorMethods(TensorBase):
         memory_format: Format = None,
     ) -> Tensor:
         """The tensor on another device or in another dtype; itself if nothing would change."""
+    def to_sparse(
+        self,
+        sparse_dim: _int | None = None,
+        *,
+        layout: Layout = None,
+        blocksize: _int | Ints | None = None,
+        dense_dim: _int | None = None,
+    ) -> Tensor:
+        """The tensor in a sparse layout, COO by default. A dense tensor stores what is not zero."""
+    def to_sparse_bsc(self, blocksize: _int | Ints, dense_dim: _int | None = None) -> Tensor:
+        """As `to_sparse_csc`, with whole blocks as the entries."""
+    def to_sparse_bsr(self, blocksize: _int | Ints, dense_dim: _int | None = None) -> Tensor:
+        """As `to_sparse_csr`, with whole blocks as the entries."""
+    def to_sparse_coo(self) -> Tensor:
+        """The tensor as a list of coordinates and values."""
+    def to_sparse_csc(self, dense_dim: _int | None = None) -> Tensor:
+        """As `to_sparse_csr`, in compressed columns."""
+    def to_sparse_csr(self, dense_dim: _int | None = None) -> Tensor:
+        """The tensor in compressed rows. Leading dimensions are a batch, and `dense_dim` trail."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers; a 0-d tensor gives one number."""
     def topk(
@@ -1521,6 +1578,8 @@ class TensorMethods(TensorBase):
         """Insert a dimension of size 1, which is number `dim` of the result."""
     def unsqueeze_(self, dim: _int) -> Tensor:
         """`unsqueeze`, stored in place."""
+    def values(self) -> Tensor:
+        """A view of the stored values, through which gradients flow. COO must be coalesced."""
     def var(
         self,
         dim: Any = None,

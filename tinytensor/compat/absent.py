@@ -42,10 +42,7 @@ for _size, _names in {
 }.items():
     provide("", **{name: _AbsentDType(name, _size) for name in _names.split()})
 
-_LAYOUTS = ("sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc", "jagged")
-provide("", **{name: _types.layout(name) for name in _LAYOUTS})
-lack("", "sparse tensors", "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor spmm")
-lack("sparse", "sparse tensors", "mm addmm sum softmax FloatTensor DoubleTensor HalfTensor")
+provide("", jagged=_types.layout("jagged"))
 lack("nested", "nested tensors", "nested_tensor as_nested_tensor")
 
 _FEATURE = "function transforms"

@@ -8,12 +8,16 @@ from tinytensor import _types
 from tinytensor._cext import transfer, views
 from tinytensor._cext.dtypes import DType, get_default_dtype
 from tinytensor._cext.layout import allocate, allocate_like
+from tinytensor._lazy import first_use
 from tinytensor._tensor import Tensor
 from tinytensor.devices import Backend, OutOfMemoryError, get_backend
 
 Device = _types.device | str | int | None
 Layout = _types.layout | None
 Format = _types.memory_format | None
+
+# The factories that take a sparse layout, and then store nothing.
+_SPARSE_MAKERS = ("empty", "empty_like", "new_empty", "new_zeros", "zeros", "zeros_like")
 
 
 def backend_for(name: str, layout: Layout, device: Device, model: Tensor | None = None) -> Backend:
@@ -50,9 +54,13 @@ def blank(
     memory_format: Format = None,
 ) -> Tensor:
     """An uninitialised tensor. Options that are None follow `model`, if there is one."""
-    backend = backend_for(name, layout, device, model)
+    is_sparse = layout is not None and layout in _types.SPARSE_LAYOUTS and name in _SPARSE_MAKERS
+    backend = backend_for(name, None if is_sparse else layout, device, model)
     if dtype is None:
         dtype = get_default_dtype() if model is None else model.dtype
+    if is_sparse:
+        constructors = first_use(f"{__package__}.sparse.constructors")
+        return constructors.sparse_zeros(name, size, layout, dtype, backend.device)
     try:
         return allocate(backend, size, dtype, memory_format)
     except (RuntimeError, OverflowError) as error:
@@ -69,7 +77,8 @@ def blank_like(
     memory_format: Format,
 ) -> Tensor:
     """An uninitialised tensor with the shape of `model`, and by default its order in memory."""
-    if memory_format is None or memory_format is _types.preserve_format:
+    keeps_order = memory_format is None or memory_format is _types.preserve_format
+    if keeps_order and (layout is None or layout is _types.strided):
         return allocate_like(model, dtype, backend_for(name, layout, device, model))
     return blank(name, model.shape, dtype, layout, device, model, memory_format)
 
@@ -98,7 +107,8 @@ def pinned_copy(input: Tensor, device: Device) -> Tensor:
 
 def as_leaf(result: Tensor, requires_grad: bool, pin_memory: bool = False) -> Tensor:
     if pin_memory and can_pin():
-        result = pinned_copy(result, "cuda")
+        is_dense = result.layout is _types.strided
+        result = pinned_copy(result, "cuda") if is_dense else result.pin_memory()
     if requires_grad:
         result.requires_grad = True
     return result

@@ -55,6 +55,12 @@ FUNCTIONS: dict[str, str] = {
     "searching": """
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted
     """,
+    "sparse": """
+        ccol_indices_copy col_indices_copy crow_indices_copy dsmm hsmm hspmm indices_copy
+        resize_as_sparse_ row_indices_copy smm sparse_bsc_tensor sparse_bsr_tensor
+        sparse_compressed_tensor sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor spmm sspaddmm
+        values_copy
+    """,
     "spatial": """
         adaptive_max_pool1d affine_grid_generator batch_norm batch_norm_update_stats channel_shuffle
         conv_tbc convolution embedding embedding_bag embedding_renorm_ grid_sampler grid_sampler_2d
@@ -126,6 +132,12 @@ METHODS: dict[str, str] = {
     """,
     "searching": """
         cummax cummin logcumsumexp mode nanquantile quantile
+    """,
+    "sparse": """
+        _coalesced_ _indices _nnz _values ccol_indices coalesce col_indices crow_indices indices
+        is_coalesced resize_as_sparse_ row_indices smm sparse_mask sparse_resize_
+        sparse_resize_and_clear_ sspaddmm to_sparse to_sparse_bsc to_sparse_bsr to_sparse_coo
+        to_sparse_csc to_sparse_csr values
     """,
     "special": """
         deg2rad deg2rad_ digamma digamma_ float_power float_power_ frexp gcd gcd_ heaviside

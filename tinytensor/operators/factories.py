@@ -11,13 +11,15 @@ from tinytensor._cext.dtypes import DType, number_dtype
 from tinytensor._cext.importing import check_representable
 from tinytensor._cext.writing import check_writable
 from tinytensor._tensor import Tensor
+from tinytensor._types import strided
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._allocation import Device, Format, Layout, as_leaf, blank, blank_like
 from tinytensor.operators.declare import FUNCTION, METHOD, Ints, composite, mutating, primitive
 
 
 def _filled(result: Tensor, value: Number, requires_grad: bool, pin_memory: bool) -> Tensor:
-    result._backend.copy(result, value)
+    if result.layout is strided:  # a sparse one is zeros already
+        result._backend.copy(result, value)
     return as_leaf(result, requires_grad, pin_memory)
 
 

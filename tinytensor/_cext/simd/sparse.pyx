@@ -1,0 +1,349 @@
+"""A sparse matrix times a dense one, and its gradients: see operators/sparse/_kernels.py.
+
+Each function returns False if it met an index that is out of range.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from tinytensor._cext.entries cimport Index, at, index_of, is_outside
+from tinytensor._cext.parallel cimport Share, claim, count_shares, parallel_for, run_shares
+from tinytensor._cext.simd.vector cimport (
+    LANES, data, int_lane, ivec, less_equal, load, load_upto, not_equal, prefetch, real, select,
+    select_int, splat, splat_int, store_upto, sum_lanes, vec,
+)
+from tinytensor._cext.tensor cimport TensorBase, is_row_major
+
+
+cdef enum:
+    PARTS = 8  # vectors of a row that are summed in registers at once
+    AHEAD = 12  # entries: enough to hide a row's way from memory
+    STRETCH = 512  # entries that are summed on their own, so that a long row's error stays small
+    PIECES = 8  # for each thread, so that one that meets long rows can leave work to the others
+    NEAR = 1 << 19  # bytes: a smaller matrix stays in L2, and needs no prefetching
+
+
+cdef struct Job:
+    Index rows  # for each entry its row, or for each row its first entry
+    Index columns
+    real* values  # one for each entry
+    real* tall  # `height` by `width`, with a row for each row of the sparse matrix
+    real* deep  # `depth` by `width`, with a row for each of its columns
+    int64_t count, height, depth, width
+    bint is_far
+    bint* broken
+    int64_t pieces
+    int64_t* winners
+    real sign
+
+
+cdef Job job_for(
+    TensorBase tall, TensorBase rows, TensorBase columns, TensorBase values, TensorBase deep,
+    bint compressed, bint* broken,
+) except *:
+    cdef TensorBase operand
+    cdef Job job
+    for operand in (tall, values, deep):
+        if not is_row_major(operand) or operand.dtype.itemsize != sizeof(real):
+            raise RuntimeError("expected contiguous operands of one floating-point dtype")
+    if tall.rank != 2 or deep.rank != 2 or tall.sizes[1] != deep.sizes[1]:
+        raise RuntimeError("expected two matrices of one width")
+    job.rows = index_of(rows, tall.sizes[0] + 1 if compressed else values.count)
+    job.columns, job.count = index_of(columns, values.count), values.count
+    job.values, job.tall, job.deep = data(values), data(tall), data(deep)
+    job.height, job.depth, job.width = tall.sizes[0], deep.sizes[0], deep.sizes[1]
+    job.is_far, job.broken, job.winners = deep.count * sizeof(real) > NEAR, broken, NULL
+    return job
+
+
+cdef inline double cycles_of(const Job* job) noexcept:
+    return (job.count + job.height) * (2 + 0.15 * job.width)
+
+
+cdef inline size_t unchecked_row(const Job* job, const real* matrix, int64_t row) noexcept nogil:
+    """An address that is only good for prefetching."""
+    return <size_t>matrix + <size_t>row * job.width * sizeof(real)
+
+
+cdef inline size_t later_row(const Job* job, int64_t entry) noexcept nogil:
+    return unchecked_row(job, job.deep, at(job.columns, min(entry + AHEAD, job.count - 1)))
+
+
+cdef inline void prefetch_row(const Job* job, size_t address) noexcept nogil:
+    cdef int64_t offset, nbytes = job.width * sizeof(real)
+    for offset from 0 <= offset < nbytes by 64:
+        prefetch(<void*>(address + offset))
+
+
+# Compressed rows. A thread makes whole rows of the result, each in registers.
+
+cdef int64_t first_row(const Job* job, int64_t piece) noexcept nogil:
+    """Pieces have equal shares of the entries and rows together, however the entries are spread."""
+    cdef int64_t low = 0, high = job.height, middle
+    cdef int64_t goal = (job.count + job.height) // job.pieces * piece
+    if piece == 0 or piece == job.pieces:
+        return job.height if piece else 0
+    while low < high:
+        middle = (low + high) // 2
+        if at(job.rows, middle) + middle < goal:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef inline bint find_span(const Job* job, int64_t row, int64_t* span) noexcept nogil:
+    span[0], span[1] = at(job.rows, row), at(job.rows, row + 1)
+    if 0 <= span[0] <= span[1] <= job.count:
+        return True
+    job.broken[0] = True
+    return False
+
+
+cdef inline void sum_panel(
+    const Job* job, real* out, int64_t start, int64_t stop, bint adds, int64_t left, int parts,
+    int64_t lanes,
+) noexcept nogil:
+    """`parts` vectors of a row of the result, from column `left`. Each has `lanes` items."""
+    cdef vec totals[PARTS]
+    cdef vec scale
+    cdef int64_t entry, column
+    cdef size_t later
+    cdef int part
+    for part in range(parts):
+        totals[part] = splat(0)
+    for entry in range(start, stop):
+        column, scale = at(job.columns, entry), splat(job.values[entry])
+        if is_outside(column, job.depth):
+            job.broken[0] = True
+            break
+        if job.is_far:
+            later = later_row(job, entry) + <size_t>left * sizeof(real)
+            for part in range(parts):
+                prefetch(<void*>(later + part * sizeof(vec)))
+        source = job.deep + column * job.width + left
+        for part in range(parts):
+            totals[part] += scale * load_upto(source + part * LANES, lanes)
+    for part in range(parts):
+        if adds:
+            totals[part] += load_upto(out + left + part * LANES, lanes)
+        store_upto(out + left + part * LANES, totals[part], lanes)
+
+
+cdef inline void sum_stretch(
+    const Job* job, real* out, int64_t start, int64_t stop, bint adds
+) noexcept nogil:
+    cdef int64_t left = 0
+    while job.width - left >= PARTS * LANES:
+        sum_panel(job, out, start, stop, adds, left, PARTS, LANES)
+        left += PARTS * LANES
+    if job.width - left >= 4 * LANES:
+        sum_panel(job, out, start, stop, adds, left, 4, LANES)
+        left += 4 * LANES
+    if job.width - left >= 2 * LANES:
+        sum_panel(job, out, start, stop, adds, left, 2, LANES)
+        left += 2 * LANES
+    if job.width - left >= LANES:
+        sum_panel(job, out, start, stop, adds, left, 1, LANES)
+        left += LANES
+    if job.width > left:
+        sum_panel(job, out, start, stop, adds, left, 1, job.width - left)
+
+
+cdef void sum_rows(void* context, Share* share) noexcept nogil:
+    cdef Job job = (<Job*>context)[0]
+    cdef int64_t piece, row, start, stop
+    cdef int64_t span[2]
+    while claim(share, &piece):
+        for row in range(first_row(&job, piece), first_row(&job, piece + 1)):
+            if not find_span(&job, row, span):
+                return
+            start = span[0]
+            while True:
+                stop = min(start + STRETCH, span[1])
+                sum_stretch(&job, job.tall + row * job.width, start, stop, start > span[0])
+                if stop == span[1]:
+                    break
+                start = stop
+
+
+cdef void sum_single_column(void* context, Share* share) noexcept nogil:
+    cdef Job job = (<Job*>context)[0]
+    cdef int64_t piece, row, entry, column
+    cdef int64_t span[2]
+    cdef double total
+    while claim(share, &piece):
+        for row in range(first_row(&job, piece), first_row(&job, piece + 1)):
+            if not find_span(&job, row, span):
+                return
+            total = 0
+            for entry in range(span[0], span[1]):
+                column = at(job.columns, entry)
+                if is_outside(column, job.depth):
+                    job.broken[0] = True
+                    return
+                total += job.values[entry] * job.deep[column]
+            job.tall[row] = <real>total
+
+
+cdef inline void search_panel(
+    const Job* job, int64_t row, const int64_t* span, int64_t left, int64_t lanes
+) noexcept nogil:
+    cdef vec best = splat(-INFINITY), value
+    cdef ivec winners = splat_int(0), better
+    cdef int64_t entry, column, place = row * job.width + left
+    cdef int lane
+    for entry from span[1] > entry >= span[0]:  # the first wins a tie
+        column = at(job.columns, entry)
+        if is_outside(column, job.depth):
+            job.broken[0] = True
+            return
+        value = load_upto(job.deep + column * job.width + left, lanes)
+        value *= splat(job.sign * job.values[entry])
+        better = less_equal(best, value) | not_equal(value, value)
+        best = select(better, value, best)
+        winners = select_int(better, splat_int(entry), winners)
+    store_upto(job.tall + place, best * splat(job.sign) if span[0] < span[1] else splat(0), lanes)
+    if job.winners != NULL:
+        for lane in range(lanes):
+            job.winners[place + lane] = int_lane(winners, lane)
+
+
+cdef void search_rows(void* context, Share* share) noexcept nogil:
+    cdef Job job = (<Job*>context)[0]
+    cdef int64_t piece, row, left, entry
+    cdef int64_t span[2]
+    while claim(share, &piece):
+        for row in range(first_row(&job, piece), first_row(&job, piece + 1)):
+            if not find_span(&job, row, span):
+                return
+            for entry in range(span[0], span[1] if job.is_far else span[0]):
+                prefetch_row(&job, later_row(&job, entry))
+            for left from 0 <= left < job.width by LANES:
+                search_panel(&job, row, span, left, min(job.width - left, <int64_t>LANES))
+
+
+def by_rows(
+    TensorBase out not None, TensorBase starts not None, TensorBase columns not None,
+    TensorBase values not None, TensorBase dense not None, int sign=0, TensorBase winners=None,
+):
+    """The sum of each row's products; with a `sign` of 1 their maximum, and with -1 their minimum.
+
+    `winners` is a flat int64 tensor that then gets the entry behind each item of `out`.
+    """
+    cdef bint broken = False
+    cdef Job job = job_for(out, starts, columns, values, dense, True, &broken)
+    cdef int shares = count_shares(job.height, cycles_of(&job))
+    job.pieces, job.sign = 1 if shares == 1 else shares * PIECES, sign
+    if winners is not None:
+        if not index_of(winners, out.count).is_wide:
+            raise TypeError("expected room for int64 winners")
+        job.winners = <int64_t*>data(winners)
+    if sign:
+        run_shares(search_rows, &job, job.pieces, shares)
+    elif job.width == 1:
+        run_shares(sum_single_column, &job, job.pieces, shares)
+    else:
+        run_shares(sum_rows, &job, job.pieces, shares)
+    return not broken and at(job.rows, 0) == 0 and at(job.rows, job.height) == job.count
+
+
+# Entries in any order.
+
+cdef inline void add_row(
+    real* target, const real* source, real value, int64_t width
+) noexcept nogil:
+    cdef vec scale = splat(value)
+    cdef int64_t left, lanes
+    if width < 4:  # a masked store makes the next load of that row wait
+        for left in range(width):
+            target[left] += value * source[left]
+        return
+    for left from 0 <= left < width by LANES:
+        lanes = width - left
+        store_upto(
+            target + left,
+            load_upto(target + left, lanes) + scale * load_upto(source + left, lanes),
+            lanes,
+        )
+
+
+cdef void add_entries(void* context, Share* share) noexcept nogil:
+    """A thread reads every entry, and keeps those that fall in its own rows of the result."""
+    cdef Job job = (<Job*>context)[0]
+    cdef int64_t entries[STRETCH]
+    cdef int64_t rows[STRETCH]
+    cdef int64_t first, entry, row, column, kept, place, owned = share.stop - share.start
+    cdef bint broken = False
+    cdef bint is_far = job.is_far or owned * job.width * sizeof(real) > NEAR
+    memset(job.tall + share.start * job.width, 0, owned * job.width * sizeof(real))
+    for first from 0 <= first < job.count by STRETCH:
+        kept = 0
+        for entry in range(first, min(first + STRETCH, job.count)):
+            row = at(job.rows, entry)
+            entries[kept], rows[kept] = entry, row
+            kept += not is_outside(row - share.start, owned)
+            broken |= is_outside(row, job.height)
+        for place in range(kept):
+            column = at(job.columns, entries[place])
+            if is_outside(column, job.depth):
+                broken = True
+                break
+            if is_far and place + AHEAD < kept:
+                entry = entries[place + AHEAD]
+                prefetch_row(&job, unchecked_row(&job, job.tall, rows[place + AHEAD]))
+                prefetch_row(&job, unchecked_row(&job, job.deep, at(job.columns, entry)))
+            add_row(
+                job.tall + rows[place] * job.width, job.deep + column * job.width,
+                job.values[entries[place]], job.width,
+            )
+    if broken:
+        job.broken[0] = True
+
+
+def by_entries(
+    TensorBase out not None, TensorBase rows not None, TensorBase columns not None,
+    TensorBase values not None, TensorBase dense not None,
+):
+    cdef bint broken = False
+    cdef Job job = job_for(out, rows, columns, values, dense, False, &broken)
+    parallel_for(add_entries, &job, job.height, cycles_of(&job), 0)
+    return not broken and (job.height > 0 or job.count == 0)
+
+
+cdef inline real dot(const real* first, const real* second, int64_t width) noexcept nogil:
+    cdef vec even = splat(0), odd = splat(0)
+    cdef int64_t left, pairs = width - width % (2 * LANES)
+    if width == 1:
+        return first[0] * second[0]
+    for left from 0 <= left < pairs by 2 * LANES:
+        even += load(first + left) * load(second + left)
+        odd += load(first + left + LANES) * load(second + left + LANES)
+    for left from pairs <= left < width by LANES:
+        even += load_upto(first + left, width - left) * load_upto(second + left, width - left)
+    return sum_lanes(even + odd)
+
+
+cdef void dot_entries(void* context, Share* share) noexcept nogil:
+    cdef Job job = (<Job*>context)[0]
+    cdef int64_t entry, row, column
+    for entry in range(share.start, share.stop):
+        row, column = at(job.rows, entry), at(job.columns, entry)
+        if is_outside(row, job.height) or is_outside(column, job.depth):
+            job.broken[0] = True
+            return
+        if job.is_far:
+            prefetch_row(&job, later_row(&job, entry))
+        first, second = job.tall + row * job.width, job.deep + column * job.width
+        job.values[entry] = dot(first, second, job.width)
+
+
+def sample(
+    TensorBase out not None, TensorBase rows not None, TensorBase columns not None,
+    TensorBase left not None, TensorBase right not None,
+):
+    cdef bint broken = False
+    cdef Job job = job_for(left, rows, columns, out, right, False, &broken)
+    parallel_for(dot_entries, &job, job.count, cycles_of(&job), 0)
+    return not broken
