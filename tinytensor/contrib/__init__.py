@@ -2,6 +2,6 @@
 
 from tinytensor._lazy import offer as _offer
 
-__all__: list[str] = ["lowbit"]
+__all__ = ["fused", "lowbit", "named", "quantum", "spiking"]
 
 _offer(globals(), modules=__all__)
