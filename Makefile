@@ -20,7 +20,7 @@ RUN_SANITIZED = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
 GPU_TESTS = $(if $(FAMILY),tests/cuda/test_table.py --all --family $(FAMILY),tests/cuda)
 GPU_WORKERS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 
-.PHONY: demo test test-all test-long test-gpu sanitize fuzz lint bench compare stubs api build dev clean
+.PHONY: demo test test-all test-long test-gpu sanitize fuzz lint docs bench compare stubs api build dev clean
 .NOTPARALLEL:
 
 # Train a small GPT, on FILE=... if given.
@@ -85,6 +85,11 @@ lint: dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
+# The manual, with its notebooks run.
+docs: dev
+	$(RUN) -m sphinx -W --quiet docs build/docs
+	@echo "The manual is at build/docs/index.html"
+
 # Measure this checkout, and build pages from all results so far. ARGS go to `asv run`.
 bench: dev
 	cd asv_bench && "$(BIN)/asv" machine --yes
@@ -124,6 +129,6 @@ $(VENV)/installed-dev: $(VENV)/installed
 
 # Keeps .venv and the benchmark results.
 clean:
-	rm -rf build dist .*_cache .hypothesis asv_bench/.asv/env asv_bench/.asv/html
+	rm -rf build dist docs/api docs/course .*_cache .hypothesis asv_bench/.asv/env asv_bench/.asv/html
 	find tinytensor -name '*.so' -delete
 	find tinytensor plugins tests tools asv_bench/benchmarks -name __pycache__ -prune -exec rm -rf {} +

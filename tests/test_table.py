@@ -1,4 +1,4 @@
-"""Every test that derives from a row of the operator table. See table/README.md."""
+"""Every test that derives from a row of the operator table. See docs/operator-table.md."""
 
 import copy
 

@@ -84,7 +84,7 @@ def signature_of(value: Any) -> str:
         )
         value = getattr(maker, "__func__", maker)
     if inspect.isfunction(getattr(value, "__func__", value)):
-        if _home(value).partition(".")[0] in sys.stdlib_module_names:
+        if home_of(value).partition(".")[0] in sys.stdlib_module_names:
             return ""  # Python's to change
     elif is_class:
         return ""
@@ -189,7 +189,7 @@ def look_up(name: str) -> Any:
     return _module("tinytensor", name)
 
 
-def _split(line: str) -> tuple[str, str, str]:
+def split(line: str) -> tuple[str, str, str]:
     """The name, how it relates to the rest of the line, and that rest."""
     name, relation, rest = [*re.split(r"( = | < |(?=\())", line, maxsplit=1), "", ""][:3]
     return name, relation.strip(), rest
@@ -197,7 +197,7 @@ def _split(line: str) -> tuple[str, str, str]:
 
 def faults(lines: list[str]) -> Iterator[str]:
     """What the library no longer offers of a list."""
-    entries, shell = list(map(_split, lines)), commands()
+    entries, shell = list(map(split, lines)), commands()
     signatures = {name: rest for name, relation, rest in entries if not relation}
     for name, relation, rest in entries:
         value = shell.get(name, _MISSING) if name.startswith("$") else look_up(name)
@@ -215,7 +215,7 @@ def faults(lines: list[str]) -> Iterator[str]:
 # Making the list.
 
 
-def _home(value: Any) -> str:
+def home_of(value: Any) -> str:
     return str(getattr(value, "__module__", None) or type(value).__module__)
 
 
@@ -227,13 +227,13 @@ def _offered(path: str, module: ModuleType, theirs: Any) -> Iterator[str]:
         value = getattr(module, name)
         if name.startswith("__") and name != "__version__":
             continue
-        is_ours = _home(value).startswith(("tinytensor", "functools"))
+        is_ours = home_of(value).startswith(("tinytensor", "functools"))
         is_data = isinstance(value, (int, float, str, dict, tuple, type(None)))
-        if name in declared or _home(value) == module.__name__:
+        if name in declared or home_of(value) == module.__name__:
             yield name
         elif (is_ours or is_data) and name != "TYPE_CHECKING":
             is_theirs = name in getattr(theirs, "__all__", ()) or not callable(value)
-            if is_front or is_theirs or _home(getattr(theirs, name, None)).endswith(path):
+            if is_front or is_theirs or home_of(getattr(theirs, name, None)).endswith(path):
                 yield name
 
 
@@ -275,7 +275,7 @@ def listing() -> list[str]:
             is_direct = not any(base in other.__mro__[1:] for other in bases)
             if is_direct and public[first_names[id(base)]][1] in getattr(theirs, "__mro__", ()):
                 lines.append(f"{name} < {first_names[id(base)]}")
-        kinds = [k for k in value.__mro__ if k not in inherited and "tinytensor" in _home(k)]
+        kinds = [k for k in value.__mro__ if k not in inherited and "tinytensor" in home_of(k)]
         for member in {member for kind in kinds for member in vars(kind) if hasattr(value, member)}:
             found = getattr(value, member)
             if not (hasattr(theirs, member) or (name in OUR_OWN and member[0] != "_")):
@@ -302,7 +302,7 @@ def main() -> None:
     if options.record:
         merged = {}
         for line in (*released, *listing()):
-            name, relation, rest = _split(line)
+            name, relation, rest = split(line)
             merged[name, rest if relation == "<" else ""] = line
         PATH.write_text("".join(f"{merged[key]}\n" for key in sorted(merged)), encoding="utf-8")
 

@@ -1,4 +1,4 @@
-"""Runs the same call on PyTorch and on tinytensor, and compares. See tests/table/README.md."""
+"""Runs the same call on PyTorch and on tinytensor, and compares. See docs/operator-table.md."""
 
 from tests.harness.bridge import from_torch, to_torch
 from tests.harness.compare import assert_same

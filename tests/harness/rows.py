@@ -74,7 +74,7 @@ def declared_operators():
 
 
 class Row:
-    """One operator, its samples and its flags. tests/table/README.md describes each."""
+    """One operator, its samples and its flags. docs/operator-table.md describes each."""
 
     def __init__(
         self,
