@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import importlib
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import tinytensor
 from tinytensor import Tensor
-from tinytensor.compat.registry import provide, provided, refuse
+from tinytensor.compat.registry import provide, provided, refuse, unchanged
 from tinytensor.utils._pytree import tree_leaves
 
 _Function = Callable[..., Any]
@@ -63,6 +65,20 @@ class CustomOperator:
         if kwargs:
             refuse(self._name, "keyword arguments for an operator with its own gradient")
         return self._differentiable.apply(*args)
+
+
+class _Supplied(CustomOperator):
+    """Ours, in place of one in C++. It has gradients, so what its library adds is not needed."""
+
+    def __init__(self, name: str, function: _Function) -> None:
+        super().__init__(name)
+        self._kernels[""] = function
+
+    def _register(self, keys: str | Sequence[str] | None, fn: _Function | None) -> Any:
+        return unchanged if fn is None else fn
+
+    def register_autograd(self, backward: _Function, /, *, setup_context: Any = None) -> None:
+        pass
 
 
 _OPERATORS: dict[str, CustomOperator] = {}
@@ -168,7 +184,13 @@ class _Namespaces:
         return vars(self).setdefault(name, _Namespace(name))
 
     def load_library(self, path: str) -> None:
-        raise OSError(f"load_library: tinytensor cannot load PyTorch's C++ extensions: {path}")
+        """Loads nothing. In place of torchvision's operators, it registers ours."""
+        folder, file = os.path.split(path)
+        if (os.path.basename(folder), file.partition(".")[0]) != ("torchvision", "_C"):
+            raise OSError(f"load_library: tinytensor cannot load PyTorch's C++ extensions: {path}")
+        supplied = importlib.import_module("tinytensor.compat.torchvision_operators").OPERATORS
+        for name, function in supplied.items():
+            _OPERATORS[f"torchvision::{name}"] = _Supplied(f"torchvision::{name}", function)
 
 
 provide("", ops=_Namespaces(), classes=_Namespaces())

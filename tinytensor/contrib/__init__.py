@@ -2,6 +2,6 @@
 
 from tinytensor._lazy import offer as _offer
 
-__all__ = ["fused", "lowbit", "named", "quantum", "spiking"]
+__all__ = ["fused", "graph", "lowbit", "named", "quantum", "spiking", "vision"]
 
 _offer(globals(), modules=__all__)

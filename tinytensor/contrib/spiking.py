@@ -145,7 +145,7 @@ def lif_seq(
     alpha: float = 1.0,
     detach_reset: bool = True,
 ) -> tuple[Tensor, Tensor]:
-    """`lif_step` along the first dimension of `input`. Returns all spikes and the last potential."""
+    """`lif_step` along the first dimension of `input`. Gives all spikes and the last potential."""
     name = "lif_seq"
     check_floating(name, input)
     _look_up(name, surrogate, alpha)
