@@ -8,9 +8,9 @@ from typing import Any
 import tinytensor
 
 HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE.parent))
+sys.path.insert(0, str(HERE.parent / "tools"))
 
-from tools import generate_manual  # noqa: E402
+import generate_manual  # noqa: E402
 
 generate_manual.write_pages(HERE)
 
@@ -22,6 +22,7 @@ html_theme = "furo"
 html_show_copyright = False
 html_static_path = ["_static"]
 html_css_files = ["manual.css"]
+toc_object_entries_show_parents = "hide"
 myst_heading_anchors = 3
 nb_execution_mode = "cache"
 nb_execution_cache_path = str(HERE.parent / "build" / "notebooks")

@@ -11,8 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import released_api
+
 import tinytensor
-from tools import released_api
 
 _TOP = "tinytensor"
 _OWN_PAGE = {"Tensor", "nn.functional"}  # too long to share one with their parents
@@ -42,8 +43,7 @@ def _description(value: Any) -> str:
     if not home.startswith(_TOP) and not hasattr(value, "__objclass__"):
         is_borrowed = callable(value) and home.partition(".")[0] not in ("operator", "functools")
         return f"From the module `{home}`." if is_borrowed else ""
-    has_own = isinstance(value, type) or inspect.isdatadescriptor(value)
-    text = value.__doc__ if has_own else inspect.getdoc(value) if callable(value) else ""
+    text = value.__doc__ if callable(value) or inspect.isdatadescriptor(value) else ""
     parts = re.split(r"(`[^`]*`)", inspect.cleandoc(text or ""))
     for place in range(0, len(parts), 2):
         parts[place] = re.sub(r"([*|_\\])", r"\\\1", parts[place])
@@ -75,6 +75,8 @@ def _entries() -> Iterator[tuple[str, str]]:
         is_member = isinstance(released_api.look_up(owner), type)
         if not _is_feature(name, value) or (is_member and owner != shown_class):
             continue
+        if is_member and not _description(value) and not name.endswith(".forward"):
+            continue  # it overrides a member that its base class describes
         if not is_member:
             if owner and (_page_of(name), name.rpartition(".")[2], id(value)) in seen:
                 continue
