@@ -71,6 +71,7 @@ if _TYPE_CHECKING:
         cuda,
         distributions,
         fft,
+        func,
         hub,
         linalg,
         multiprocessing,
@@ -94,6 +95,7 @@ if _TYPE_CHECKING:
     from tinytensor.amp import GradScaler, autocast
     from tinytensor.amp._casting import get_autocast_dtype, is_autocast_enabled
     from tinytensor.compat import as_torch
+    from tinytensor.func import vmap
     from tinytensor.serialization import load, save
     from tinytensor.storage import TypedStorage, is_storage
 
@@ -125,6 +127,7 @@ _offer(
         "cuda",
         "distributions",
         "fft",
+        "func",
         "multiprocessing",
         "serialization",
         "storage",
@@ -151,6 +154,7 @@ _offer(
         **dict.fromkeys(("Storage", "TypedStorage", "is_storage"), "tinytensor.storage"),
         **{f"{word}Storage": "tinytensor.storage" for word in _legacy._WORDS.values()},
         "explain": "tinytensor._explain",
+        "vmap": "tinytensor.func",
         "as_torch": "tinytensor.compat",
     },
 )

@@ -136,9 +136,9 @@ class Call:
         both = self.args, self.kwargs
         return map_leaves(lambda value: function(value) if isinstance(value, T) else value, both)
 
-    def build(self, dtype=torch.float32, layout=None):
+    def build(self, dtype=torch.float32, layout=None, seed=0):
         """`(args, kwargs)` for PyTorch, with the same values every time."""
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
 
         def tensor(spec):
             own_dtype, own_layout = spec.dtype or dtype, spec.layout or layout

@@ -23,7 +23,7 @@ from tinytensor.autograd.grad_mode import (
 )
 
 if TYPE_CHECKING:
-    from tinytensor.autograd import functional, graph  # noqa: F401
+    from tinytensor.autograd import forward_ad, functional, graph  # noqa: F401
     from tinytensor.autograd._gradcheck import gradcheck, gradgradcheck
     from tinytensor.autograd.variable import Variable
 
@@ -53,7 +53,7 @@ del globals()["gradcheck"]
 
 _offer(
     globals(),
-    modules=("functional", "graph", "variable"),
+    modules=("forward_ad", "functional", "graph", "variable"),
     names={
         "Variable": "tinytensor.autograd.variable",
         **dict.fromkeys(("gradcheck", "gradgradcheck"), "tinytensor.autograd._gradcheck"),

@@ -45,10 +45,6 @@ for _size, _names in {
 provide("", jagged=_types.layout("jagged"))
 lack("nested", "nested tensors", "nested_tensor as_nested_tensor")
 
-_FEATURE = "function transforms"
-lack(", func", _FEATURE, "vmap")
-lack("func", _FEATURE, "grad grad_and_value vjp jvp jacrev jacfwd hessian stack_module_state")
-lack("autograd.forward_ad", "forward-mode gradients", "dual_level make_dual unpack_dual")
 lack("_C", "a dispatcher", "_ExcludeDispatchKeyGuard")
 provide("_C", DispatchKeySet=lambda key: frozenset([key]))
 _choices("_C", "DispatchKey", "CPU CUDA Meta Autograd AutocastCPU AutocastCUDA AutocastXPU")

@@ -10,6 +10,7 @@ from typing import Any
 import tinytensor
 from tinytensor import Tensor, _overrides, _types
 from tinytensor._cext.state import thread_state
+from tinytensor.autograd.function import _transform
 from tinytensor.compat.registry import borrow, defer, provide, provided
 
 _Message = Callable[[], str] | None
@@ -110,7 +111,7 @@ provide(
     DisableTorchFunctionSubclass=_without_overrides,
     _disabled_torch_function_impl=_overrides.disabled,
     _log_api_usage_once=lambda event: None,  # tinytensor reports nothing to anyone
-    _are_functorch_transforms_active=lambda: False,
+    _are_functorch_transforms_active=lambda: _transform() is not None,
     _len_torch_dispatch_stack=lambda: 0,
     _get_privateuse1_backend_name=lambda: "privateuseone",
     _get_default_device=lambda: tinytensor.get_default_device().type,
@@ -140,7 +141,6 @@ borrow("", "_C", "DisableTorchFunction DisableTorchFunctionSubclass")
 borrow("_C", "", "Size Generator device dtype")
 provide("serialization", MAP_LOCATION=Any, FILE_LIKE=Any)
 borrow("utils._foreach_utils", "optim.optimizer", "_group_tensors_by_device_and_dtype")
-borrow("func", "nn.utils.stateless", "functional_call")
 borrow("utils.model_zoo", "hub", "tqdm load_url")
 
 provide(

@@ -1,0 +1,327 @@
+"""What the transforms share. Each running transform is a *level*: a handler on the thread's stack.
+
+A level opens every composite, so it needs rules only for primitives. A rule is written in
+operators, which go to the level below, and from the last level to the kernels and the plain tape:
+
+    vmap(grad(f))       f --> ReverseLevel --> BatchLevel --> kernels
+
+No level knows what lies below it, so they nest in any order, and two derivatives cannot be confused.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+from tinytensor._cext.dispatch import Fused, InPlace, Operator, View
+from tinytensor._cext.dtypes import can_cast
+from tinytensor._cext.state import thread_state
+from tinytensor._cext.tensor import TensorBase, edge_of
+from tinytensor._hollow import Hollow
+from tinytensor._intercept import Handler
+from tinytensor._tensor import Tensor
+from tinytensor.autograd.tape import check_write, replace_history
+
+_births = itertools.count(1)
+
+
+def map_tensors(function: Callable[[Any], Any], value: Any) -> Any:
+    """`value` with `function` applied to each tensor in it, inside tuples and lists too."""
+    if isinstance(value, Tensor):
+        return function(value)
+    if isinstance(value, (tuple, list)) and tensors_in(value):
+        items = [map_tensors(function, item) for item in value]
+        return items if isinstance(value, list) else tuple.__new__(type(value), items)
+    return value
+
+
+def tensors_in(values: Any) -> list[Any]:
+    found = []
+    for value in values:
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif isinstance(value, (tuple, list)):
+            found += tensors_in(value)
+    return found
+
+
+def is_inexact(value: Any) -> bool:
+    """Whether `value` is a tensor that can have a derivative."""
+    return isinstance(value, Tensor) and (value.dtype.is_floating_point or value.dtype.is_complex)
+
+
+def share_memory(first: Tensor, second: Tensor) -> bool:
+    return TensorBase.untyped_storage(first) is TensorBase.untyped_storage(second)
+
+
+@functools.cache
+def _parameters(operator: Operator) -> tuple[int, bool]:
+    """How many of an operator's parameters go by position, and whether it has a starred one."""
+    code = operator.__wrapped__.__code__
+    return code.co_argcount, bool(code.co_flags & inspect.CO_VARARGS)
+
+
+class Call:
+    """One call of a primitive, or of its in-place form, with every argument by name."""
+
+    def __init__(self, operator: Operator, arguments: dict[str, Any]) -> None:
+        self.operator, self.arguments = operator, arguments
+        self.writes = isinstance(operator, InPlace)
+        self.primitive: Any = operator.inner if isinstance(operator, InPlace) else operator
+        self.name: str = self.primitive.name
+        self.values = tuple(arguments.values())
+        self.tensors = tensors_in(self.values)
+
+    def spelled(self, arguments: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """`args` and `kwargs` that the operator binds to these arguments."""
+        count, starred = _parameters(self.operator)
+        values = tuple(arguments.values())
+        if count == len(values):
+            return values, {}
+        keywords = list(arguments.items())[count:]
+        rest = keywords.pop()[1] if starred else ()
+        return (*values[:count], *rest), dict(keywords)
+
+    def run(self, convert: Callable[[Any], Any] | None = None, /, **changes: Any) -> Any:
+        """Make the call with some arguments changed, and `convert` applied to the other tensors."""
+        arguments = self.arguments | changes
+        if convert is not None:
+            for name, value in self.arguments.items():
+                if name not in changes:
+                    arguments[name] = map_tensors(convert, value)
+        args, kwargs = self.spelled(arguments)
+        return self.operator(*args, **kwargs)
+
+
+class Wrapper(Hollow):
+    """A tensor as one level shows it to the function. `value` is what the level below sees.
+
+    It has the strides and the version counter of its value, or of the first example in that.
+    """
+
+    level: Level
+    value: Tensor
+
+    stride, storage_offset = TensorBase.stride, TensorBase.storage_offset
+    is_contiguous = TensorBase.is_contiguous
+
+    @property
+    def _innermost(self) -> Tensor:
+        return getattr(self.value, "_innermost", self.value)
+
+    @property
+    def _is_batched(self) -> bool:
+        return getattr(self.value, "_is_batched", False)
+
+    def _left_behind(self, caller: str) -> Tensor:
+        """What stands for this tensor in a call that its own level does not see."""
+        raise NotImplementedError
+
+    def _handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        bare = functools.partial(without_levels, operator.name, 0)
+        kwargs = {name: map_tensors(bare, value) for name, value in kwargs.items()}
+        return operator(*map_tensors(bare, args), **kwargs)
+
+
+def without_levels(caller: str, birth: float, tensor: Tensor) -> Tensor:
+    """`tensor` without the wrappers of levels that have ended, or began after `birth`."""
+    while isinstance(tensor, Wrapper) and (tensor.level.birth > birth or not tensor.level.entered):
+        tensor = tensor._left_behind(caller)
+    return tensor
+
+
+def live(tensor: Tensor) -> Tensor:
+    """`tensor` without the wrappers of levels that have ended."""
+    return without_levels("func", math.inf, tensor)
+
+
+def debug_unwrap(tensor: Tensor, *, recurse: bool = True) -> Tensor:
+    """The tensor inside one that a transform passed to its function. Only for looking at."""
+    if not isinstance(tensor, Wrapper):
+        return tensor
+    return tensor._innermost if recurse else tensor.value
+
+
+def levels() -> Iterator[Level]:
+    """Those that see this thread's calls, from the innermost transform outwards."""
+    stack = thread_state().handlers
+    while stack is not None:
+        handler, stack = stack
+        if isinstance(handler, Level):
+            yield handler
+
+
+def _is_foreign(value: Any) -> bool:
+    return isinstance(value, Hollow) and not isinstance(value, Wrapper)
+
+
+class Level(Handler):
+    """One running transform. A subclass says what a primitive and a custom `Function` do in it."""
+
+    name: ClassVar[str]  # for messages
+
+    def __init__(self) -> None:
+        self.birth = next(_births)
+        self.entered = False
+
+    def _apply(self) -> Any:
+        self.entered = True
+        return super()._apply()
+
+    def _restore(self, below: Any) -> None:
+        super()._restore(below)
+        self.entered = len(getattr(self, "_open_entries", ())) > 0
+
+    def owns(self, value: Any) -> bool:
+        """Whether this level has anything to do with `value`."""
+        return isinstance(value, Wrapper) and value.level is self
+
+    def interpret(self, call: Call) -> Any:
+        """The result of a primitive. Only the levels below are active."""
+        raise NotImplementedError
+
+    def interpret_function(self, function: Any, args: tuple[Any, ...]) -> Any:
+        """The result of `function.apply(*args)`. Only the levels below are active."""
+        raise NotImplementedError
+
+    def interpret_foreign(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """The result of a call that mixes this level's tensors with sparse ones or the like."""
+        kind = next(filter(_is_foreign, tensors_in((args, *kwargs.values()))))._kind
+        raise NotImplementedError(f"{operator.name}: {self.name} does not take {kind} tensors")
+
+    def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if any(map(_is_foreign, args)) or (kwargs and any(map(_is_foreign, kwargs.values()))):
+            if any(map(self.owns, tensors_in((args, *kwargs.values())))):
+                return self.interpret_foreign(operator, args, kwargs)
+            return operator(*args, **kwargs)
+        if "out" in kwargs and (out := kwargs.pop("out")) is not None:
+            return self.store(operator, args, kwargs, out)
+        if operator.name == "detach_":
+            return self.rebind(operator, Tensor.detach, args, kwargs)
+        if type(operator) is Operator:
+            return self.decompose(operator, args, kwargs)
+        if isinstance(operator, InPlace) and not operator.mutates:
+            inner: Any = operator.inner
+            if type(inner) is View:
+                return self.rebind(operator, inner, args, kwargs)
+            if type(inner) in (Operator, Fused) or not inner.derivative.has_rules:
+                return self.overwrite(operator, args, kwargs)
+        call = Call(operator, operator.bind(*args, **kwargs))
+        for tensor in call.tensors:
+            if isinstance(tensor, Wrapper) and tensor.level is not self:
+                if tensor.level.birth > self.birth or not tensor.level.entered:
+                    bare = functools.partial(without_levels, operator.name, self.birth)
+                    values = map_tensors(bare, call.values)
+                    call = Call(operator, dict(zip(call.arguments, values, strict=True)))
+                    break
+        return self.interpret(call)
+
+    def inside(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """From within `handle`: call `function` with this level active again."""
+        state = thread_state()
+        below = state.handlers
+        try:
+            state.handlers = (self, below)
+            return function(*args, **kwargs)
+        finally:
+            state.handlers = below
+
+    def decompose(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.inside(operator.decompose, *args, **kwargs)
+
+    def open(self, call: Call) -> Any:
+        """Run the composite form of a fused operator."""
+        return self.decompose(call.operator, *call.spelled(call.arguments))
+
+    @contextlib.contextmanager
+    def beneath(self) -> Iterator[None]:
+        """From within the transformed function: leave only the levels below this one active."""
+        state = thread_state()
+        stack = before = state.handlers
+        while stack is not None and stack[0] is not self:
+            stack = stack[1]
+        try:
+            state.handlers = before if stack is None else stack[1]
+            yield
+        finally:
+            state.handlers = before
+
+    def apply_function(self, function: Any, args: tuple[Any, ...]) -> Any:
+        """`Function.apply` hands its calls to the innermost level."""
+        bare = functools.partial(without_levels, function.__name__, self.birth)
+        with self.beneath():
+            return self.interpret_function(function, map_tensors(bare, args))
+
+    def store(self, operator: Operator, args: Any, kwargs: dict[str, Any], out: Any) -> Any:
+        """A call with `out=`: compute, then copy."""
+        outs = tensors_in([out])
+        if not any(map(self.owns, tensors_in((args, *kwargs.values(), outs)))):
+            return operator(*args, **kwargs, out=out)
+        results = tensors_in([self.inside(operator, *args, **kwargs)])
+        if len(results) != len(outs):
+            raise TypeError(f"{operator.name}: 'out' must hold {len(results)} tensors")
+        for target, result in zip(outs, results, strict=True):
+            _check_fits(operator.name, target, result, target.numel() > 0)
+        for target, result in zip(outs, results, strict=True):
+            if target.shape != result.shape:
+                self.inside(target.resize_, result.shape)
+            self.inside(target.copy_, result)
+        return out
+
+    def overwrite(self, operator: InPlace, args: Any, kwargs: dict[str, Any]) -> Any:
+        """The in-place form of a composite. What that saves must not see the write."""
+        if not args:
+            args = (kwargs.pop(next(iter(operator.bind(**kwargs)))),)
+        target = args[0]
+        if not isinstance(target, Tensor):
+            raise TypeError(f"{operator.name}: can only write to a tensor")
+        result = self.inside(operator.inner, self.inside(target.clone), *args[1:], **kwargs)
+        _check_fits(operator.name, target, result, True)
+        return self.inside(target.copy_, result)
+
+    def rebind(self, operator: Operator, view: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """An operator such as `t_`, which makes its target the `view` of what it was."""
+        target = args[0] if args else kwargs.get("input")
+        if not isinstance(target, Wrapper) or target.level is not self:
+            return operator(*args, **kwargs)
+        result = self.inside(view, *args, **kwargs)
+        edge = edge_of(result)
+        if edge is not None:
+            check_write(operator.name, target)
+        elif view is Tensor.detach:
+            target._forget_history()
+        target._become(result)
+        if edge is not None:
+            replace_history(target, edge)
+        return target
+
+
+def _check_fits(name: str, target: Tensor, result: Tensor, same_shape: bool) -> None:
+    if (same_shape and result.shape != target.shape) or not can_cast(result.dtype, target.dtype):
+        raise RuntimeError(
+            f"{name}: a {result.dtype._name} result of shape {tuple(result.shape)} cannot be "
+            f"written to a {target.dtype._name} tensor of shape {tuple(target.shape)}"
+        )
+
+
+def covering(tensor: Tensor, others: Any) -> Tensor:
+    """`tensor`, batched by every `vmap` that batches any of `others`."""
+    for other in others:
+        if getattr(other, "_is_batched", False):
+            tensor = tensor + other.new_zeros((), dtype=tensor.dtype, device=tensor.device)
+    return tensor
+
+
+def with_full_results(call: Call) -> Call:
+    """A composite leaves out results that only a derivative needs, unless its input requires grad.
+
+    It cannot see the levels below, nor a tangent, so under a derivative they are always computed.
+    """
+    if call.name == "_max_pool" and not call.arguments["with_indices"]:
+        return Call(call.operator, call.arguments | {"with_indices": True})
+    return call
