@@ -86,6 +86,16 @@ def test_a_direction_is_right_although_squares_overflow(dtype, scale):
     assert_near(functional.cosine_embedding_loss(vector, vector.flip(1), -tt.ones(1)), 0.96, 1e-2)
 
 
+@pytest.mark.parametrize(
+    "unit",
+    [lambda x: x[None].renorm(2, 0, 1.0), lambda x: tt._weight_norm(x[None], tt.ones(1, 1))],
+)
+@pytest.mark.parametrize("scale", [1, 1e27])
+def test_the_slope_of_a_direction_is_right_although_squares_overflow(unit, scale):
+    _, slope = with_gradient(lambda x: unit(x)[0, 0], [3 * scale, 4 * scale])
+    assert_near(slope * scale, [0.128, -0.096])
+
+
 def test_float16_results_in_range_survive_squares_that_are_not():
     rows = tt.tensor([[300, -400, 0, 0], [-300, 400, 0, 0]], dtype=tt.float16)
     assert_near(functional.lp_pool1d(rows, 2, 4), [[500], [500]], 1e-3)

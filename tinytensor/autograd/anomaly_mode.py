@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 
+from tinytensor._cext.blocks import Block
 from tinytensor.autograd.tape import Anomalies
 
 __all__ = ["detect_anomaly", "set_detect_anomaly"]
@@ -26,21 +27,29 @@ def is_anomaly_check_nan_enabled() -> bool:
     return Anomalies.check_nan
 
 
-class set_detect_anomaly:
+class _Switch(Block):
+    def _save(self) -> tuple[bool, bool]:
+        return Anomalies.enabled, Anomalies.check_nan
+
+    def _restore(self, outside: tuple[bool, bool]) -> None:
+        Anomalies.enabled, Anomalies.check_nan = outside
+
+
+class set_detect_anomaly(_Switch):
     """Turn anomaly detection on or off: for good as a plain call, or else for a `with` block."""
 
     def __init__(self, mode: bool, check_nan: bool = True) -> None:
-        self._outside = Anomalies.enabled, Anomalies.check_nan
+        self._outside = super()._save()
         set_anomaly_enabled(mode, check_nan)
 
-    def __enter__(self) -> None:
+    def _save(self) -> tuple[bool, bool]:
+        return self._outside
+
+    def _apply(self) -> None:
         pass
 
-    def __exit__(self, *exception: object) -> None:
-        set_anomaly_enabled(*self._outside)
 
-
-class detect_anomaly:
+class detect_anomaly(_Switch):
     """Inside this block, a node that fails in backward reports the forward call that made it.
 
     With `check_nan`, a NaN in any gradient is such a failure.
@@ -48,12 +57,7 @@ class detect_anomaly:
 
     def __init__(self, check_nan: bool = True) -> None:
         self.check_nan = check_nan
-        self._outside: list[tuple[bool, bool]] = []
         warnings.warn("detect_anomaly: slows every operator; use it only to debug", stacklevel=2)
 
-    def __enter__(self) -> None:
-        self._outside.append((Anomalies.enabled, Anomalies.check_nan))
+    def _apply(self) -> None:
         set_anomaly_enabled(True, self.check_nan)
-
-    def __exit__(self, *exception: object) -> None:
-        set_anomaly_enabled(*self._outside.pop())

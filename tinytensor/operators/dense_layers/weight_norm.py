@@ -37,6 +37,5 @@ def _(
     else:
         dots = (grad * conjugate(v)).sum_to_size(norm.shape)
     along = dots.view(norm.shape) / norm
-    scale = conjugate(g / norm)
-    turned = along * scale / norm
-    return (grad * scale).addcmul_(v, turned.real, value=-1), along
+    turned = along * conjugate(g) / norm  # one `norm` at a time: its square may be out of range
+    return (grad * conjugate(g)).addcmul_(v, turned.real, value=-1) / norm, along

@@ -32,5 +32,8 @@ def renorm(input: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
         return input.clone()
     wide = widen(input)
     norms = wide.norm(p, [other for other in range(input.ndim) if other != dim], keepdim=True)
-    scales = (maxnorm / (norms + 1e-7)).where(norms > maxnorm, 1)
-    return (wide * scales).to(input.dtype).contiguous()
+    is_long = norms > maxnorm
+    # Dividing first spares the gradient a square of the norm, which may be out of range.
+    directions = wide / (norms + 1e-7).where(is_long, 1)
+    lengths = norms.new_full((), maxnorm).where(is_long, 1)
+    return (directions * lengths).to(input.dtype).contiguous()
