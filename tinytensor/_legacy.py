@@ -73,7 +73,7 @@ class _TensorType(type):
         )
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        is_tensor = isinstance(instance, Tensor)
+        is_tensor = isinstance(instance, Tensor) and instance.layout is strided
         return is_tensor and instance.dtype is cls.dtype and instance.device.type == cls._place
 
 

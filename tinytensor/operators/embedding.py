@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from tinytensor._cext.dtypes import float32, int64, promote_types
+from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor._types import Size
 from tinytensor.operators._indices import as_int64, check_range, gather_slices
-from tinytensor.operators.declare import NN, composite, primitive
+from tinytensor.operators.declare import FUNCTIONS, NN, composite, primitive
 
 
 def _count_uses(ids: Tensor, rows: int) -> Tensor:
@@ -34,6 +35,28 @@ def _(
     return result
 
 
+@primitive()
+def _sparse_embedding(weight: Tensor, ids: Tensor, padding_idx: int | None) -> Tensor:
+    """`_embedding`, whose gradient stores one row for each id."""
+    return gather_slices("embedding", weight, 0, ids)
+
+
+@_sparse_embedding.gradient
+def _(grad: Tensor, weight_shape: Size, ids: Tensor, padding_idx: int | None) -> Tensor:
+    ids, rows = ids.flatten(), grad.reshape(ids.numel(), weight_shape[1])
+    if padding_idx is not None:
+        kept = (ids != padding_idx % weight_shape[0]).nonzero()[:, 0]
+        ids, rows = ids[kept], rows[kept]
+    return FUNCTIONS["sparse_coo_tensor"](ids[None], rows, weight_shape)
+
+
+def wants_sparse_gradient(name: str, weight: Tensor, scales_grad: bool) -> bool:
+    wanted = weight.requires_grad and thread_state().grad_enabled
+    if wanted and scales_grad:
+        raise RuntimeError(f"{name}: scale_grad_by_freq does not go with a sparse gradient")
+    return wanted
+
+
 def _shrink_rows(weight: Tensor, ids: Tensor, max_norm: float, norm_type: float) -> None:
     """Scale the named rows down to `max_norm`, in place. A row named twice gets one value twice."""
     check_range("embedding", ids, 0, len(weight))
@@ -57,9 +80,9 @@ def embedding(
 
     Row `padding_idx` gets no gradient. With `max_norm`, the rows that are read are first shrunk in
     place to at most that norm. `scale_grad_by_freq` divides a row's gradient by its number of uses.
+    With `sparse`, the gradient is a COO tensor of just the rows that were read.
     """
-    if sparse and weight.requires_grad:
-        raise NotImplementedError("embedding: sparse gradients are not available")
+    sparse = sparse and wants_sparse_gradient("embedding", weight, scale_grad_by_freq)
     if padding_idx is not None and not -weight.size(0) <= padding_idx < weight.size(0):
         raise AssertionError(
             f"embedding: padding_idx {padding_idx} is not one of {len(weight)} rows"
@@ -69,6 +92,8 @@ def embedding(
     ids = as_int64("embedding", input)
     if max_norm is not None:
         _shrink_rows(weight.detach(), ids.flatten(), max_norm, norm_type)
+    if sparse:
+        return _sparse_embedding(weight, ids, padding_idx)
     return _embedding(weight, ids, padding_idx, scale_grad_by_freq)
 
 

@@ -23,7 +23,7 @@ from tinytensor.operators._indices import (
     scatter_slices,
 )
 from tinytensor.operators._shapes import common_shape, resized
-from tinytensor.operators.declare import composite, mutating, primitive
+from tinytensor.operators.declare import FUNCTIONS, composite, mutating, primitive
 
 _REDUCTIONS = {None: "assign", "add": "sum", "multiply": "prod"}
 
@@ -51,8 +51,6 @@ def _corner(name: str, tensor: Tensor, index: Tensor, whole_dim: int | None) -> 
 @primitive()
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """`result[i, j] = input[index[i, j], j]` for dimension 0, and likewise for the others."""
-    if sparse_grad and input.requires_grad:
-        raise NotImplementedError("gather: sparse gradients are not available")
     dim = wrap_dim(dim, input.ndim, "gather")
     result = layout.allocate(input._backend, index.shape, input.dtype)
     if index.numel():
@@ -66,8 +64,13 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
 
 
 @gather.gradient
-def _(grad: Tensor, input_shape: Size, dim: int, index: Tensor) -> Tensor:
-    return scatter_add_(grad.new_zeros(input_shape), dim, index, grad)
+def _(grad: Tensor, input_shape: Size, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
+    if not sparse_grad:
+        return scatter_add_(grad.new_zeros(input_shape), dim, index, grad)
+    places = index.new_zeros(len(input_shape), index.numel())
+    if places.numel():
+        places.copy_(index.new_ones(index.shape or 1).nonzero().t())[dim] = index.flatten()
+    return FUNCTIONS["sparse_coo_tensor"](places, grad.flatten(), input_shape)
 
 
 def scatter_elements(

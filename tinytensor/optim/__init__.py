@@ -19,13 +19,14 @@ from tinytensor.optim.radam import RAdam
 from tinytensor.optim.rmsprop import RMSprop
 from tinytensor.optim.rprop import Rprop
 from tinytensor.optim.sgd import SGD
+from tinytensor.optim.sparse_adam import SparseAdam
 
 if _TYPE_CHECKING:
     from tinytensor.optim import swa_utils
 
 __all__ = [
     "ASGD", "LBFGS", "SGD", "Adadelta", "Adafactor", "Adagrad", "Adam", "AdamW", "Adamax", "Muon",
-    "NAdam", "Optimizer", "RAdam", "RMSprop", "Rprop", "lr_scheduler", "swa_utils",
+    "NAdam", "Optimizer", "RAdam", "RMSprop", "Rprop", "SparseAdam", "lr_scheduler", "swa_utils",
 ]  # fmt: skip
 
 _offer(globals(), modules=("_functional", "swa_utils"))

@@ -11,6 +11,7 @@ from tinytensor.optim.radam import radam
 from tinytensor.optim.rmsprop import rmsprop
 from tinytensor.optim.rprop import rprop
 from tinytensor.optim.sgd import sgd
+from tinytensor.optim.sparse_adam import sparse_adam
 
 __all__ = [
     "adadelta",
@@ -24,4 +25,5 @@ __all__ = [
     "rmsprop",
     "rprop",
     "sgd",
+    "sparse_adam",
 ]

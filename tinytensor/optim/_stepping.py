@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import tinytensor
 from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
+from tinytensor._types import SPARSE_LAYOUTS, strided
 from tinytensor.autograd import enable_grad
 from tinytensor.optim._authoring import _get_scalar_dtype, _use_grad_for_differentiable
 from tinytensor.optim.optimizer import Optimizer
@@ -69,6 +70,21 @@ def count_step(state: State) -> Any:
     return (count.detach() if count.requires_grad else count).add_(1).item()
 
 
+def stored_part(grad: Tensor, maximize: bool) -> tuple[tuple[Tensor, ...], Tensor]:
+    """An index of the distinct places that a sparse gradient stores, and its values there."""
+    entries = grad.to_sparse().coalesce()
+    return tuple(entries.indices()), -entries.values() if maximize else entries.values()
+
+
+def _check_layouts(kind: type[SeparableOptimizer], grads: Iterable[Tensor | None]) -> None:
+    """Before any parameter changes."""
+    for grad in () if kind._takes_sparse else grads:
+        if grad is not None and grad.layout is not strided and grad.layout in SPARSE_LAYOUTS:
+            raise RuntimeError(
+                f"{kind.__name__}: does not support sparse gradients; use SparseAdam or SGD"
+            )
+
+
 def check_not_negative(optimizer: Optimizer, **settings: Any) -> None:
     for name, value in settings.items():
         if (isinstance(value, Tensor) and value.numel() != 1) or not value >= 0:
@@ -92,6 +108,8 @@ class SeparableOptimizer(Optimizer):
     `differentiable`, a step is recorded on the tape.
     """
 
+    _takes_sparse = False  # whether `_update` can be given a sparse gradient
+
     @staticmethod
     def _update(parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         """Take one step. `state` is empty before the first."""
@@ -102,6 +120,8 @@ class SeparableOptimizer(Optimizer):
         """Update each parameter that has a gradient. Runs `closure` first and returns its loss."""
         loss = None if closure is None else enable_grad()(closure)()
         update, states = self._update, self.state
+        for group in self.param_groups:
+            _check_layouts(type(self), [parameter.grad for parameter in group["params"]])
         for group in self.param_groups:
             settings = Settings(group)
             for parameter in group["params"]:
@@ -135,13 +155,14 @@ def step_lists(kind: type[SeparableOptimizer], arguments: State, **states: list[
     """
     if arguments.get("grad_scale") is not None or arguments.get("found_inf") is not None:
         raise NotImplementedError(f"{kind.__name__}: takes no grad_scale; unscale the gradients")
+    _check_layouts(kind, arguments["grads"])
     settings = Settings(arguments | {"betas": (arguments.get("beta1"), arguments.get("beta2"))})
     pairs = zip(arguments["params"], arguments["grads"], strict=True)
     for place, (parameter, grad) in enumerate(pairs):
         given = {name: items[place] for name, items in states.items() if items}
         kind._update(parameter, grad, state := dict(given), settings)
         for name, old in given.items():
-            if old is None:
+            if old is None or old.layout is not strided:
                 states[name][place] = state[name]
             elif old is not state[name]:
                 old.copy_(state[name])

@@ -13,6 +13,7 @@ from tinytensor.optim._stepping import (
     count_step,
     host_number,
     step_lists,
+    stored_part,
 )
 from tinytensor.optim.optimizer import ParamsT
 
@@ -24,11 +25,23 @@ def _new_state(parameter: Tensor, initial: float) -> State:
     return {"step": host_number(0), "sum": tinytensor.full_like(parameter, value)}
 
 
+def _sparse_update(
+    parameter: Tensor, grad: Tensor, total: Tensor, rate: Any, settings: Settings
+) -> None:
+    places, values = stored_part(grad, settings["maximize"])
+    if parameter.is_complex():
+        parameter, values, total = map(tinytensor.view_as_real, (parameter, values, total))
+    total[places] = sums = total[places].addcmul(values, values)
+    parameter.index_put_(places, values * -rate / (sums.sqrt() + settings["eps"]), accumulate=True)
+
+
 class Adagrad(SeparableOptimizer):
     """Divides the gradient by the root of the sum of all its squares so far.
 
     That sum starts at `initial_accumulator_value`. Step n + 1 has the rate `lr / (1 + n lr_decay)`.
     """
+
+    _takes_sparse = True
 
     def __init__(
         self,
@@ -60,9 +73,14 @@ class Adagrad(SeparableOptimizer):
 
     @staticmethod
     def _update(parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+        is_sparse = grad.layout is not tinytensor.strided
+        if is_sparse and settings["weight_decay"] != 0:
+            raise RuntimeError("Adagrad: weight_decay would make a sparse gradient dense")
         if not state:
             state.update(_new_state(parameter, settings["initial_accumulator_value"]))
         rate = settings["lr"] / (1 + (count_step(state) - 1) * settings["lr_decay"])
+        if is_sparse:
+            return _sparse_update(parameter, grad, state["sum"], rate, settings)
         settings.run(
             _rmsprop_step, (parameter, grad, state["sum"], None, None),
             rate, 1, 1, 0, settings["eps"], settings["weight_decay"], settings["maximize"],

@@ -83,7 +83,7 @@ class LBFGS(Optimizer):
 
     def _gather_flat_grad(self) -> Tensor:
         grads = (tinytensor.zeros_like(p) if p.grad is None else p.grad for p in self._params)
-        return tinytensor.cat([_as_real(grad).reshape(-1) for grad in grads])
+        return tinytensor.cat([_as_real(grad.to_dense()).reshape(-1) for grad in grads])
 
     def _add_grad(self, length: float, direction: Tensor) -> None:
         targets = [_as_real(parameter) for parameter in self._params]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tinytensor
 from tinytensor._tensor import Tensor
+from tinytensor._types import strided
 from tinytensor.operators._optimizer_steps import _sgd_step
 from tinytensor.optim._stepping import (
     SeparableOptimizer,
@@ -17,12 +18,32 @@ from tinytensor.optim.optimizer import ParamsT
 __all__ = ["SGD", "sgd"]
 
 
+def _sparse_update(parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+    """The velocity stays sparse for as long as the gradients do."""
+    step, momentum = -grad if settings["maximize"] else grad, settings["momentum"]
+    if settings["weight_decay"] != 0:
+        if parameter.layout is strided and grad.layout is not strided:
+            raise RuntimeError("SGD: weight_decay would make a sparse gradient dense")
+        step = step + parameter * settings["weight_decay"]
+    if momentum != 0:
+        old = state.get("momentum_buffer")
+        velocity = (
+            step.clone() if old is None else old * momentum + step * (1 - settings["dampening"])
+        )
+        step = step + velocity * momentum if settings["nesterov"] else velocity
+    parameter.add_(step * -settings["lr"])
+    if momentum != 0:
+        state["momentum_buffer"] = velocity
+
+
 class SGD(SeparableOptimizer):
     """Subtracts `lr` times the gradient, or with `momentum`, a fading sum of the past gradients.
 
     `dampening` scales each later gradient in that sum by `1 - dampening`. `nesterov` looks one
     step ahead. `weight_decay` adds that multiple of the parameter to its gradient.
     """
+
+    _takes_sparse = True
 
     def __init__(
         self,
@@ -49,9 +70,13 @@ class SGD(SeparableOptimizer):
     @staticmethod
     def _update(parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         velocity, momentum, dampening = None, settings["momentum"], settings["dampening"]
+        if grad.layout is not strided or parameter.layout is not strided:
+            return _sparse_update(parameter, grad, state, settings)
         if momentum != 0 and (velocity := state.get("momentum_buffer")) is None:
             velocity = state["momentum_buffer"] = tinytensor.zeros_like(parameter)
             dampening = 0  # the first gradient counts in full
+        elif velocity is not None and velocity.layout is not strided:
+            velocity = state["momentum_buffer"] = velocity.to_dense()
         numbers = settings["lr"], momentum, dampening, settings["weight_decay"]
         tensors = parameter, grad, velocity
         settings.run(_sgd_step, tensors, *numbers, settings["nesterov"], settings["maximize"])

@@ -13,6 +13,7 @@ import numpy as np
 import tinytensor
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
+from tinytensor._types import SPARSE_LAYOUTS
 
 # (rtol, atol). Other dtypes must match exactly.
 _TOLERANCES = {
@@ -105,6 +106,8 @@ class _Comparison:
                 return f"The values for attribute {name!r} do not match: {one} != {other}."
         if actual.is_meta or expected.is_meta:
             return None
+        if actual.layout in SPARSE_LAYOUTS or expected.layout in SPARSE_LAYOUTS:
+            return self.sparse_tensors(actual, expected)
         rtol, atol = self._tolerances(actual.dtype, expected.dtype)
         dtype = tinytensor.promote_types(actual.dtype, expected.dtype)
         device = actual.device if actual.device == expected.device else "cpu"
@@ -134,6 +137,18 @@ class _Comparison:
             limit = _up_to(allowed, exact)
             lines += [f"Greatest {name} difference: {worst.item()} at index {index}{limit}"]
         return "\n".join(lines)
+
+    def sparse_tensors(self, actual: Tensor, expected: Tensor) -> str | None:
+        """In one layout, they must store the same elements."""
+        dense = _Comparison(self.rtol, self.atol, self.equal_nan, ())
+        if actual.layout is not expected.layout:
+            return dense.tensors(actual.to_dense(), expected.to_dense())
+        one, other = (x.detach().to_sparse().coalesce() for x in (actual, expected))
+        for part in (Tensor.indices, Tensor.values):
+            exact = _Comparison(0, 0, False, ()) if part is Tensor.indices else dense
+            if problem := exact.tensors(part(one), part(other)):
+                return f"The sparse tensors differ in their {part.__name__}. {problem}"
+        return None
 
     def items(self, actual: Any, expected: Any, allow_subclasses: bool) -> str | None:
         kind, other = _kind(actual), _kind(expected)

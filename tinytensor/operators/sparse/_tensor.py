@@ -35,7 +35,8 @@ VERSIONS: dict[str, Callable[..., Any]] = {}
 # The composites whose parts all have sparse versions.
 _COMPOSITES = frozenset(
     """
-    H T _linear adjoint bfloat16 bool byte cdouble cfloat char conj conj_physical cpu detach_ double
+    H T __iter__
+    _linear adjoint bfloat16 bool byte cdouble cfloat char conj conj_physical cpu detach_ double
     float half int is_complex is_conj is_floating_point is_neg is_nonzero is_same_size is_signed
     linear long mH mT numel pca_lowrank positive resolve_conj result_type rsub short svd_lowrank to
     type_as
@@ -117,7 +118,9 @@ class SparseTensor(Hollow):
         elif operator.name in _COMPOSITES or operator.name.startswith("_foreach_"):
             return operator.decompose(*args, **kwargs)
         elif isinstance(operator, InPlace) and operator.inner.name in {*VERSIONS, *_COMPOSITES}:
-            return write_in_place(operator, args[0], operator.inner(*args, **kwargs))
+            target = args[0]  # backward may need what a dense one holds now
+            before = target if isinstance(target, SparseTensor) else target.clone()
+            return write_in_place(operator, target, operator.inner(before, *args[1:], **kwargs))
         else:
             refuse(operator.name)
         if type(result) is SparseTensor and result.grad_fn and result is not self:

@@ -162,8 +162,11 @@ def coalesce(input: Tensor) -> Tensor:
 
 @composite(METHOD)
 def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
-    """The elements of `input` at the places that `mask` stores, in the layout of `mask`."""
-    pattern = coalesced(as_sparse("sparse_mask", mask.detach()))._pattern
+    """The elements of `input` at the places that `mask` stores, in the layout of `mask`.
+
+    A place that `mask` repeats is repeated in the result too.
+    """
+    pattern = as_sparse("sparse_mask", mask)._pattern
     if input.shape != mask.shape or input.device != mask.device:
         raise RuntimeError(f"sparse_mask: {describe(mask)} does not fit {describe(input)}")
     values = values_at(input, pattern)

@@ -11,7 +11,8 @@ from tinytensor._cext.dispatch import Operator
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators._dims import kept_shape, reduced_dims, total_dtype
+from tinytensor._types import sparse_csc, sparse_csr
+from tinytensor.operators._dims import kept_shape, reduced_dims, total_dtype, with_dims
 from tinytensor.operators._indices import scatter_slices
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators.declare import HIDDEN, Ints, composite
@@ -56,10 +57,21 @@ def _(
     operator: Operator, input: SparseTensor, dim: Ints | None, keepdim: bool, dtype: DType | None
 ) -> Tensor:
     dims, dtype = reduced_dims("sum", dim, input.ndim), dtype or total_dtype(input.dtype)
-    if len(dims) < input.ndim or not needs_whole_gradient(input):
+    if (
+        keepdim
+        and dim
+        and len(dims) == input.ndim == 2
+        and input.layout in (sparse_csr, sparse_csc)
+    ):
+        return _sum(input, dims, keepdim, dtype).to_sparse(layout=input.layout)
+    if not (set(dims) >= set(range(input._pattern.indexed_dims)) and needs_whole_gradient(input)):
         return _sum(input, dims, keepdim, dtype)
     shape = input.shape
-    return linear_map([input], lambda x: _sum(x, dims, keepdim, dtype), lambda x: x.expand(shape))
+    return linear_map(
+        [input],
+        lambda x: _sum(x, dims, keepdim, dtype),
+        lambda grad: with_dims(grad.to_dense(), shape, dims).expand(shape),
+    )
 
 
 @composite(HIDDEN)

@@ -11,7 +11,12 @@ from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import as_int64, check_range, positions, scatter_slices
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators.declare import FUNCTION, NN, composite, fused, primitive
-from tinytensor.operators.embedding import _count_uses, _shrink_rows
+from tinytensor.operators.embedding import (
+    _count_uses,
+    _shrink_rows,
+    _sparse_embedding,
+    wants_sparse_gradient,
+)
 from tinytensor.operators.joining import cat
 
 MODES = ("sum", "mean", "max")
@@ -168,8 +173,7 @@ def embedding_bag(
     _check_options(input, weight, mode, per_sample_weights, sparse or scale_grad_by_freq)
     if (input.ndim, offsets is None) not in ((1, False), (2, True)):
         raise ValueError(f"{name}: needs a 1-d input with offsets, or a 2-d one without")
-    if sparse and weight.requires_grad:
-        raise NotImplementedError(f"{name}: sparse gradients are not available")
+    sparse = sparse and wants_sparse_gradient(name, weight, scale_grad_by_freq)
     check_floating(name, weight)
     if padding_idx is not None:
         if not -len(weight) <= padding_idx < len(weight):
@@ -188,6 +192,13 @@ def embedding_bag(
         _shrink_rows(weight.detach(), ids, max_norm, norm_type)
     if scale_grad_by_freq:
         weight = _with_averaged_gradient(weight, ids)
+    if sparse:  # the bags are then taken from a table that has a row for each id
+        weight = _sparse_embedding(weight, ids, padding_idx)
+        places = positions(ids, len(ids))
+        if padding_idx is not None:
+            places, padding_idx = places.masked_fill(ids == padding_idx, len(ids)), len(ids)
+            weight = cat([weight, weight.new_zeros(1, weight.size(1))])
+        ids = places
     scales = None if per_sample_weights is None else per_sample_weights.flatten()
     return _reduce(weight, ids, bounds, scales, padding_idx, mode)
 
