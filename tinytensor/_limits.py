@@ -65,7 +65,8 @@ class iinfo(_Limits):
 
     def __init__(self, type: DType | type) -> None:
         given: Any = dtypes.int64 if type is int else type
-        if getattr(given, "_name", None) not in _INTEGERS:
+        codes = getattr(given, "_codes", given)  # those of a quantized dtype
+        if getattr(codes, "_name", None) not in _INTEGERS:
             raise TypeError(f"iinfo: expected an integer dtype, got {given!r}; see finfo")
         self.dtype, self.bits = given._name, 8 * given.itemsize
         self.min = -(2 ** (self.bits - 1)) if given.is_signed else 0

@@ -114,8 +114,8 @@ copyreg.pickle(CounterGenerator, _reduce_generator)
 copyreg.pickle(dtypes.DType, lambda dtype: _value("dtype", dtype._name))
 copyreg.pickle(_types.Size, lambda size: _value("size", *size))
 copyreg.pickle(_types.device, lambda device: _value("device", str(device)))
-copyreg.pickle(_types.layout, lambda layout: _value("constant", layout._name))
-copyreg.pickle(_types.memory_format, lambda order: _value("constant", order._name))
+for _kind in (_types.layout, _types.memory_format, _types.qscheme, _types.QuantizedDType):
+    copyreg.pickle(_kind, lambda constant: _value("constant", constant._name))
 for _kind in vars(dispatch).values():
     if isinstance(_kind, type) and issubclass(_kind, dispatch.Operator):
         copyreg.pickle(_kind, _reduce_operator)

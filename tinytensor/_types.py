@@ -12,6 +12,8 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
+from tinytensor._cext import dtypes
+
 
 class Size(tuple[int, ...]):
     """The shape of a tensor: a tuple of integers."""
@@ -132,6 +134,32 @@ class layout(_Constant):
     """How a tensor stores its elements."""
 
 
+class qscheme(_Constant):
+    """How a quantized tensor shares its scales, and how an observer chooses them."""
+
+
+class QuantizedDType(_Constant):
+    """The dtype of a quantized tensor. Python takes it for a `DType`, and no kernel does."""
+
+    is_floating_point = is_complex = False
+
+    def __init__(self, word: str, codes: dtypes.DType) -> None:
+        super().__init__(word.lower())
+        self._word, self._codes = word, codes  # the dtype of the integers that are stored
+        self.itemsize, self.is_signed = codes.itemsize, codes.is_signed
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return dtypes.DType
+
+    def __torch_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if "quantize" in func.name:
+            return func.run_plainly(*args, **kwargs)
+        if args and getattr(args[0], "is_quantized", False):
+            return args[0]._handle(func, args, kwargs)
+        raise NotImplementedError(f"{func.name}: cannot make {self}; use quantize_per_tensor")
+
+
 contiguous_format = memory_format("contiguous_format")
 channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
@@ -140,3 +168,12 @@ strided = layout("strided")
 sparse_coo, sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = SPARSE_LAYOUTS = tuple(
     layout(f"sparse_{kind}") for kind in ("coo", "csr", "csc", "bsr", "bsc")
 )
+per_tensor_affine = qscheme("per_tensor_affine")
+per_tensor_symmetric = qscheme("per_tensor_symmetric")
+per_channel_affine = qscheme("per_channel_affine")
+per_channel_symmetric = qscheme("per_channel_symmetric")
+per_channel_affine_float_qparams = qscheme("per_channel_affine_float_qparams")
+qint8: Any = QuantizedDType("QInt8", dtypes.int8)
+quint8: Any = QuantizedDType("QUInt8", dtypes.uint8)
+qint32: Any = QuantizedDType("QInt32", dtypes.int32)
+QUANTIZED_DTYPES = (qint8, quint8, qint32)

@@ -182,6 +182,51 @@ def _rebuild_sparse_tensor(layout: _types.layout, data: tuple[Any, ...]) -> Tens
     return first_use("tinytensor.sparse._saving").rebuild(layout, data)  # a layer above this one
 
 
+def _rebuild_qtensor(
+    storage: Any,
+    storage_offset: int,
+    size: tuple[int, ...],
+    stride: tuple[int, ...],
+    quantizer_params: tuple[Any, ...],
+    requires_grad: bool,
+    backward_hooks: Any,
+) -> Tensor:
+    """The parameters are the scheme, scale, zero point and any axis. Our pickles name this too."""
+    if storage.dtype not in _types.QUANTIZED_DTYPES or type(quantizer_params) is not tuple:
+        raise pickle.UnpicklingError("a quantized tensor needs a quantized storage, and a scheme")
+    geometry = storage_offset, size, stride
+    codes = _rebuild_tensor_v3(storage, *geometry, False, None, storage.dtype._codes)
+    conversion = first_use("tinytensor.operators.quantized").conversion
+    try:
+        return conversion.restore(codes, *quantizer_params)
+    except (RuntimeError, TypeError, ValueError, OverflowError) as error:
+        raise pickle.UnpicklingError(f"a quantized tensor is damaged: {error}") from None
+
+
+class _PackedRecord:
+    """The fields of a quantized recurrent layer, which PyTorch saves as a `ScriptObject`."""
+
+    state: Any = None
+
+    @classmethod
+    def holding(cls, fields: tuple[Any, ...], kind: str) -> _PackedRecord:
+        record = cls()
+        record.state = fields, kind
+        return record
+
+    @staticmethod
+    def fields_of(record: Any) -> tuple[Any, ...]:
+        if not isinstance(record, _PackedRecord):
+            raise TypeError(f"expected packed weights, got {type(record).__name__}")
+        return record.state[0]
+
+    def __getstate__(self) -> Any:
+        return self.state
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
 def _rebuild_parameter_with_state(
     data: Tensor, requires_grad: bool, backward_hooks: Any, state: Any
 ) -> Tensor:
@@ -197,7 +242,8 @@ def _rebuild_from_type_v2(
     func: Callable[..., Tensor], new_type: type[Tensor], args: tuple[Any, ...], state: Any
 ) -> Tensor:
     """A tensor that has attributes or a class of its own."""
-    if func is _rebuild_sparse_tensor and new_type is Tensor and type(args) is tuple:
+    is_hollow = func in (_rebuild_sparse_tensor, _rebuild_qtensor)
+    if is_hollow and new_type is Tensor and type(args) is tuple:
         return set_state(func(*args), state)
     if func not in (_rebuild_tensor_v2, _rebuild_tensor_v3, _rebuild_meta_tensor_no_storage):
         raise pickle.UnpicklingError("a tensor subclass must be made from a dense tensor")

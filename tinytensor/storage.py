@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tinytensor
-from tinytensor import _storage
+from tinytensor import _storage, _types
 from tinytensor._cext import dtypes
 from tinytensor._cext.storage import Storage as UntypedStorage
 from tinytensor._legacy import _WORDS
@@ -46,7 +46,7 @@ class TypedStorage:
         self._untyped_storage = wrap_storage
 
     def _as_tensor(self) -> Tensor:
-        return _storage.as_tensor(self._untyped_storage, self.dtype)
+        return _storage.as_tensor(self._untyped_storage, getattr(self.dtype, "_codes", self.dtype))
 
     def _around(self, untyped: UntypedStorage) -> TypedStorage:
         if untyped is self._untyped_storage:
@@ -167,12 +167,13 @@ CLASSES: dict[dtypes.DType, Any] = {
     dtype: _StorageType(
         f"{word}Storage", (TypedStorage,), {"dtype": dtype, "__module__": "tinytensor"}
     )
-    for dtype, word in _WORDS.items()
+    for dtype, word in (_WORDS | {each: each._word for each in _types.QUANTIZED_DTYPES}).items()
 }
 for _class in CLASSES.values():
     globals()[_class.__name__] = _class
     _method = _class.__name__.removesuffix("Storage").lower().replace("complex", "complex_")
-    setattr(TypedStorage, _method, lambda self, kind=_class: self.type(kind))
+    if _class.dtype in _WORDS:
+        setattr(TypedStorage, _method, lambda self, kind=_class: self.type(kind))
 Storage = CLASSES[dtypes.float32]
 
 

@@ -14,19 +14,8 @@ from typing import Any
 
 import tinytensor
 from tinytensor._lazy import LazyModule
+from tinytensor.compat.registry import KeepsFunctions
 from tinytensor.compat.version import TORCH_VERSION
-
-
-class _KeepsFunctions(LazyModule):
-    """A package in which a function has the name of a submodule, as `weight_norm` does.
-
-    Importing that submodule under its second name would put it in the function's place.
-    """
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        is_submodule = value is sys.modules.get(f"{self.__name__}.{name}", self)
-        if not is_submodule or not hasattr(self, name):
-            super().__setattr__(name, value)
 
 
 class _Alias:
@@ -51,7 +40,7 @@ class _Alias:
         real = sys.modules[name] = importlib.import_module(_real_name(name))
         parent, _, child = _real_name(name).rpartition(".")
         if getattr(sys.modules[parent], child, real) is not real:
-            sys.modules[parent].__class__ = _KeepsFunctions
+            sys.modules[parent].__class__ = KeepsFunctions
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
         """Answers `importlib.metadata.version("torch")`, and adds nothing to listings."""

@@ -8,17 +8,22 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
+import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import GenericAlias, ModuleType
 from typing import Any, NoReturn, TypeVar
 
-from tinytensor._lazy import offer
+from tinytensor._lazy import LazyModule, offer
 
 _T = TypeVar("_T")
 
 # Each module's names, as functions that make the objects: few programs use more than a handful.
 MODULES: dict[str, dict[str, Callable[[], Any]]] = {}
+
+# PyTorch's older names for whole packages.
+_MOVED = ("quantization", "nn.quantized", "nn.intrinsic", "nn.qat")
 
 
 def defer(modules: str, **makers: Callable[[], Any]) -> None:
@@ -86,6 +91,15 @@ def _path(module: str) -> str:
     return module.partition(".")[2]
 
 
+def _present_name(module: str) -> str | None:
+    """The module that `module` is an older name for, if there is one."""
+    if any(f"{_path(module)}.".startswith(f"{package}.") for package in _MOVED):
+        name = f"tinytensor.ao.{_path(module)}"
+        is_in_package = hasattr(importlib.import_module(name.rpartition(".")[0]), "__path__")
+        return name if is_in_package and importlib.util.find_spec(name) else None
+    return None
+
+
 def find_name(module: str, name: str) -> Any:
     """The member `name` of the tinytensor module `module`. Raises AttributeError for none."""
     members = MODULES.get(_path(module), {})
@@ -93,9 +107,21 @@ def find_name(module: str, name: str) -> Any:
         return members[name]()
     if name == "__all__" and members:
         return [member for member in members if not member.startswith("_")]
-    if _path(f"{module}.{name}") in MODULES:
+    if _path(f"{module}.{name}") in MODULES or _path(f"{module}.{name}") in _MOVED:
         return importlib.import_module(f"{module}.{name}")
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+class KeepsFunctions(LazyModule):
+    """A package in which a function has the name of a submodule, as `weight_norm` does.
+
+    Importing that submodule under its second name would put it in the function's place.
+    """
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_submodule = value is sys.modules.get(f"{self.__name__}.{name}", self)
+        if not is_submodule or not hasattr(self, name):
+            super().__setattr__(name, value)
 
 
 class _Loader:
@@ -104,10 +130,17 @@ class _Loader:
 
     def exec_module(self, module: ModuleType) -> None:
         module.__doc__ = "Exists so that PyTorch's libraries import; see `tinytensor.compat`."
-        offer(vars(module))
+        if name := _present_name(module.__name__):
+            present = importlib.import_module(name)
+            vars(module).update(__getattr__=functools.partial(getattr, present))
+            vars(module).update(__dir__=functools.partial(dir, present))
+            module.__class__ = KeepsFunctions
+        else:
+            offer(vars(module))
 
 
 def find_module(module: str) -> ModuleSpec | None:
     """How to make a module, such as "tinytensor.fx", that has no file of its own."""
     loader: Any = _Loader()
-    return ModuleSpec(module, loader, is_package=True) if _path(module) in MODULES else None
+    is_known = _path(module) in MODULES or _present_name(module)
+    return ModuleSpec(module, loader, is_package=True) if is_known else None

@@ -25,7 +25,10 @@ def _step(
     kind: str, from_input: Tensor, state: State, weight: Tensor, bias: Tensor | None
 ) -> State:
     """The next state, given the input's share of the gates."""
-    from_hidden = linear(state[0], weight, bias)
+    return _next_state(kind, from_input, linear(state[0], weight, bias), state)
+
+
+def _next_state(kind: str, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
     if kind == "lstm":
         admit, forget, candidate, emit = (from_input + from_hidden).chunk(4, -1)
         cell = forget.sigmoid() * state[1] + admit.sigmoid() * candidate.tanh()

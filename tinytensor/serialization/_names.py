@@ -33,6 +33,7 @@ _ELSEWHERE: dict[Name, Any] = {
     ("torch.storage", "UntypedStorage"): tinytensor.UntypedStorage,
     ("torch", "dtype"): dtypes.DType,
     ("torch", "Tensor"): Tensor,
+    ("torch", "ScriptObject"): _utils._PackedRecord,
     ("torch._C", "Generator"): tinytensor.Generator,
     ("torch._C", "TensorBase"): Tensor,
     ("torch._C", "_TensorBase"): Tensor,
@@ -42,10 +43,9 @@ _ELSEWHERE: dict[Name, Any] = {
 _NAMES = {id(value): name for name, value in reversed(_ELSEWHERE.items())}
 _COMPILED = {"_nn": "nn.functional", "_fft": "fft", "_linalg": "linalg", "_special": "special"}
 
-_MISSING_DTYPE = re.compile(r"q?u?int\d.*|float[48]_.*|bits\d.*|complex32|QU?Int\d.*Storage")
+_MISSING_DTYPE = re.compile(r"u?int\d.*|quint\dx\d|float[48]_.*|bits\d.*|complex32|QUInt\dx.*")
 _LAYOUTS = {
     "_rebuild_sparse_tensor": "sparse",
-    "_rebuild_qtensor": "quantized",
     "_rebuild_nested_tensor": "nested",
     "_rebuild_wrapper_subclass": "wrapper subclass",
 }
@@ -64,7 +64,7 @@ def name_for(value: Any) -> Name | None:
     """The name under which a checkpoint holds one of our constants, classes or functions."""
     if id(value) in _NAMES:
         return _NAMES[id(value)]
-    if isinstance(value, (dtypes.DType, _types.memory_format)):
+    if isinstance(value, (dtypes.DType, _types.memory_format, _types.qscheme)):
         return "torch", value._name
     if isinstance(value, Operator):
         tables = {"torch.nn.functional": NN_FUNCTIONS, "torch": FUNCTIONS}

@@ -34,6 +34,7 @@ _BUILT_IN: dict[str, Any] = {
     "torch.device": _types.device,
     "torch.serialization._get_layout": _names._get_layout,
     "torch._C.Generator": Generator,
+    "torch.ScriptObject": _utils._PackedRecord,
     "torch._tensor._rebuild_from_type_v2": _utils._rebuild_from_type_v2,
     **{f"torch._utils.{name}": f for name, f in vars(_utils).items() if name[:8] == "_rebuild"},
 }
@@ -217,7 +218,7 @@ class WeightsOnly:
 
     def build(self, target: Any, state: Any) -> None:
         if not isinstance(target, Tensor):
-            self.check_change(target, OrderedDict, Generator)
+            self.check_change(target, OrderedDict, Generator, _utils._PackedRecord)
         parts = state if type(state) is tuple else (state,)
         self.spend_on([list(part) for part in parts if isinstance(part, dict)])
         _utils.set_state(target, state)

@@ -154,7 +154,7 @@ class Loader:
         if key not in self.storages:
             storage = self.source.fetch(key, count * dtype.itemsize)
             if self.source.byteorder != sys.byteorder:
-                storage.byteswap(dtype)
+                storage.byteswap(getattr(dtype, "_codes", dtype))
             try:
                 self.storages[key] = self.place(storage, location)
             except Exception as error:

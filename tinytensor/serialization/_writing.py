@@ -26,7 +26,7 @@ from tinytensor.serialization._names import _get_layout, name_for
 from tinytensor.storage import CLASSES, TypedStorage
 
 _PLAIN = {int, float, str, bool, tuple, list, dict, OrderedDict, bytes, type(None), Tensor}
-_NAMED = (type, FunctionType, Operator, dtypes.DType, _types.memory_format)
+_NAMED = (type, FunctionType, Operator, dtypes.DType, _types.memory_format, _types.qscheme)
 
 
 class Record(NamedTuple):
