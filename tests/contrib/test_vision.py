@@ -158,6 +158,12 @@ def test_poolings_match_a_loop_and_have_gradients(name, options, one_bin, rules,
     close(pool(input), expected)
 
 
+def test_a_huge_box_costs_only_what_lies_inside():
+    box = tt.tensor([[0, -1e9, -1e9, 1e9, 1e9]], dtype=tt.float64)
+    pooled = vision.roi_align(tt.ones(1, 1, 5, 5, dtype=tt.float64), box, 1)
+    close(pooled * 4e18, [[[[36]]]])  # the samples from -0.5 to 4.5 on each axis
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_deformable_convolution_matches_a_loop(device):
     input, weight, bias = random(2, 6, 5, 6), random(4, 3, 2, 3), random(4)

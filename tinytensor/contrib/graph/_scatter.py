@@ -89,7 +89,7 @@ def _locate(src: Tensor, index: Tensor, dim: int, size: int, reduce: str) -> Ten
     best = src.new_zeros(shape).scatter_reduce_(dim, index, src, "a" + reduce, include_self=False)
     loses = (src != best.gather(dim, index)) & (src == src)
     places = positions_along(src, dim).masked_fill(loses, length)
-    return index.new_full(shape, length).scatter_reduce_(dim, index, places, "amin")
+    return places.new_full(shape, length).scatter_reduce_(dim, index, places, "amin")
 
 
 def pick(

@@ -26,6 +26,7 @@ _PASSED_ON = """
     device dim dtype element_size grad_fn is_complex is_contiguous is_cuda is_floating_point is_leaf
     item ndim numel numpy requires_grad retain_grad shape tolist
 """.split()  # noqa: SIM905
+_UNARY = {"neg": "neg", "pos": "positive", "abs": "abs", "invert": "bitwise_not"}
 
 
 class NamedTensor:
@@ -185,6 +186,9 @@ class NamedTensor:
     def __int__(self) -> int:
         return int(self.tensor)
 
+    def __format__(self, spec: str) -> str:
+        return format(self.tensor, spec) if spec else repr(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return NamedTensor, (self.tensor, self.names)
 
@@ -259,10 +263,5 @@ def _behind_symbol(infix: Infix) -> Callable[[NamedTensor, Any], Any]:
 for _symbol, _member in vars(Tensor).items():
     if isinstance(_member, Infix):
         setattr(NamedTensor, _symbol, _behind_symbol(_member))
-for _symbol, _method in {
-    "neg": "neg",
-    "pos": "positive",
-    "abs": "abs",
-    "invert": "bitwise_not",
-}.items():
+for _symbol, _method in _UNARY.items():
     setattr(NamedTensor, f"__{_symbol}__", lambda self, method=_method: getattr(self, method)())

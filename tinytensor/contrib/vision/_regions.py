@@ -43,10 +43,19 @@ def _interpolating_taps(
     if aligned:
         start, stop = start - 0.5, stop - 0.5
     step = ((stop - start) if aligned else (stop - start).clamp(min=1)) / bins
-    samples = step.new_full(step.shape, ratio) if ratio > 0 else step.ceil().clamp(min=0)
-    owner, number = ranges(0, samples.long().repeat_interleave(bins))
-    start, step, samples = (per_box[owner // bins] for per_box in (start, step, samples))
-    point = start + (owner % bins) * step + (number.to(step.dtype) + 0.5) * step / samples
+    start = (start[:, None] + positions(step, bins) * step[:, None]).flatten()
+    step = step.repeat_interleave(bins)
+    if ratio > 0:
+        samples = step.new_full(step.shape, ratio)
+        owner, number = ranges(0, samples.long())
+    else:  # samples that are far outside are never listed, so a huge box costs no more
+        samples = step.ceil().clamp(min=0)
+        density = (samples / step).nan_to_num(0).clamp(0, 2)
+        first, last = (((edge - start) * density).clamp(min=0) for edge in (-3, size + 2))
+        first, last = first.minimum(samples).long(), (last + 1).minimum(samples).long()
+        owner, number = ranges(first, last - first)
+    samples = samples[owner]
+    point = start[owner] + (number.to(step.dtype) + 0.5) * step[owner] / samples
     near = (point >= -1) & (point <= size)
     owner, samples, point = owner[near], samples[near], point[near].clamp(0, size - 1)
     low = point.long()
@@ -161,7 +170,7 @@ def _read_boxes(name: str, boxes: Boxes, input: Tensor) -> tuple[Tensor, Tensor]
             raise RuntimeError(f"{name}: boxes are on {part.device}, the input on {input.device}")
     if isinstance(boxes, Tensor):
         return boxes[:, 0].long(), boxes.detach()[:, 1:]
-    counts = input.new_tensor([len(part) for part in boxes], dtype=tinytensor.int64)
+    counts = tinytensor.tensor(list(map(len, boxes)), dtype=tinytensor.int64, device=input.device)
     corners = tinytensor.cat(list(boxes)).detach() if boxes else input.new_zeros(0, 4)
     return tinytensor.repeat_interleave(counts), corners
 
