@@ -92,9 +92,13 @@ def make_dual(tensor: Tensor, tangent: Tensor, *, level: int | None = None) -> T
         raise RuntimeError("make_dual: must be called inside `with dual_level():`")
     for value in (tensor, tangent):
         if not (value.dtype.is_floating_point or value.dtype.is_complex):
-            raise ValueError(f"make_dual: needs a floating-point or complex dtype, not {value.dtype}")
+            raise ValueError(
+                f"make_dual: needs a floating-point or complex dtype, not {value.dtype}"
+            )
     if tangent.shape != tensor.shape:
-        raise RuntimeError(f"make_dual: {describe(tensor)} cannot have {describe(tangent)} as tangent")
+        raise RuntimeError(
+            f"make_dual: {describe(tensor)} cannot have {describe(tangent)} as tangent"
+        )
     if any(current.find_tangent(value) is not None for value in (tensor, tangent)):
         raise RuntimeError("make_dual: an argument has a tangent already")
     return current.make_dual(tensor, tangent)
@@ -106,4 +110,6 @@ def unpack_dual(tensor: Tensor, *, level: int | None = None) -> UnpackedDualTens
         raise TypeError(f"unpack_dual: expected a tensor, got {type(tensor).__name__}")
     current = _current("unpack_dual", level)
     tangent = None if current is None else current.find_tangent(tensor)
-    return UnpackedDualTensor(tensor if tangent is None else current.make_dual(tensor, None), tangent)
+    return UnpackedDualTensor(
+        tensor if tangent is None else current.make_dual(tensor, None), tangent
+    )

@@ -235,7 +235,9 @@ def reduction(call: BatchCall, input: Any, dim: Any, keepdim: bool = False, **_:
     if input.ndim and dim is not None:
         moved = tuple(one + 1 for one in dims)
         return call.run(input=input.value, dim=moved if listed else moved[0])
-    result = call.run(input=input.value.reshape(call.size, input.numel()), dim=(1,) if listed else 1)
+    result = call.run(
+        input=input.value.reshape(call.size, input.numel()), dim=(1,) if listed else 1
+    )
     return map_tensors(lambda y: y.view(call.size, *[1] * (input.ndim * keepdim)), result)
 
 
@@ -294,7 +296,9 @@ def _(call: BatchCall, tensors: Any, dim: int) -> Any:
     dim = call.dim(dim, rank)
     shape = [call.size, *next(tensor for tensor in tensors if tensor.ndim == rank).shape]
     shape[dim] = 0  # an empty vector joins anything
-    return call.run(lambda x: call.spread(x).view(shape) if x.shape == (0,) else call.spread(x), dim=dim)
+    return call.run(
+        lambda x: call.spread(x).view(shape) if x.shape == (0,) else call.spread(x), dim=dim
+    )
 
 
 @rule("stack")
@@ -314,7 +318,9 @@ def _(call: BatchCall, input: Any, dim1: int, dim2: int, **_: Any) -> Any:
 def _(call: BatchCall, windows: Any, shape: Any, dimension: int, **_: Any) -> Any:
     if not shape:
         return windows.value.sum(1)
-    return call.run(call.unwrap, shape=(call.size, *shape), dimension=call.dim(dimension, len(shape)))
+    return call.run(
+        call.unwrap, shape=(call.size, *shape), dimension=call.dim(dimension, len(shape))
+    )
 
 
 @rule("unsafe_split_with_sizes")
@@ -336,12 +342,16 @@ def matrices(call: BatchCall, **_: Any) -> Any:
     if min(ranks) < 2:
         return NotImplemented
     rank = max(ranks)
-    return call.run(lambda x: call.padded(x, rank).expand(call.size, *[1] * (rank - x.ndim), *x.shape))
+    return call.run(
+        lambda x: call.padded(x, rank).expand(call.size, *[1] * (rank - x.ndim), *x.shape)
+    )
 
 
 @rule("_pinv")
 def _(call: BatchCall, input: Any, atol: Any, rtol: Any, **_: Any) -> Any:
-    return call.run(lambda tolerance: call.padded(tolerance, input.ndim - 2), input=call.spread(input))
+    return call.run(
+        lambda tolerance: call.padded(tolerance, input.ndim - 2), input=call.spread(input)
+    )
 
 
 @rule("linalg_ldl_solve")

@@ -22,7 +22,9 @@ def chosen_places(caller: str, argnums: Argnums, count: int) -> tuple[int, ...]:
     """The places among `count` arguments that `argnums` names."""
     numbers = argnums if isinstance(argnums, tuple) else (argnums,)
     if not numbers or not all(type(number) is int for number in numbers):
-        raise RuntimeError(f"{caller}: 'argnums' must be an int or a tuple of ints, got {argnums!r}")
+        raise RuntimeError(
+            f"{caller}: 'argnums' must be an int or a tuple of ints, got {argnums!r}"
+        )
     if not all(-count <= number < count for number in numbers):
         raise RuntimeError(f"{caller}: 'argnums' is {argnums}, but there are {count} arguments")
     places = tuple(number % count for number in numbers)

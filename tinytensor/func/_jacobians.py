@@ -48,7 +48,9 @@ def _unit_vectors(tensors: Sequence[Tensor], start: int, stop: int) -> list[Tens
     return parts
 
 
-def _nested(blocks: list[list[Tensor]], outputs: TreeSpec, inputs: TreeSpec, argnums: Argnums) -> Any:
+def _nested(
+    blocks: list[list[Tensor]], outputs: TreeSpec, inputs: TreeSpec, argnums: Argnums
+) -> Any:
     """`blocks[i][j]` is the Jacobian of output i by input j."""
     rows = [inputs.unflatten(row) for row in blocks]
     return outputs.unflatten(row if isinstance(argnums, tuple) else row[0] for row in rows)
@@ -89,7 +91,10 @@ def jacrev(
         whole = chunks[0] if len(chunks) == 1 else map(FUNCTIONS["cat"], zip(*chunks, strict=True))
         columns = [column.split(sizes) if len(sizes) > 1 else (column,) for column in whole]
         blocks = [
-            [column[i].reshape(y.shape + x.shape) for column, x in zip(columns, inputs, strict=True)]
+            [
+                column[i].reshape(y.shape + x.shape)
+                for column, x in zip(columns, inputs, strict=True)
+            ]
             for i, y in enumerate(outputs)
         ]
         result = _nested(blocks, form, structure, argnums)
@@ -122,7 +127,9 @@ def jacfwd(
         blocks = [
             [
                 part.reshape(y.shape[:-1] + x.shape)
-                for part, x in zip(y.split(sizes, -1) if len(sizes) > 1 else [y], inputs, strict=True)
+                for part, x in zip(
+                    y.split(sizes, -1) if len(sizes) > 1 else [y], inputs, strict=True
+                )
             ]
             for y in outputs
         ]

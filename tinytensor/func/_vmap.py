@@ -65,7 +65,11 @@ def vmap(
                 outputs = [live(y) if isinstance(y, Wrapper) else y for y in outputs]
             is_one = form.is_leaf() and isinstance(out_dims, tuple) and len(out_dims) == 1
             places = _for_each_leaf("out_dims", out_dims[0] if is_one else out_dims, form)
-            return [_gathered(level, *pair) for pair in zip(outputs, places, strict=True)], places, form
+            return (
+                [_gathered(level, *pair) for pair in zip(outputs, places, strict=True)],
+                places,
+                form,
+            )
 
         if chunk_size is None or sizes[0] <= chunk_size:
             outputs, _, form = run(batches)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from tinytensor._tensor import Tensor
 from tinytensor._types import Size
-from tinytensor.operators._indices import check_range, positions, require, scatter_slices
+from tinytensor.operators._indices import check_range, positions, require
 from tinytensor.operators._precision import HALVES
 from tinytensor.operators.declare import fused
 from tinytensor.operators.embedding import _count_uses
@@ -115,11 +115,11 @@ def _csr_extremes(
     """
     count, shape = len(values), (len(starts) - 1, matrix.size(1))
     rows, products = _rows_from_starts(starts, count), _rows_at(matrix, columns) * values[:, None]
-    best = matrix.new_full(shape, -sign * float("inf"))
-    scatter_slices("sparse.mm", best, 0, rows, products, "max" if sign > 0 else "min")
+    index, best = rows[:, None].expand(products.shape), matrix.new_full(shape, -sign * float("inf"))
+    best = best.scatter_reduce(0, index, products.detach(), "amax" if sign > 0 else "amin")
     loses = (products != best.index_select(0, rows)) & (products == products)
     winners, entries = rows.new_full(shape, count - 1), positions(rows, count)[:, None]
-    scatter_slices("sparse.mm", winners, 0, rows, entries.masked_fill(loses, count), "min")
+    winners = winners.scatter_reduce(0, index, entries.masked_fill(loses, count), "amin")
     return _unless_empty(products.gather(0, winners), starts), winners if locates else None
 
 
