@@ -24,7 +24,7 @@ def test_each_name_is_reachable_and_hides_behind_no_real_one(path):
     ("use", "missing"),
     [
         (lambda: tt.fx.symbolic_trace(tt.nn.ReLU()), "symbolic tracing"),
-        (lambda: tt.nn.parallel.DistributedDataParallel(tt.nn.ReLU()), "distributed training"),
+        (lambda: tt.distributed.fsdp.fully_shard(tt.nn.ReLU()), "sharded training"),
         (lambda: type("Own", (tt.fx.Tracer,), {})(), "symbolic tracing"),
         (lambda: tt.zeros(2, dtype=tt.complex32), "the dtype complex32"),
         (lambda: tt.ones(2).to(tt.uint4), "the dtype uint4"),

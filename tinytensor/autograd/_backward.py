@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -13,6 +14,22 @@ from tinytensor.autograd.tape import BackwardPass
 
 Tensors = Tensor | Iterable[Tensor] | dict[str, Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
+
+
+class _Running(threading.local):
+    """While a thread is in `backward`, what to call once it has left the outermost one."""
+
+    endings: dict[Callable[[], None], None] | None = None
+
+
+_running = _Running()
+
+
+def after_backward(callback: Callable[[], None]) -> bool:
+    """Have `callback` run, once, when every `.grad` is complete. False outside `backward`."""
+    if _running.endings is not None:
+        _running.endings[callback] = None
+    return _running.endings is not None
 
 
 def _as_tuple(tensors: Any) -> tuple[Any, ...]:
@@ -95,7 +112,14 @@ def backward(
     for tensor in wanted:
         tensor.retain_grad()
     retain = create_graph if retain_graph is None else retain_graph
-    BackwardPass(roots, targets, False, retain).run(seeds, create_graph)
+    outer = _running.endings  # a reentrant checkpoint runs a pass inside another
+    endings = _running.endings = {} if outer is None else outer
+    try:
+        BackwardPass(roots, targets, False, retain).run(seeds, create_graph)
+    finally:
+        _running.endings = outer
+    for callback in endings if outer is None else ():
+        callback()
 
 
 def grad(

@@ -60,7 +60,7 @@ def exit_dual_level(*, level: int | None = None) -> None:
     _entered.level = None
 
 
-class dual_level(Block):  # noqa: N801
+class dual_level(Block):
     """The block in which `make_dual` may be used. It also decorates functions."""
 
     def _save(self) -> Any:

@@ -12,6 +12,7 @@ from tinytensor.compat import (  # noqa: F401 (importing them registers their na
     futures,
     hardware,
     internals,
+    parallelism,
 )
 from tinytensor.compat.alias import as_torch
 from tinytensor.compat.registry import find_module, find_name

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import functools
-from datetime import timedelta
 from typing import Any
 
 from tinytensor import _types
@@ -105,50 +104,3 @@ lack("fx.graph_module", _FEATURE, "_CodeOnlyModule _copy_attr")
 provide("fx.graph_module", _USER_PRESERVED_ATTRIBUTES_KEY="_user_preserved_attributes")
 
 lack("profiler", "execution traces", "ExecutionTraceObserver")
-
-_FEATURE = "distributed training"
-lack(
-    "distributed, distributed.distributed_c10d",
-    _FEATURE,
-    """init_process_group destroy_process_group new_group get_rank get_world_size get_backend
-    barrier broadcast all_reduce reduce all_gather all_gather_into_tensor gather scatter
-    reduce_scatter reduce_scatter_tensor all_to_all all_to_all_single send recv isend irecv
-    all_gather_object gather_object broadcast_object_list scatter_object_list
-    ProcessGroup Store FileStore TCPStore Work""",
-)
-_choices("distributed", "ReduceOp", "SUM AVG PRODUCT MIN MAX BAND BOR BXOR")
-provide("distributed", group=type("group", (), {"WORLD": None}))
-provide("distributed.constants", default_pg_timeout=timedelta(minutes=30))
-lack("nn.parallel, nn.parallel.distributed", _FEATURE, "DistributedDataParallel")
-lack("distributed.nn, distributed.nn.functional", _FEATURE, "all_gather all_reduce")
-lack("distributed.autograd", _FEATURE, "backward context")
-lack("distributed.checkpoint", _FEATURE, "load save")
-lack("distributed._functional_collectives", _FEATURE, "all_gather_tensor wait_tensor")
-lack("distributed.algorithms.join", _FEATURE, "Join")
-lack("distributed.optim", _FEATURE, "ZeroRedundancyOptimizer")
-lack("distributed, distributed.device_mesh", _FEATURE, "DeviceMesh init_device_mesh")
-lack(
-    "distributed.fsdp, distributed.fsdp.fully_sharded_data_parallel, distributed._composable.fsdp",
-    _FEATURE,
-    """FullyShardedDataParallel FSDPModule fully_shard BackwardPrefetch CPUOffload CPUOffloadPolicy
-    FullStateDictConfig MixedPrecision MixedPrecisionPolicy ShardingStrategy StateDictType""",
-)
-lack(
-    "distributed.fsdp.wrap",
-    _FEATURE,
-    "ModuleWrapPolicy enable_wrap size_based_auto_wrap_policy transformer_auto_wrap_policy wrap",
-)
-lack("distributed.fsdp.sharded_grad_scaler", _FEATURE, "ShardedGradScaler")
-lack("distributed.elastic.multiprocessing.errors", _FEATURE, "ChildFailedError")
-provide("distributed.elastic.multiprocessing.errors", record=unchanged)  # reports to torchrun
-lack("distributed.tensor.parallel", _FEATURE, "ColwiseParallel RowwiseParallel parallelize_module")
-lack("nn.parallel, nn.parallel.scatter_gather", "a way to use several GPUs", "gather scatter")
-lack("nn.parallel", "a way to use several GPUs", "parallel_apply replicate")
-lack(
-    "distributed.tensor, distributed._tensor",
-    _FEATURE,
-    "DTensor Partial Placement Replicate Shard distribute_tensor",
-)
-lack("distributed.rpc", _FEATURE, "RRef init_rpc remote rpc_async rpc_sync shutdown")
-lack("distributed._tensor.experimental", _FEATURE, "implicit_replication")
-provide("distributed", Backend=type("Backend", (), {"GLOO": "gloo", "MPI": "mpi", "NCCL": "nccl"}))

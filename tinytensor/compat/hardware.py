@@ -112,8 +112,5 @@ def set_num_interop_threads(count: int, /) -> None:
 provide("", get_num_interop_threads=lambda: 1)
 
 
-# There is no process group to be in.
-provide("distributed", is_available=_no, is_initialized=_no, is_torchelastic_launched=_no)
-provide("distributed", is_gloo_available=_no, is_mpi_available=_no, is_nccl_available=_no)
 provide("distributed.rpc", is_available=_no)
 provide("_C._distributed_rpc", _is_current_rpc_agent_set=_no)

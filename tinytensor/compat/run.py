@@ -9,6 +9,7 @@ import runpy
 import sys
 from types import ModuleType
 
+from tinytensor import _launch
 from tinytensor.compat.alias import as_torch
 
 
@@ -39,6 +40,11 @@ def run(target: str, arguments: list[str], *, is_module: bool) -> None:
     """Run the program. Its exception or exit status passes through."""
     as_torch()
     sys.argv = [target, *arguments]
+    job = None
+    if _launch.announced() or _launch.has_peers():
+        from tinytensor.distributed import _job
+
+        job = _job.enter_as_rank()
     try:
         if is_module:
             runpy.run_module(target, run_name="__main__", alter_sys=True)
@@ -47,5 +53,7 @@ def run(target: str, arguments: list[str], *, is_module: bool) -> None:
         else:
             _run_file(os.path.abspath(target))
     except BaseException as error:
+        if job is not None and isinstance(error, SystemExit):
+            job.note_exit(error.code)
         _hide_own_frames(error)
         raise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.storage import Storage
@@ -12,6 +12,9 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import device
 from tinytensor.devices import routines
 from tinytensor.devices.host import host_array
+
+if TYPE_CHECKING:
+    from tinytensor.devices.communicator import Communicator
 
 INTERFACE_VERSION = 1
 
@@ -204,6 +207,16 @@ class Backend(ABC):
         """Have the stream `then` wait for the work that `first` has now."""
         if then is not None:
             raise ValueError(f"to_dlpack: the {self.device} has no streams, got {then!r}")
+
+    # For `distributed`, which needs nothing from a back end with `host_memory`.
+
+    def connect(self, rank: int, size: int, gather: Callable[[Any], list[Any]]) -> Communicator:
+        """A direct link to the devices of a group's other ranks, which all make this call.
+
+        `gather(value)` returns every rank's value. If all raise NotImplementedError, tensors go
+        through the host, and a warning gives the message.
+        """
+        raise NotImplementedError(f"the {self.device.type} back end has no collectives")
 
     # For decompositions, FFT and special functions.
 

@@ -32,7 +32,7 @@ _REFUSALS = {
 }
 
 
-class UnbatchedTarget(RuntimeError):  # noqa: N818
+class UnbatchedTarget(RuntimeError):
     """A write of a value for each example into a tensor that all examples share."""
 
 

@@ -13,6 +13,7 @@ from tinytensor._tensor import Tensor
 from tinytensor.devices import INTERFACE_VERSION, Backend, get_backend
 from tinytensor.devices.generator import device_generator
 from tinytensor_cuda import (
+    collectives,
     exchange,
     fused,
     indexing,
@@ -141,6 +142,7 @@ class CudaBackend(Backend):
             self.follow(then, self, first)
 
     share_array = exchange.share_array
+    connect = collectives.connect
 
     def routine(self, name: str, outs: Sequence[Tensor], *arguments: Any) -> None:
         with self.gpu.array_work():

@@ -13,6 +13,7 @@ import importlib
 import itertools
 import struct
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -24,6 +25,13 @@ _BLAS_TYPES = {
     "float32": 0, "float64": 1, "float16": 2, "complex64": 4, "complex128": 5, "bfloat16": 14
 }  # fmt: skip
 _COMPUTE_32F, _COMPUTE_64F, _COMPUTE_TF32, _DEFAULT_ALGORITHM = 68, 70, 77, -1
+
+# ncclDataType_t and ncclRedOp_t.
+NCCL_TYPES = {
+    "int8": 0, "uint8": 1, "int32": 2, "int64": 4, "float16": 6, "float32": 7, "float64": 8,
+    "bfloat16": 9,
+}  # fmt: skip
+NCCL_OPERATORS = {"sum": 0, "product": 1, "max": 2, "min": 3}
 
 # PyTorch's names for a device's properties, and CUDA's.
 PROPERTIES = {
@@ -144,6 +152,10 @@ class Gpu:
 
     def current_index(self) -> int:
         return 0 if self.is_alone else self.runtime.getDevice()
+
+    def bus_id(self) -> str:
+        """Tells the GPUs of one machine apart, whichever of them a process can see."""
+        return self.runtime.deviceGetPCIBusId(self.index)
 
     def can_reach(self, other: int) -> bool:
         return bool(self.runtime.deviceCanAccessPeer(self.index, other))
@@ -314,3 +326,43 @@ class Gpu:
         """As NumPy does, a failed decomposition then raises."""
         with self.selected(), import_cupy("cupyx").errstate(linalg="raise"):
             yield
+
+
+def nccl_token(is_needed: bool) -> bytes | None:
+    """What a group's first rank gives the others to find it by. None if NCCL is not installed."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the caller says what is missing
+        nccl = import_cupy("cupy.cuda.nccl")
+    if not nccl.available:
+        return None
+    return nccl.get_unique_id() if is_needed else b""
+
+
+class Nccl:
+    """One rank's end of an NCCL communicator."""
+
+    def __init__(self, gpu: Gpu, size: int, token: bytes, rank: int) -> None:
+        self._gpu, self._library = gpu, import_cupy("cupy.cuda.nccl")
+        with gpu.selected():
+            self._communicator = self._library.NcclCommunicator(size, token, rank)
+
+    def enqueue(self, calls: Sequence[tuple[Any, ...]], stream: int) -> None:
+        """Start calls as one group. Each is a method's name, and its arguments but the stream."""
+        with self._gpu.selected():
+            self._library.groupStart()
+            try:
+                for name, *arguments in calls:
+                    getattr(self._communicator, name)(*arguments, stream)
+            finally:
+                self._library.groupEnd()
+
+    def check(self) -> None:
+        """Raise RuntimeError if a transfer has failed."""
+        self._communicator.check_async_error()
+
+    def close(self, is_idle: bool) -> None:
+        """Destroying a busy one would wait for ranks that may never come."""
+        if is_idle:
+            self._communicator.destroy()
+        else:
+            self._communicator.abort()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cuda.emulator import cupy, hardware, toolchain
+from tests.cuda.emulator import cupy, hardware, nccl, toolchain
 from tinytensor import devices
 from tinytensor_cuda import CudaBackend, launch, runtime
 
@@ -48,7 +48,7 @@ class _Mirror:
 
 
 def _import_cupy(name="cupy"):
-    return cupy if name == "cupyx" else _Mirror(name)
+    return {"cupyx": cupy, "cupy.cuda.nccl": nccl}.get(name) or _Mirror(name)
 
 
 def parameter_sizes(kernel):

@@ -87,6 +87,9 @@ class cuda:
         def deviceCanAccessPeer(device, peerDevice):
             return int(device != peerDevice)
 
+        def deviceGetPCIBusId(device):
+            return f"0000:{device:02x}:00.0"
+
         def memGetInfo():
             taken = sum(pool.total_bytes() for pool in _pools)
             return hardware.CAPACITY - taken, hardware.CAPACITY

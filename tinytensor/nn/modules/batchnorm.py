@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import tinytensor
+from tinytensor._lazy import first_use
 from tinytensor._tensor import Tensor
 from tinytensor.nn import functional as F
 from tinytensor.nn.modules.lazy import LazyModuleMixin
@@ -96,12 +97,17 @@ class _BatchNorm(_NormBase):
         if momentum is None:  # a plain average over all the batches so far
             momentum = 0.0 if count is None else 1 / (count.item() + 1)
         from_batch = self.training or (mean is None and variance is None)
-        result = F.batch_norm(
-            input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps
-        )
+        result = self._normalize(input, mean, variance, from_batch, momentum)
         if count is not None:
             count.add_(1)
         return result
+
+    def _normalize(
+        self, input: Tensor, mean: Any, variance: Any, from_batch: bool, momentum: float
+    ) -> Tensor:
+        return F.batch_norm(
+            input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps
+        )
 
 
 class BatchNorm1d(_BatchNorm):
@@ -172,7 +178,7 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
 
 
 class SyncBatchNorm(_BatchNorm):
-    """Batch normalisation over the batches of all processes. In one process that is plain."""
+    """Batch normalisation that trains on the batches of all ranks in `process_group` as one."""
 
     def __init__(
         self,
@@ -195,10 +201,16 @@ class SyncBatchNorm(_BatchNorm):
         if input.dim() < 2 or input.size(1) == 0:
             raise ValueError(f"SyncBatchNorm: shape {tuple(input.shape)} has no channels")
 
-    def forward(self, input: Tensor) -> Tensor:
-        if self.training and self.process_group is not None:
-            raise NotImplementedError("SyncBatchNorm: cannot share statistics with a process group")
-        return super().forward(input)
+    def _normalize(
+        self, input: Tensor, mean: Any, variance: Any, from_batch: bool, momentum: float
+    ) -> Tensor:
+        ranks, group = tinytensor.distributed, self.process_group
+        is_shared = self.training and (group is not None or ranks.is_initialized())
+        if not is_shared or ranks.get_world_size(group) == 1:
+            return super()._normalize(input, mean, variance, from_batch, momentum)
+        return first_use("tinytensor.distributed._batch_norm").batch_norm(
+            input, mean, variance, self.weight, self.bias, momentum, self.eps, group
+        )
 
     @classmethod
     def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
