@@ -39,6 +39,11 @@ OUR_OWN = {
     "devices.get_backend", "devices.reference.ReferenceBackend", "devices.wrap_memory",
     "testing.backend.check", "testing.backend.names",
 }  # fmt: skip
+OUR_OWN |= {
+    f"contrib.{part}.{name}"
+    for part in tinytensor.contrib.__all__
+    for name in getattr(tinytensor.contrib, part).__all__
+}
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _CALLED_BY_PYTHON = re.compile(r"__(?!init__|new__|init_subclass__|class_getitem__)\w+__")

@@ -22,5 +22,5 @@ def close(actual, expected, tolerance=1e-9):
 def check_gradients(function, *inputs):
     """The first and second derivatives, against finite differences."""
     inputs = [x.detach().requires_grad_() for x in inputs]
-    assert tt.autograd.gradcheck(function, inputs, fast_mode=True)
-    assert tt.autograd.gradgradcheck(function, inputs, fast_mode=True)
+    assert tt.autograd.gradcheck(function, inputs, atol=1e-8, rtol=1e-5, fast_mode=True)
+    assert tt.autograd.gradgradcheck(function, inputs, atol=1e-8, rtol=1e-5, fast_mode=True)
