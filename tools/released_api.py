@@ -37,7 +37,8 @@ PATH = Path(__file__).with_suffix(".txt")
 OUR_OWN = {
     "as_torch", "devices.Backend", "devices.INTERFACE_VERSION", "devices.OutOfMemoryError",
     "devices.get_backend", "devices.reference.ReferenceBackend", "devices.wrap_memory",
-    "testing.backend.check", "testing.backend.names",
+    "testing.backend.check", "testing.backend.names", "explain", "viz.Picture", "viz.graph",
+    "viz.strides",
 }  # fmt: skip
 OUR_OWN |= {
     f"contrib.{part}.{name}"
