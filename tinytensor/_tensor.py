@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from tinytensor import _types
 from tinytensor._cext.tensor import TensorBase, install_tensor_class
+from tinytensor._lazy import first_use
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -76,6 +77,10 @@ class Tensor(_Base):
 
     def _filled_in(self, is_masked: bool) -> Tensor:
         return self
+
+    def to_padded_tensor(self, padding: float, output_size: Any = None) -> Tensor:
+        """A nested tensor as a dense one; see `nested.to_padded_tensor`."""
+        return first_use("tinytensor.nested").to_padded_tensor(self, padding, output_size)
 
     def sparse_dim(self) -> int:
         """How many dimensions are sparse: none."""

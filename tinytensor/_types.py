@@ -164,7 +164,7 @@ contiguous_format = memory_format("contiguous_format")
 channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
 preserve_format = memory_format("preserve_format")
-strided = layout("strided")
+strided, jagged = layout("strided"), layout("jagged")
 sparse_coo, sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = SPARSE_LAYOUTS = tuple(
     layout(f"sparse_{kind}") for kind in ("coo", "csr", "csc", "bsr", "bsc")
 )

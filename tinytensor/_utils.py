@@ -227,6 +227,23 @@ class _PackedRecord:
         self.state = state
 
 
+def _rebuild_nested_tensor(buffer: Tensor, sizes: Tensor, strides: Tensor, offsets: Tensor) -> Any:
+    """With the strided layout. Our own pickles name this too, and the next."""
+    return first_use("tinytensor.nested._saving").rebuild(False, buffer, sizes, strides, offsets)
+
+
+def _rebuild_njt(fields: dict[str, Any]) -> Tensor:
+    """A nested tensor with the jagged layout."""
+    return first_use("tinytensor.nested._saving").rebuild(True, fields)
+
+
+class _CompilerNote:
+    """What PyTorch saves with a jagged tensor for its compiler, and we have no use for."""
+
+    def __setstate__(self, state: Any) -> None:
+        pass
+
+
 def _rebuild_parameter_with_state(
     data: Tensor, requires_grad: bool, backward_hooks: Any, state: Any
 ) -> Tensor:
@@ -242,7 +259,9 @@ def _rebuild_from_type_v2(
     func: Callable[..., Tensor], new_type: type[Tensor], args: tuple[Any, ...], state: Any
 ) -> Tensor:
     """A tensor that has attributes or a class of its own."""
-    is_hollow = func in (_rebuild_sparse_tensor, _rebuild_qtensor)
+    if func is _rebuild_njt and type(args) is tuple:
+        return func(*args)  # PyTorch's state only repeats the fields
+    is_hollow = func in (_rebuild_sparse_tensor, _rebuild_qtensor, _rebuild_nested_tensor)
     if is_hollow and new_type is Tensor and type(args) is tuple:
         return set_state(func(*args), state)
     if func not in (_rebuild_tensor_v2, _rebuild_tensor_v3, _rebuild_meta_tensor_no_storage):

@@ -17,7 +17,7 @@ _ALLOWED = frozenset(
     zeros zeros_like new_zeros zero_ ones ones_like new_ones full full_like new_full fill_
     cat stack unsafe_split_with_sizes constant_pad_nd _flip _block_diag diag_embed
     _index _index_put_ index_select index_copy_ index_fill_ gather scatter_ _embedding
-    where masked_fill eq ne isnan
+    where masked_fill eq ne isnan _wrap _values_of
     """.split()  # noqa: SIM905
 )
 

@@ -6,7 +6,6 @@ import enum
 import functools
 from typing import Any
 
-from tinytensor import _types
 from tinytensor.compat.registry import defer, lack, provide, refuse, unchanged
 
 
@@ -41,8 +40,6 @@ for _size, _names in {
 }.items():
     provide("", **{name: _AbsentDType(name, _size) for name in _names.split()})
 
-provide("", jagged=_types.layout("jagged"))
-lack("nested", "nested tensors", "nested_tensor as_nested_tensor")
 
 lack("_C", "a dispatcher", "_ExcludeDispatchKeyGuard")
 provide("_C", DispatchKeySet=lambda key: frozenset([key]))

@@ -26,6 +26,13 @@ def _get_layout(name: str) -> Any:
     return _types.CONSTANTS[name.removeprefix("torch.")]
 
 
+# What the record of a jagged tensor names.
+JAGGED: dict[Name, Any] = {
+    ("torch.nested._internal.nested_tensor", "_rebuild_njt"): _utils._rebuild_njt,
+    ("torch.nested._internal.nested_tensor", "NestedTensor"): _utils._CompilerNote,
+    ("torch._dynamo.decorators", "_DimRange"): _utils._CompilerNote,
+}
+
 # What PyTorch keeps in another place than we do.
 _ELSEWHERE: dict[Name, Any] = {
     ("torch._tensor", "_rebuild_from_type_v2"): _utils._rebuild_from_type_v2,
@@ -38,6 +45,7 @@ _ELSEWHERE: dict[Name, Any] = {
     ("torch._C", "TensorBase"): Tensor,
     ("torch._C", "_TensorBase"): Tensor,
     ("torch", "_VariableFunctionsClass"): tinytensor,
+    **JAGGED,
     ("torch._C", "_VariableFunctionsClass"): tinytensor,
 }
 _NAMES = {id(value): name for name, value in reversed(_ELSEWHERE.items())}
@@ -46,7 +54,6 @@ _COMPILED = {"_nn": "nn.functional", "_fft": "fft", "_linalg": "linalg", "_speci
 _MISSING_DTYPE = re.compile(r"u?int\d.*|quint\dx\d|float[48]_.*|bits\d.*|complex32|QUInt\dx.*")
 _LAYOUTS = {
     "_rebuild_sparse_tensor": "sparse",
-    "_rebuild_nested_tensor": "nested",
     "_rebuild_wrapper_subclass": "wrapper subclass",
 }
 

@@ -35,6 +35,7 @@ _BUILT_IN: dict[str, Any] = {
     "torch.serialization._get_layout": _names._get_layout,
     "torch._C.Generator": Generator,
     "torch.ScriptObject": _utils._PackedRecord,
+    **{".".join(name): value for name, value in _names.JAGGED.items()},
     "torch._tensor._rebuild_from_type_v2": _utils._rebuild_from_type_v2,
     **{f"torch._utils.{name}": f for name, f in vars(_utils).items() if name[:8] == "_rebuild"},
 }
@@ -217,7 +218,7 @@ class WeightsOnly:
             raise _refusal(f"alter a {type(target).__name__}")
 
     def build(self, target: Any, state: Any) -> None:
-        if not isinstance(target, Tensor):
+        if not isinstance(target, (Tensor, _utils._CompilerNote)):
             self.check_change(target, OrderedDict, Generator, _utils._PackedRecord)
         parts = state if type(state) is tuple else (state,)
         self.spend_on([list(part) for part in parts if isinstance(part, dict)])

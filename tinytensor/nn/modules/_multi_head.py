@@ -96,7 +96,10 @@ class MultiheadAttention(Module):
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
         """The output, and the weights if `need_weights`. A True in a mask forbids looking there."""
-        inputs, swaps = [query, key, value], self.batch_first and query.dim() == 3
+        if query.is_nested and not self.batch_first:
+            raise RuntimeError("MultiheadAttention: nested tensors need batch_first=True")
+        inputs = [query, key, value]
+        swaps = self.batch_first and query.dim() == 3 and not query.is_nested
         if swaps:  # inputs that are one tensor stay so, and then share a matrix product
             swapped = {id(tensor): tensor for tensor in inputs}
             swapped = {place: tensor.transpose(0, 1) for place, tensor in swapped.items()}

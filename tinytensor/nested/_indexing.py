@@ -1,0 +1,152 @@
+"""Parts of a nested tensor: some components, or a part of each."""
+
+from __future__ import annotations
+
+from operator import index as as_index
+from typing import Any
+
+import tinytensor as tt
+from tinytensor._cext.dispatch import Operator
+from tinytensor._cext.tensor import wrap_dim
+from tinytensor._tensor import Tensor
+from tinytensor.nested._dimensions import along, inner_dim, without
+from tinytensor.nested._forms import Ragged
+from tinytensor.nested._tensor import (
+    NestedTensor,
+    components,
+    only_nested,
+    pack,
+    rule,
+    values_of,
+    wrap,
+)
+
+_ALL = slice(None)
+
+
+def _component(input: NestedTensor, number: int) -> Tensor:
+    form = input._form
+    if not -form.batch <= number < form.batch:
+        raise IndexError(f"select: index {number} is out of bounds for a batch of {form.batch}")
+    if form.dim is None or input._gaps is not None:
+        return components(input)[number]
+    start, stop = form.ragged.starts[number % form.batch :][:2]
+    return values_of(input).narrow(form.dim, start, stop - start)
+
+
+def _some_components(name: str, input: NestedTensor, index: Any) -> Tensor:
+    """A run of them is a view."""
+    form = input._form
+    if isinstance(index, slice):
+        numbers: Any = range(form.batch)[index]
+    else:
+        index = index.cpu() if isinstance(index, Tensor) else index
+        numbers = tt.arange(form.batch, device="cpu")[index]
+        if numbers.ndim != 1:
+            raise IndexError(f"{name}: components are chosen by a vector of indices or of bools")
+        numbers = numbers.tolist()
+    if numbers == range(form.batch):
+        return input
+    if form.dim is None:
+        if not numbers:
+            return tt.nested.nested_tensor([], dtype=input.dtype, device=input.device)
+        parts = components(input)
+        return pack([parts[number] for number in numbers], form.layout, form.ragged_dims())
+    ragged = Ragged(form.ragged.lengths[number] for number in numbers)
+    starts, values = [form.ragged.starts[number] for number in numbers], values_of(input)
+    if isinstance(numbers, range) and numbers.step == 1:
+        values = values.narrow(form.dim, starts[0] if starts else 0, ragged.total)
+    else:
+        values = values.index_select(form.dim, ragged.places(starts, input.device))
+    return wrap(values, form.around(values, form.dim, ragged))
+
+
+def _spelled_out(input: NestedTensor, index: Any) -> list[Any]:
+    items = list(index) if isinstance(index, tuple) else [index]
+    for place, item in enumerate(items):
+        if item is ...:
+            named = sum(other is not None for other in items) - 1
+            items[place : place + 1] = [_ALL] * (input.ndim - named)
+            break
+    return items or [_ALL]
+
+
+def _is_integer(item: Any) -> bool:
+    if isinstance(item, Tensor):
+        return item.ndim == 0 and item.dtype is not tt.bool
+    return hasattr(item, "__index__") and type(item) is not bool and not getattr(item, "ndim", 0)
+
+
+@rule("__getitem__")
+def _get(operator: Operator, input: Any, index: Any) -> Tensor:
+    name = "index"
+    if isinstance(index, NestedTensor) and not input.is_nested and index.dtype is not tt.bool:
+        return along(name, index, lambda places: input[places], [])
+    first, *rest = _spelled_out(input, index)
+    input = only_nested(name, input, first, *rest)
+    if _is_integer(first):
+        part = _component(input, as_index(first))
+        return part[tuple(rest)] if rest else part
+    if first is None or not all(x is None or isinstance(x, slice) or _is_integer(x) for x in rest):
+        raise NotImplementedError(
+            f"{name}: a nested tensor takes ints, slices and None after its batch dimension"
+        )
+    input = _some_components(name, input, first)
+    if all(item == _ALL for item in rest):
+        return input
+    places: list[int | None] = []  # where each dimension of the components goes
+    touched, count = [], 0
+    for item in rest:
+        if item is not None:
+            touched += [len(places)] * (not isinstance(item, slice) or item != _ALL)
+            places.append(count if isinstance(item, slice) else None)
+        count += not _is_integer(item)
+    places += range(count, count + input.ndim)
+    return along(name, input, lambda x: x[tuple(rest)], touched, places.__getitem__)
+
+
+@rule("__setitem__")
+def _(operator: Operator, input: Any, index: Any, value: Any) -> None:
+    part = _get(operator, only_nested("index", input), index)
+    memory = (part._values if isinstance(part, NestedTensor) else part).untyped_storage()
+    if memory is not input._values.untyped_storage():
+        raise NotImplementedError("index: can assign to a nested tensor only through a view of it")
+    part.copy_(value)
+
+
+@rule("select narrow index_select")
+def _(operator: Operator, input: Any, dim: int, **rest: Any) -> Tensor:
+    name = operator.name
+    input = only_nested(name, input, *rest.values())
+    if wrap_dim(dim, input.ndim, name) == 0:
+        if name == "select":
+            return _component(input, rest["index"])
+        if name == "narrow":
+            run = operator(tt.empty(len(input), device="meta"), 0, **rest)
+            start = run.storage_offset()
+            return _some_components(name, input, slice(start, start + len(run)))
+        return _some_components(name, input, rest["index"].reshape(-1))
+    dim = inner_dim(name, dim, input.ndim)
+    moved = without([dim] if name == "select" else [])
+    return along(name, input, lambda x: operator(x, dim, **rest), [dim], moved)
+
+
+@rule("unbind chunk split split_with_sizes")
+def _(operator: Operator, dim: int, **rest: Any) -> tuple[Tensor, ...]:
+    name, input = operator.name, rest.pop(next(iter(rest)))
+    if wrap_dim(dim, input.ndim, name) == 0:
+        if name == "unbind":
+            return tuple(components(input))
+        runs = operator(tt.empty(len(input), device="meta"), **rest)
+        spans = [slice(run.storage_offset(), run.storage_offset() + len(run)) for run in runs]
+        return tuple(_some_components(name, input, span) for span in spans)
+    dim = inner_dim(name, dim, input.ndim)
+    if len(set(input._form.lengths(dim))) > 1:
+        raise RuntimeError(f"{name}: cannot cut {input._form} along a ragged dimension")
+    moved = without([dim] if name == "unbind" else [])
+    return along(name, input, lambda x: operator(x, dim=dim, **rest), [dim], moved)
+
+
+@rule("__iter__")
+def _(operator: Operator, input: NestedTensor) -> Any:
+    return iter(components(input))
