@@ -1,0 +1,96 @@
+"""A traced module: the original's tree of parameters and buffers, with graphs for methods."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import tinytensor
+from tinytensor.jit._graph import Graph
+from tinytensor.jit._replay import Program, ScriptFunction, member_at
+from tinytensor.nn import Module
+
+
+class ScriptModule(Module):
+    """The base of traced modules, and of old programs' scripted ones, which run as they stand."""
+
+    __module__ = "tinytensor.jit"
+
+    def save(self, f: Any, _extra_files: dict[str, Any] | None = None) -> None:
+        """See `jit.save`."""
+        tinytensor.jit.save(self, f, _extra_files)
+
+
+class RecursiveScriptModule(ScriptModule):
+    """What `trace` and `load` give. Its submodules hold tensors, but cannot be called."""
+
+    __module__ = "tinytensor.jit"
+
+    def __init__(self, original_name: str) -> None:
+        super().__init__()
+        self.original_name = original_name
+        self._programs: dict[str, Program] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        programs = vars(self).get("_programs", {})
+        if name in programs:
+            return ScriptFunction(programs[name], self)
+        if name in ("graph", "inlined_graph", "code") and "forward" in programs:
+            return getattr(self.forward, name)
+        return super().__getattr__(name)
+
+    @property
+    def forward(self) -> Any:  # type: ignore[override]
+        if "forward" not in self._programs:
+            raise RuntimeError(
+                f"{self.original_name}: its forward was not traced by itself; call the module "
+                "that was, or one of the methods given to trace_module"
+            )
+        return ScriptFunction(self._programs["forward"], self)
+
+    def _get_name(self) -> str:
+        return self.original_name
+
+
+def mirror(module: Module, made: dict[int, RecursiveScriptModule]) -> RecursiveScriptModule:
+    """The tables of tensors are shared, so that `to` on either module moves both."""
+    if id(module) not in made:
+        twin = made[id(module)] = RecursiveScriptModule(module._get_name())
+        for table in ("_parameters", "_buffers", "_non_persistent_buffers_set", "training"):
+            vars(twin)[table] = getattr(module, table)
+        for name, child in module._modules.items():
+            twin._modules[name] = None if child is None else mirror(child, made)
+    return made[id(module)]
+
+
+def freeze(
+    mod: Module, preserved_attrs: Sequence[str] | None = None, optimize_numerics: bool = True
+) -> Module:
+    """A copy of a traced module in eval mode, in which parameters and buffers are constants.
+
+    Those under the names in `preserved_attrs` stay. Nothing is optimised, so no number changes.
+    """
+    if not isinstance(mod, Module):
+        raise RuntimeError(f"freeze: expected a traced module, got {type(mod).__name__}")
+    if mod.training:
+        raise RuntimeError("freeze: the module is in training mode; call eval() first")
+    frozen = copy.deepcopy(mod).requires_grad_(False)
+    if not isinstance(frozen, RecursiveScriptModule):  # from `script`, so an ordinary module
+        return frozen
+    kept = {name.partition(".")[0] for name in preserved_attrs or ()}
+    if unknown := [name for name in kept if not hasattr(frozen, name)]:
+        raise RuntimeError(f"freeze: the module has no attribute {unknown[0]!r}")
+
+    def with_constants(graph: Graph) -> Program:
+        state = {x: path for x, path in graph.state.items() if path.partition(".")[0] in kept}
+        fixed = {x: path.split(".") for x, path in graph.state.items() if x not in state}
+        constants = graph.constants | {x: member_at(frozen, at).detach() for x, at in fixed.items()}
+        return Program(dataclasses.replace(graph, state=state, constants=constants))
+
+    frozen._programs = {name: with_constants(old.graph) for name, old in frozen._programs.items()}
+    for table in (frozen._parameters, frozen._buffers, frozen._modules):
+        for name in table.keys() - kept:
+            del table[name]
+    return frozen
