@@ -134,6 +134,7 @@ def save(m: Any, f: Any, _extra_files: Mapping[str, Any] | None = None) -> None:
 
     `_extra_files` has text or bytes to keep beside it, by name. PyTorch cannot read the file.
     """
+    module: Any
     if isinstance(m, RecursiveScriptModule):
         module, programs = m, m._programs
     elif isinstance(m, ScriptFunction):
@@ -205,10 +206,10 @@ class _Reader:
         if kind != "namedtuple":
             return TreeSpec(_CONTAINERS[kind], self.argument(context), children)
         name, *fields = context
-        made: Any = vars(return_types).get(name)
-        if list(getattr(made, "_fields", ())) != fields:
-            made = collections.namedtuple(name, fields)  # type: ignore[misc]
-        return TreeSpec(NamedTuple, made, children)
+        known = vars(return_types).get(name)
+        if list(getattr(known, "_fields", ())) == fields:
+            return TreeSpec(NamedTuple, known, children)
+        return TreeSpec(NamedTuple, collections.namedtuple(name, fields), children)
 
     def graph(self, name: str, written: dict[str, Any]) -> Graph:
         operators, steps = _operators(), []

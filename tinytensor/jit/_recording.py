@@ -18,11 +18,9 @@ from tinytensor.utils._pytree import tree_flatten
 
 def argument_names(function: Any, count: int, keywords: Any) -> list[str]:
     """Names for `count` arguments given by position, and then the keywords, in declared order."""
+    function = function.forward if isinstance(function, Module) else function
     try:
-        signature = inspect.signature(
-            function.forward if isinstance(function, Module) else function
-        )
-        declared = list(signature.parameters.values())
+        declared = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # a built-in function
         declared = []
     named = [p.name for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]

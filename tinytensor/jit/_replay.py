@@ -28,7 +28,7 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
     **ARITHMETIC,
     ASSIGN_DATA: assign_data,
 }
-Values = dict[Value, Any]
+Values = dict[Any, Any]
 
 
 def _leaves(structure: TreeSpec, given: Any, name: str) -> list[Any]:
@@ -91,12 +91,11 @@ class Program:
             target = tinytensor.no_grad()(target)
         for place, dtype in node.autocast.items():
             target = tinytensor.autocast(place, dtype, enabled=dtype is not None)(target)
-        if sum(type(arg) is Value for arg in args) == len(node.operands()):
-            return lambda known: target(
-                *[known[x] if type(x) is Value else x for x in args], **kwargs
-            )
+        is_flat = sum(type(arg) is Value for arg in args) == len(node.operands())
 
         def call(known: Values) -> Any:
+            if is_flat:  # as most calls are
+                return target(*[known[x] if type(x) is Value else x for x in args], **kwargs)
             given = substitute((args, kwargs), lambda x: known[x] if type(x) is Value else x)
             return target(*given[0], **given[1])
 
@@ -116,7 +115,8 @@ class Program:
         return check
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Values:
-        graph, known = self.graph, {}
+        graph = self.graph
+        known: Values = {}
         if kwargs or len(args) != len(graph.parameters):
             try:
                 args = self.signature.bind(*args, **kwargs).args
@@ -139,7 +139,7 @@ class Program:
             if node.several:
                 known.update(zip(node.results, self._counted(node, tuple(result)), strict=True))
             elif node.results:
-                known[node.results[0]] = result  # type: ignore[index]
+                known[node.results[0]] = result
             for value in last_used:
                 del known[value]
         leaves = [known[x] if type(x) is Value else x for x in self.graph.returned]
