@@ -39,7 +39,9 @@ def check_sample(row, sample):
         check(row, function, run, given)
     for given in larger:
         pairs = list(zip(inputs(), given, strict=True))
-        shapes = [[Dim("n") if a != b else None for a, b in zip(x.shape, y.shape)] for x, y in pairs]  # noqa: B905
+        shapes = [
+            [Dim("n") if a != b else None for a, b in zip(x.shape, y.shape)] for x, y in pairs
+        ]
         try:
             run = runner(tt.onnx.export(function, inputs(), dynamic_shapes=shapes).model_proto)
         except tt.onnx.OnnxExporterError as error:

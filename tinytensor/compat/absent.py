@@ -74,14 +74,9 @@ lack("", _FEATURE, "SymInt SymFloat SymBool")
 lack("_dynamo, _dynamo.eval_frame", _FEATURE, "OptimizedModule export")
 lack("_dynamo._trace_wrapped_higher_order_op", _FEATURE, "TransformGetItemToIndex")
 lack("_custom_ops, library", _FEATURE, "get_ctx")
-lack("export", _FEATURE, "Dim ExportedProgram export save load")
-lack("jit", "TorchScript", "trace trace_module save load freeze ScriptFunction")
-lack("jit, jit._script", "TorchScript", "RecursiveScriptModule")
-lack(", _C", "TorchScript", "ScriptModule ScriptObject ScriptFunction Graph Node Value")
-lack("onnx", "ONNX export", "export ONNXProgram")
-lack("onnx.symbolic_opset9, onnx.symbolic_opset11", "ONNX export", "select squeeze unsqueeze")
-_choices("onnx", "TrainingMode", "EVAL PRESERVE TRAINING")
-_choices("onnx", "OperatorExportTypes", "ONNX ONNX_ATEN ONNX_ATEN_FALLBACK ONNX_FALLTHROUGH")
+lack("export", _FEATURE, "ExportedProgram export save load")
+lack(", _C", "TorchScript", "ScriptObject Graph Node Value")
+lack("onnx.symbolic_opset9, onnx.symbolic_opset11", "custom ONNX rules", "select squeeze unsqueeze")
 lack(
     "nn.attention.flex_attention",
     "flex attention; use scaled_dot_product_attention",

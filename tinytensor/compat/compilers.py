@@ -91,12 +91,12 @@ provide("fx", wrap=unchanged)
 provide("fx._symbolic_trace", is_fx_tracing=_never, is_fx_symbolic_tracing=_never)
 provide("fx.experimental.symbolic_shapes", **_each(bool, "guard_or_false guard_or_true"))
 provide("fx.experimental.symbolic_shapes", statically_known_true=bool)
-provide("onnx", is_in_onnx_export=_never, register_custom_op_symbolic=_hint)
+provide("onnx", register_custom_op_symbolic=_hint)
 provide("onnx.symbolic_helper", parse_args=lambda *kinds: unchanged)
 
 provide(
     "jit, _jit_internal",
-    **_each(_never, "is_scripting is_tracing"),
+    is_scripting=_never,
     **_each(_marker, "script script_method ignore unused export interface _drop"),
     **_each(_marker, "script_if_tracing _script_if_tracing _overload _overload_method"),
     _copy_to_script_wrapper=unchanged,
@@ -116,20 +116,9 @@ provide(
     **{name: getattr(typing, name) for name in ("Any", "Dict", "List", "Optional", "Tuple")},
     **_each(list, "BroadcastingList1 BroadcastingList2 BroadcastingList3"),
 )
-provide("jit", TracerWarning=type("TracerWarning", (Warning,), {}))
-
-
-def _script_module() -> type:
-    class ScriptModule(tinytensor.nn.Module):
-        """The base of old programs' scripted models, which run as ordinary modules."""
-
-        def save(self, *args: Any, **kwargs: Any) -> None:
-            refuse("ScriptModule.save", "TorchScript files; save the state_dict")
-
-    return ScriptModule
-
-
-defer("jit, jit._script", ScriptModule=_script_module)
+borrow("jit._script", "jit", "RecursiveScriptModule ScriptModule")
+borrow(", _C", "jit", "ScriptFunction ScriptModule")
+borrow("_jit_internal", "jit", "is_tracing")
 
 
 @provided("autograd.profiler")

@@ -221,7 +221,10 @@ class Tracer(Handler):
         return made
 
     def run(self, target: Any, call: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        tensors, (examples, options) = among((args, kwargs), Tensor), substitute((args, kwargs), plain)
+        tensors, (examples, options) = (
+            among((args, kwargs), Tensor),
+            substitute((args, kwargs), plain),
+        )
         node = Node(target, *substitute((args, kwargs), self.value_of))
         versions = [tensor._version for tensor in tensors]
         result = call(*examples, **options)

@@ -1,4 +1,4 @@
-"""Writes a model as an ONNX graph. Exporting needs the extra `onnx`, and importing this does not."""
+"""Writes a model as an ONNX graph. Exporting needs the extra `onnx`; importing this does not."""
 
 from tinytensor._lazy import offer as _offer
 from tinytensor.onnx import errors

@@ -88,7 +88,9 @@ def onnx_type(dtype: DType) -> int:
 def as_proto(tensor: Tensor, name: str) -> TensorProto:
     packed = tensor.detach().cpu().clone(memory_format=tinytensor.contiguous_format)
     data = packed.view(-1).view(tinytensor.uint8).numpy().tobytes() if packed.numel() else b""
-    return TensorProto(name=name, data_type=onnx_type(tensor.dtype), dims=tensor.shape, raw_data=data)
+    return TensorProto(
+        name=name, data_type=onnx_type(tensor.dtype), dims=tensor.shape, raw_data=data
+    )
 
 
 class Builder:
@@ -188,8 +190,8 @@ class Builder:
         result's shape, or a list of them, where ONNX cannot infer it; None in it is unknown.
         """
         schema = self._schema(kind)
-        first = next((x for x in inputs if isinstance(x, Wire)), None)
-        wires = [x if x is None or isinstance(x, Wire) else self.cast(x, first.dtype) for x in inputs]  # type: ignore[union-attr]
+        dtype: Any = next((x.dtype for x in inputs if isinstance(x, Wire)), None)
+        wires = [x if x is None or isinstance(x, Wire) else self.cast(x, dtype) for x in inputs]
         for place, formal in enumerate(schema.inputs):
             if (value := options.pop(formal.name, None)) is not None:
                 wires += [None] * (place + 1 - len(wires))
@@ -219,7 +221,9 @@ class Builder:
         types = {wire.name: self.type_of(wire) for wire in inputs}
         imports = [helper.make_opsetid("", self.opset)]
         try:
-            inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, data, None, imports)
+            inferred = onnx.shape_inference.infer_node_outputs(
+                schema, node, types, data, None, imports
+            )
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
             raise Unmappable(f"ONNX's {node.op_type} refuses it: {error}") from None
         never_empty = all(bounds(size)[0] > 0 for wire in inputs for size in wire.shape)

@@ -20,7 +20,10 @@ from tinytensor.utils._pytree import tree_leaves
 _PUBLIC = "tinytensor.onnx"
 TrainingMode = enum.Enum("TrainingMode", "EVAL PRESERVE TRAINING", module=_PUBLIC, start=0)
 OperatorExportTypes = enum.Enum(
-    "OperatorExportTypes", "ONNX ONNX_ATEN ONNX_ATEN_FALLBACK ONNX_FALLTHROUGH", module=_PUBLIC, start=0
+    "OperatorExportTypes",
+    "ONNX ONNX_ATEN ONNX_ATEN_FALLBACK ONNX_FALLTHROUGH",
+    module=_PUBLIC,
+    start=0,
 )
 
 

@@ -55,7 +55,9 @@ class Formula:
 
     def __str__(self) -> str:
         def text(product: Product, factor: int) -> str:
-            return "*".join([str(factor)] * (factor != 1 or not product) + [x.name for x in product])
+            return "*".join(
+                [str(factor)] * (factor != 1 or not product) + [x.name for x in product]
+            )
 
         return " + ".join(text(*term) for term in reversed(self.terms)).replace("+ -", "- ")
 

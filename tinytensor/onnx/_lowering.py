@@ -79,7 +79,9 @@ class Lowering(Tracer):
 
     def refuse(self, name: str, reason: str) -> UnsupportedOperatorError:
         name = self._opened[0] if self._opened else name
-        return UnsupportedOperatorError(f"export: the operator {name!r} has no ONNX mapping: {reason}")
+        return UnsupportedOperatorError(
+            f"export: the operator {name!r} has no ONNX mapping: {reason}"
+        )
 
     def add(self, node: Node) -> None:
         if any(node.autocast.values()):
@@ -136,7 +138,9 @@ class Lowering(Tracer):
             if not isinstance(operator.inner, View):
                 return self._store(target, result)
             examples = substitute(named, plain)
-            return self.run(REBIND, lambda *_: _call(operator, operator, examples), (target, result), {})
+            return self.run(
+                REBIND, lambda *_: _call(operator, operator, examples), (target, result), {}
+            )
         rule = rule_for(operator)
         with self:
             if operator.name in REWRITES:
@@ -148,7 +152,7 @@ class Lowering(Tracer):
         return self._record(operator, rule, named)
 
     def _record(self, operator: Operator, rule: Rule | None, named: dict[str, Any]) -> Any:
-        first = next(iter(named.values()), None)
+        first: Any = next(iter(named.values()), None)
         if isinstance(operator, InPlace):
             self._before_writing(first)
         result = self.run(operator, lambda **given: _call(operator, operator, given), (), named)

@@ -57,7 +57,9 @@ class Exporter:
     def export(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> onnx.ModelProto:
         owner = model if isinstance(model, Module) else getattr(model, "__self__", None)
         module = owner if isinstance(owner, Module) else None
-        name = model._get_name() if model is module else getattr(model, "__name__", "model")
+        name = (
+            model._get_name() if isinstance(model, Module) else getattr(model, "__name__", "model")
+        )
         state, lowering = state_of(module), Lowering(module)
         with tinytensor.no_grad(), tinytensor.random.fork_rng([]):
             graph = record(lowering, model, module, args, kwargs, name)
@@ -85,7 +87,9 @@ class Exporter:
                 continue
             fed = [given[value] for value in graph.inputs()]
             fed += [] if self.export_params else [given[value] for value in graph.state]
-            results = [b.cast(x, tinytensor.tensor(x).dtype) if type(x) is not Wire else x for x in wires]
+            results = [
+                b.cast(x, tinytensor.tensor(x).dtype) if type(x) is not Wire else x for x in wires
+            ]
             return _assemble(b, name, fed, dict(zip(outputs, results, strict=True)), axes)
 
     def _interface(self, graph: Graph) -> tuple[list[str], list[str], list[Any]]:
@@ -138,7 +142,9 @@ class Exporter:
             name = renamed[0] if renamed else b.new_name(path or "constant")
             is_stored = self.export_params or path is None
             if tensor.dtype not in ONNX_TYPES or (is_stored and tensor.is_meta):
-                given[value] = f"ONNX cannot hold {name!r}, which is {tensor.dtype._name} on {tensor.device}"
+                given[value] = (
+                    f"ONNX cannot hold {name!r}, which is {tensor.dtype._name} on {tensor.device}"
+                )
                 continue
             given[value] = Wire(b, name, tensor.dtype, value.shape, tensor if is_stored else None)
             if is_stored:
@@ -164,7 +170,9 @@ def _open_size(wire: Wire, axis: int, label: Any, example: int, sizes: Any) -> L
     if (name, example) not in sizes:
         text = f"{name}_{len(sizes)}" if any(name == other for other, _ in sizes) else name
         fetch = functools.partial(wire.builder.size_of, wire, axis)
-        sizes[name, example] = formula_of(Unknown(text, max(low, min(example, 1)), high, fetch, True))
+        sizes[name, example] = formula_of(
+            Unknown(text, max(low, min(example, 1)), high, fetch, True)
+        )
     return sizes[name, example]
 
 
@@ -189,7 +197,9 @@ def _assemble(
         if wire.name in made and wire.name not in renamed:
             renamed[wire.name] = output
         else:
-            b.nodes.append(helper.make_node("Identity", [wire.name], [output], b.new_name("Identity")))
+            b.nodes.append(
+                helper.make_node("Identity", [wire.name], [output], b.new_name("Identity"))
+            )
         declared.append(helper.make_value_info(output, b.type_of(wire)))
         for axis, label in axes.get(output, {}).items():
             declared[-1].type.tensor_type.shape.dim[axis].dim_param = _label(label, output, axis)

@@ -51,7 +51,8 @@ def _split_index(input: Tensor, index: Any) -> tuple[Tensor, dict[int, Tensor]]:
 
 
 def _columns(picks: dict[int, Tensor]) -> tuple[list[int], list[Tensor]]:
-    dims, indices = [], []
+    dims: list[int] = []
+    indices: list[Tensor] = []
     for first, pick in picks.items():
         columns = pick.nonzero().unbind(1) if subscripts._is_mask(pick) else [pick.to(int64)]
         dims += range(first, first + len(columns))

@@ -66,8 +66,8 @@ class _Place:
         if self.seen[0] is not content:
             if self.memory.doubtful is not None and self.memory.doubtful not in self.path:
                 raise _Gap(
-                    f"a write to the result of {self.memory.doubtful.name!r} reaches its input only "
-                    "while a dynamic size is 1; export with a larger example"
+                    f"a write to the result of {self.memory.doubtful.name!r} reaches its input "
+                    "only while a dynamic size is 1; export with a larger example"
                 )
             self.seen = content, content if isinstance(content, _Gap) else self.follow(content)
         if isinstance(self.seen[1], _Gap):
@@ -88,7 +88,9 @@ class _Place:
         if moves:  # the same views of each element's number say where the new values go
             count = math.prod(whole.shape)  # type: ignore[type-var]
             places = self.follow(reshape(positions(new.builder, count), whole.shape))
-            flat = reshape(whole, [count])("ScatterElements", reshape(places, [-1]), reshape(new, [-1]))
+            flat = reshape(whole, [count])(
+                "ScatterElements", reshape(places, [-1]), reshape(new, [-1])
+            )
             copies = [view for view in self.path[moves[0] :] if view.name in _MAY_COPY]
             if copies and has_single_rows:
                 self.memory.doubtful = copies[-1]
@@ -97,11 +99,14 @@ class _Place:
 
 
 class Translation:
-    def __init__(self, b: Builder, graph: Graph, lowering: Lowering, given: dict[Value, Any]) -> None:
+    def __init__(
+        self, b: Builder, graph: Graph, lowering: Lowering, given: dict[Value, Any]
+    ) -> None:
         """`given` has a wire for each input, parameter and constant, or why there is none."""
         self.b, self.graph, self.lowering = b, graph, lowering
         self.known: dict[Value, Any] = {
-            value: _Place(_Memory(x if isinstance(x, Wire) else _Gap(x))) for value, x in given.items()
+            value: _Place(_Memory(x if isinstance(x, Wire) else _Gap(x)))
+            for value, x in given.items()
         }
         self.has_single_rows = any(
             example == 1 and isinstance(size, Formula)
@@ -139,14 +144,16 @@ class Translation:
         for value in node.operands():
             try:
                 self._read(value)
-            except _Gap as gap:
-                reasons += gap.args
+            except _Gap as earlier:
+                reasons += earlier.args
         has_rule = node in self.lowering.rules or not isinstance(node.target, Operator)
         if isinstance(error, Unmappable) or not has_rule:
             caller = self.lowering.callers[node]
             why = [f"it needs {node.name!r}"] * (caller != node.name and not has_rule)
             why += error.args if isinstance(error, Unmappable) else ()
-            reasons.append(": ".join([f"the operator {caller!r} at {node.source} has no ONNX mapping", *why]))
+            reasons.append(
+                ": ".join([f"the operator {caller!r} at {node.source} has no ONNX mapping", *why])
+            )
         gap = _Gap(*reasons)
         if node.is_guard:
             self.needed_gaps += gap.args
@@ -253,7 +260,9 @@ class Translation:
         if (failed := _numbers.doubt(self.b, first, relation, second)) is None:
             return
         caller = self.lowering.callers[node]
-        who = f"the Python at {node.source}" if caller == relation else f"{caller!r} at {node.source}"
+        who = (
+            f"the Python at {node.source}" if caller == relation else f"{caller!r} at {node.source}"
+        )
         formulas = [x for x in (first, second) if isinstance(x, Formula)]
         if relation == "eq" and len(formulas) == 1:
             unknowns = formulas[0].unknowns()

@@ -1,4 +1,4 @@
-"""How each operator is written in ONNX. An operator without a rule is opened, if it is a composite."""
+"""How each operator is written in ONNX. A composite that has no rule is opened instead."""
 
 from tinytensor.onnx._rules import indexing, layers, making, pointwise, recurrent, reductions, views
 from tinytensor.onnx._rules.table import Rule, rule_for

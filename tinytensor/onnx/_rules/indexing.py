@@ -41,7 +41,9 @@ def _nonzero(b: Builder, input: Wire) -> Wire:
 def _coordinates(indices: Sequence[Wire]) -> Wire:
     """The indices broadcast together, and side by side in a new last dimension."""
     shape = sum(indices[1:], indices[0]).shape
-    return arrange.concatenate([arrange.unsqueeze(arrange.expand(x, shape), -1) for x in indices], -1)
+    return arrange.concatenate(
+        [arrange.unsqueeze(arrange.expand(x, shape), -1) for x in indices], -1
+    )
 
 
 def _orders(rank: int, dims: Sequence[int], count: int) -> tuple[list[int], list[int]]:
@@ -70,7 +72,12 @@ def _index(b: Builder, input: Wire, dims: Sequence[int], indices: Sequence[Wire]
 
 @rule("_index_put_")
 def _index_put(
-    b: Builder, input: Wire, dims: Sequence[int], indices: Sequence[Wire], values: Wire, accumulate: bool
+    b: Builder,
+    input: Wire,
+    dims: Sequence[int],
+    indices: Sequence[Wire],
+    values: Wire,
+    accumulate: bool,
 ) -> Wire:
     places = _coordinates(indices)
     front, back = _orders(input.ndim, dims, places.ndim - 1)
@@ -107,7 +114,9 @@ def _slices(b: Builder, input: Wire, dim: int, index: Wire, source: Wire, adds: 
 
 
 @rule("index_add_")
-def _index_add(b: Builder, input: Wire, dim: int, index: Wire, source: Wire, alpha: Operand) -> Wire:
+def _index_add(
+    b: Builder, input: Wire, dim: int, index: Wire, source: Wire, alpha: Operand
+) -> Wire:
     return _slices(b, input, dim, index, source if alpha == 1 else source * alpha, True)
 
 

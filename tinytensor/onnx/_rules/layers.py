@@ -51,7 +51,9 @@ def _einsum(b: Builder, args: Any) -> Wire:
     for term, operand in zip(labels.split(","), operands, strict=True):
         sizes |= {x: n for x, n in zip(term, operand.shape, strict=True) if sizes.get(x, 1) == 1}
     shape = tuple(sizes[label] for label in result)
-    return b.op("Einsum", *[x.to(b.dtype) for x in operands], equation=f"{labels}->{result}", gives=shape)
+    return b.op(
+        "Einsum", *[x.to(b.dtype) for x in operands], equation=f"{labels}->{result}", gives=shape
+    )
 
 
 @rule("scaled_dot_product_attention", when=lambda named: named["dropout_p"] == 0)
@@ -70,7 +72,9 @@ def _attention(
         key, value = (_repeat_each(b, x, n, -3) for x, n in zip((key, value), shares, strict=True))
     if scale is None:
         width = query.shape[-1]
-        scale = max(width, 1) ** -0.5 if isinstance(width, int) else b.cast(width, float64)("Pow", -0.5)
+        scale = (
+            max(width, 1) ** -0.5 if isinstance(width, int) else b.cast(width, float64)("Pow", -0.5)
+        )
     scores = (query * b.cast(scale, query.dtype))("MatMul", arrange.swap(key, -1, -2))
     if is_causal:
         scores = b.where(below(b, query.shape[-2], key.shape[-2], 0), scores, -math.inf)
@@ -136,15 +140,25 @@ def _conv_transpose(
         "dilations": _each(dilation, rank),
         "output_padding": _each(output_padding, rank),
     }
-    return _as_batch(input, rank, lambda x: x("ConvTranspose", weight, bias, group=groups, **options))
+    return _as_batch(
+        input, rank, lambda x: x("ConvTranspose", weight, bias, group=groups, **options)
+    )
 
 
 def _pool(
-    x: Wire, kind: str, kernel: list[int], stride: Any, padding: Ints, ceil_mode: bool, **options: Any
+    x: Wire,
+    kind: str,
+    kernel: list[int],
+    stride: Any,
+    padding: Ints,
+    ceil_mode: bool,
+    **options: Any,
 ) -> Wire:
     rank = len(kernel)
     options |= {"strides": _each(stride or kernel, rank), "pads": _each(padding, rank) * 2}
-    return _as_batch(x, rank, lambda x: x(kind, kernel_shape=kernel, ceil_mode=int(ceil_mode), **options))
+    return _as_batch(
+        x, rank, lambda x: x(kind, kernel_shape=kernel, ceil_mode=int(ceil_mode), **options)
+    )
 
 
 def _adaptive(x: Wire, kind: str, sizes: Sequence[Any]) -> Wire:
@@ -173,17 +187,31 @@ def _adaptive(x: Wire, kind: str, sizes: Sequence[Any]) -> Wire:
 def _declare_pools(rank: int) -> None:
     @rule(f"max_pool{rank}d max_pool{rank}d_with_indices")
     def max_pool(
-        b: Builder, input: Wire, kernel_size: Ints, stride: Ints, padding: Ints, dilation: Ints, ceil_mode: bool
+        b: Builder,
+        input: Wire,
+        kernel_size: Ints,
+        stride: Ints,
+        padding: Ints,
+        dilation: Ints,
+        ceil_mode: bool,
     ) -> Wire:
         kernel, gaps = _each(kernel_size, rank), _each(dilation, rank)
         return _pool(input, "MaxPool", kernel, stride, padding, ceil_mode, dilations=gaps)
 
     @rule(f"avg_pool{rank}d", when=lambda named: not named["divisor_override"])
     def avg_pool(
-        b: Builder, input: Wire, kernel_size: Ints, stride: Ints, padding: Ints, ceil_mode: bool, count_include_pad: bool
+        b: Builder,
+        input: Wire,
+        kernel_size: Ints,
+        stride: Ints,
+        padding: Ints,
+        ceil_mode: bool,
+        count_include_pad: bool,
     ) -> Wire:
         kernel, counted = _each(kernel_size, rank), int(count_include_pad)
-        return _pool(input, "AveragePool", kernel, stride, padding, ceil_mode, count_include_pad=counted)
+        return _pool(
+            input, "AveragePool", kernel, stride, padding, ceil_mode, count_include_pad=counted
+        )
 
     @rule(f"adaptive_avg_pool{rank}d")
     def adaptive_avg_pool(b: Builder, input: Wire, output_size: Any) -> Wire:
@@ -223,7 +251,9 @@ def _interpolate(
     nothing = b.literal([], float32) if b.opset < 13 else None
     if size is None:
         factors: Any = _each(scale_factor, rank)
-        size = [_scaled(b, old, factor) for old, factor in zip(input.shape[2:], factors, strict=True)]
+        size = [
+            _scaled(b, old, factor) for old, factor in zip(input.shape[2:], factors, strict=True)
+        ]
     sizes = [b.integer(n, 1) if isinstance(n, Wire) else n for n in _each(size, rank)]
     shape = (*input.shape[:2], *sizes)
     if scale_factor is None or recompute_scale_factor or align_corners:
@@ -236,7 +266,11 @@ def _interpolate(
 def _scaled(b: Builder, size: Length, factor: float) -> Length:
     if isinstance(size, int):
         return int(size * factor)
-    return size * int(factor) if factor == int(factor) else b.integer(b.cast(size, float64) * factor, 1)
+    return (
+        size * int(factor)
+        if factor == int(factor)
+        else b.integer(b.cast(size, float64) * factor, 1)
+    )
 
 
 @rule("grid_sample")
@@ -259,11 +293,17 @@ def _affine(x: Wire, weight: Wire | None, bias: Wire | None, trailing: int = 0) 
 
 
 def _or_full(given: Wire | None, like: Wire, size: Length, value: float) -> Wire:
-    return arrange.full(like.builder, [size], value, like.dtype) if given is None else given.to(like.dtype)
+    return (
+        arrange.full(like.builder, [size], value, like.dtype)
+        if given is None
+        else given.to(like.dtype)
+    )
 
 
 @rule("_layer_norm")
-def _layer_norm(b: Builder, input: Wire, weight: Wire | None, bias: Wire | None, eps: float) -> list[Wire]:
+def _layer_norm(
+    b: Builder, input: Wire, weight: Wire | None, bias: Wire | None, eps: float
+) -> list[Wire]:
     if b.opset >= 17:
         scale, shift = _or_full(weight, input, input.shape[-1], 1), bias and bias.to(input.dtype)
         return [input("LayerNormalization", scale, shift, epsilon=float(eps))]
@@ -273,15 +313,26 @@ def _layer_norm(b: Builder, input: Wire, weight: Wire | None, bias: Wire | None,
 
 
 @rule("rms_norm")
-def _rms_norm(b: Builder, input: Wire, normalized_shape: Any, weight: Wire | None, eps: float | None) -> Wire:
-    x, dims = input.to(float64 if input.dtype is float64 else float32), range(-len(normalized_shape), 0)
+def _rms_norm(
+    b: Builder, input: Wire, normalized_shape: Any, weight: Wire | None, eps: float | None
+) -> Wire:
+    x, dims = (
+        input.to(float64 if input.dtype is float64 else float32),
+        range(-len(normalized_shape), 0),
+    )
     eps = 2.0 ** (-52 if x.dtype is float64 else -23) if eps is None else eps
     return _affine(x / (reduce("Mean", x * x, dims, True) + eps)("Sqrt"), weight, None)
 
 
 @rule("_batch_norm", when=lambda named: named["given_mean"] is not None)
 def _batch_norm(
-    b: Builder, input: Wire, weight: Any, bias: Any, given_mean: Wire, given_variance: Wire, eps: float
+    b: Builder,
+    input: Wire,
+    weight: Any,
+    bias: Any,
+    given_mean: Wire,
+    given_variance: Wire,
+    eps: float,
 ) -> Wire:
     channels = input.shape[1]
     scale, shift = _or_full(weight, input, channels, 1), _or_full(bias, input, channels, 0)
@@ -290,7 +341,9 @@ def _batch_norm(
 
 
 @rule("group_norm")
-def _group_norm(b: Builder, input: Wire, num_groups: int, weight: Any, bias: Any, eps: float) -> Wire:
+def _group_norm(
+    b: Builder, input: Wire, num_groups: int, weight: Any, bias: Any, eps: float
+) -> Wire:
     groups = arrange.reshape(input, [input.shape[0], num_groups, -1])
     plain = [_or_full(None, input, num_groups, value) for value in (1, 0)]
     standard = groups("InstanceNormalization", *plain, epsilon=float(eps))

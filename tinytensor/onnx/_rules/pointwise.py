@@ -119,7 +119,9 @@ _FORMULAS: dict[str, Callable[..., Wire]] = {
     "log10": lambda input: input("Log") / math.log(10),
     "log1p": lambda input: _log1p(input),
     "logaddexp": lambda input, other: _logaddexp(input, other),
-    "logaddexp2": lambda input, other: _logaddexp(input * math.log(2), other * math.log(2)) / math.log(2),
+    "logaddexp2": lambda input, other: (
+        _logaddexp(input * math.log(2), other * math.log(2)) / math.log(2)
+    ),
     "xlogy": lambda input, other: _times_unless_zero(input, other("Log"), other),
     "xlog1py": lambda input, other: _times_unless_zero(input, _log1p(other), other),
     "erfc": lambda input: 1 - input("Erf"),
@@ -214,7 +216,12 @@ def _nan_to_num(b: Builder, input: Wire, nan: Any, posinf: Any, neginf: Any) -> 
     return b.where(input.equals(-math.inf), -largest if neginf is None else neginf, x)
 
 
-@rule("where", when=lambda named: isinstance(named.get("input"), tinytensor.Tensor) or named.get("other") is not None)
+@rule(
+    "where",
+    when=lambda named: (
+        isinstance(named.get("input"), tinytensor.Tensor) or named.get("other") is not None
+    ),
+)
 def _choose(b: Builder, condition: Wire, input: Operand, other: Operand) -> Wire:
     return b.where(condition.to(bool_), *_operands(b, input, other))
 
@@ -299,7 +306,9 @@ def _logic(kind: str, on_bits: bool) -> Callable[..., Wire]:
 
 
 def _test(test: Callable[[Wire], Wire]) -> Callable[..., Wire]:
-    return lambda b, input: test(input if input.dtype.is_floating_point else input.to(tinytensor.float32))
+    return lambda b, input: test(
+        input if input.dtype.is_floating_point else input.to(tinytensor.float32)
+    )
 
 
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
@@ -316,7 +325,9 @@ rule("signbit")(_test(_is_negative))
 
 
 @rule("isclose")
-def _isclose(b: Builder, input: Wire, other: Wire, rtol: float, atol: float, equal_nan: bool) -> Wire:
+def _isclose(
+    b: Builder, input: Wire, other: Wire, rtol: float, atol: float, equal_nan: bool
+) -> Wire:
     x, y = (z if z.dtype.is_floating_point else z.to(tinytensor.float64) for z in (input, other))
     gap = (x - y)("Abs")
     close = x.equals(y) | (gap <= y("Abs") * rtol + atol) & (gap < math.inf)

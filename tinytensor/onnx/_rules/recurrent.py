@@ -30,7 +30,9 @@ def _packed(b: Builder, directions: Sequence[Sequence[Wire]], gates: list[int]) 
         joined = [tinytensor.cat([x.detach()[rows] for x in parts]) for parts in constants]
         return b.tensor(tinytensor.stack(joined), f"{first.name}.packed", is_weight=True)
     ordered = [[x("Gather", b.vector(rows)) for x in parts] for parts in directions]
-    return arrange.concatenate([arrange.unsqueeze(arrange.concatenate(x, 0), 0) for x in ordered], 0)
+    return arrange.concatenate(
+        [arrange.unsqueeze(arrange.concatenate(x, 0), 0) for x in ordered], 0
+    )
 
 
 def _is_native(named: dict[str, Any]) -> bool:
@@ -58,7 +60,10 @@ def _declare(name: str) -> None:
         first, width, each = hx if kind == "LSTM" else [hx], 1 + bidirectional, 2 + 2 * has_biases
         x, last = arrange.swap(input, 0, 1) if batch_first else input, []
         units = params[1].shape[1]
-        options = {"hidden_size": units, "direction": "bidirectional" if bidirectional else "forward"}
+        options = {
+            "hidden_size": units,
+            "direction": "bidirectional" if bidirectional else "forward",
+        }
         options |= {"linear_before_reset": 1} if kind == "GRU" else {}
         options |= {"activations": ["Relu"] * width} if name == "rnn_relu" else {}  # type: ignore[dict-item]
         for start in range(0, num_layers * width, width):

@@ -42,7 +42,9 @@ class Rule:
             annotation = self.parameters[name].annotation
             is_free = not isinstance(annotation, str)  # as in a lambda
             if not is_free and not any(word in annotation for word in ("Length", "Operand", "Any")):
-                named[name] = substitute(named[name], lambda x: x.fixed() if type(x) is Symbol else x)
+                named[name] = substitute(
+                    named[name], lambda x: x.fixed() if type(x) is Symbol else x
+                )
         return True
 
     def apply(self, b: Builder, named: dict[str, Any]) -> Any:

@@ -68,7 +68,9 @@ def _permute(b: Builder, input: Wire, dims: Sequence[int]) -> Wire:
 @rule("expand")
 def _expand(b: Builder, input: Wire, size: Sequence[Length]) -> Wire:
     own = (1,) * (len(size) - input.ndim) + input.shape
-    return arrange.expand(input, [a if new == -1 else new for a, new in zip(own, size, strict=True)])
+    return arrange.expand(
+        input, [a if new == -1 else new for a, new in zip(own, size, strict=True)]
+    )
 
 
 @rule("select")
@@ -179,7 +181,9 @@ def _pad(b: Builder, input: Wire, pad: Sequence[Length], mode: str, value: Opera
     shape = tuple(map(sum, zip(before, input.shape, after, strict=True)))  # type: ignore[arg-type]
     if mode != "constant" and not all(is_proven(size, "ge", 0) for size in pad):
         raise Unmappable("ONNX does not say what a border shows once the other side is cropped")
-    return input.to(computing(input.dtype))("Pad", b.vector(before + after), value, mode=mode, gives=shape)
+    return input.to(computing(input.dtype))(
+        "Pad", b.vector(before + after), value, mode=mode, gives=shape
+    )
 
 
 rule("constant_pad_nd")(lambda b, input, pad, value: _pad(b, input, pad, "constant", value))
