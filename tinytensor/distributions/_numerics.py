@@ -40,17 +40,26 @@ def _series(ratios: Iterable[float], x: Tensor) -> Tensor:
 
 
 class _ScaledBessel(Function):
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, order: int, x: Tensor) -> Tensor:
+    def forward(order: int, x: Tensor) -> Tensor:
         small, large = x.clamp(max=20), x.clamp(min=20)
         # The power series (DLMF 10.25.2), and the asymptotic one (DLMF 10.40.1).
         near = _series((1 / (4 * k * (k + order)) for k in range(1, 36)), small.square())
         far = _series((((2 * k - 1) ** 2 - 4 * order) / (8 * k) for k in range(1, 24)), 1 / large)
         near *= (-small).exp() * (small / 2 if order else 1)
-        result = near.where(x < 20, far / (2 * math.pi * large).sqrt())
-        ctx.order = order
-        ctx.save_for_backward(x, result)
-        return result
+        return near.where(x < 20, far / (2 * math.pi * large).sqrt())
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.order, x = inputs
+        ctx.save_for_backward(x, output)
+        ctx.save_for_forward(x, output)
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, tangent: Tensor) -> Tensor:
+        return _ScaledBessel.backward(ctx, tangent)[1]
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
+from tinytensor.operators._indices import of_every_example
 
 __all__ = [
     "Constraint", "MixtureSameFamilyConstraint", "boolean", "cat", "corr_cholesky", "dependent",
@@ -267,14 +268,14 @@ class _Symmetric(_Square):
 
 class _PositiveSemidefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
-        if (mirrored := super().check(value)).is_meta or not mirrored.all():
+        if (mirrored := super().check(value)).is_meta or not of_every_example(mirrored).all():
             return mirrored
         return (tinytensor.linalg.eigvalsh(value.detach()) >= 0).all(-1)
 
 
 class _PositiveDefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
-        if (mirrored := super().check(value)).is_meta or not mirrored.all():
+        if (mirrored := super().check(value)).is_meta or not of_every_example(mirrored).all():
             return mirrored
         return tinytensor.linalg.cholesky_ex(value.detach()).info == 0
 

@@ -11,6 +11,7 @@ from tinytensor._types import Size
 from tinytensor.autograd import no_grad
 from tinytensor.distributions import constraints
 from tinytensor.distributions.utils import lazy_property
+from tinytensor.operators._indices import of_every_example
 
 __all__ = ["Distribution"]
 
@@ -69,6 +70,7 @@ class Distribution:
 
     def _require(self, name: str, value: Any, constraint: constraints.Constraint) -> None:
         valid: Any = constraint.check(value)
+        valid = of_every_example(valid)
         if valid is not True and (valid is False or not (valid.is_meta or valid.all())):
             raise ValueError(f"{type(self).__name__}: {name} must be in {constraint}, got {value}")
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tinytensor._cext.dtypes import bool_
 from tinytensor._tensor import Tensor
 from tinytensor.func._batch_rules import BatchCall, rule
 from tinytensor.operators._indices import as_int64, as_item, check_range, positions
@@ -98,7 +99,12 @@ def _(call: BatchCall, input: Any, dim: int, index: Any, value: Any) -> Any:
     if index.ndim > 1 or getattr(value, "ndim", 0):
         return NotImplemented
     filler = call.level.inside(as_item, value, input)
-    return put(call, *_slices(call, input, dim, index), filler, False)
+    if not isinstance(value, Tensor):
+        return put(call, *_slices(call, input, dim, index), filler, False)
+    # By way of a mask, so that the value's gradient counts a repeated index once.
+    filled = call.level.inside(lambda: input.new_zeros(input.shape, dtype=bool_))
+    call.level.inside(filled.index_fill_, dim, index, True)
+    return input.value.copy_(call.padded(filler, input.ndim).where(filled.value, input.value))
 
 
 @rule("_embedding")

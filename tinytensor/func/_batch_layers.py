@@ -32,11 +32,14 @@ def folded(
         if tensor is None:
             return None
         value = call.spread(tensor)
+        if not call.is_batched(tensor):  # backward kernels take their statistics to have no gaps
+            value = value.contiguous()
         return (value.movedim(0, dim) if dim else value).flatten(dim, dim + 1)
 
     def unfold(value: Any, dim: int | None) -> Any:
         if value is None or dim is None:
             return None
+        dim %= value.ndim
         value = value.unflatten(dim, (call.size, value.size(dim) // call.size))
         return value.movedim(dim, 0) if dim else value
 
@@ -118,4 +121,4 @@ def _(call: BatchCall, groups: int, **_: Any) -> Any:
 
 @rule("_group_norm_backward")
 def _(call: BatchCall, **_: Any) -> Any:
-    return folded(call, {"grad": 1, "input": 1, "weight": 0, "mean": 1, "variance": 1}, (1, 0, 0))
+    return folded(call, {"grad": 1, "input": 1, "weight": 0, "mean": 1, "variance": 1}, (1, -1, -1))

@@ -15,7 +15,7 @@ from tinytensor._tensor import Tensor
 from tinytensor.func import _batch_indexing, _batch_layers, _batch_random  # noqa: F401 (rules)
 from tinytensor.func._batch_rules import RULES, BatchCall, pointwise
 from tinytensor.func._functions import batch_function
-from tinytensor.func._levels import Call, Level, Wrapper, map_tensors, share_memory, tensors_in
+from tinytensor.func._levels import Call, Level, UnbatchedError, Wrapper, map_tensors, share_memory
 from tinytensor.operators._tables import FUNCTIONS
 
 _READS_VALUES = (
@@ -30,10 +30,6 @@ _REFUSALS = {
     "resize_": "resize_: cannot resize a tensor under vmap",
     "resize_as_": "resize_as_: cannot resize a tensor under vmap",
 }
-
-
-class UnbatchedTarget(RuntimeError):
-    """A write of a value for each example into a tensor that all examples share."""
 
 
 class Batched(Wrapper):
@@ -73,7 +69,7 @@ class BatchLevel(Level):
     def __init__(self, size: int, randomness: str) -> None:
         super().__init__()
         self.size, self.randomness = size, randomness
-        self.batches_everything = False  # see `retrying`
+        self.batches_everything = False  # see `Level.retrying`
 
     def wrap(self, value: Tensor) -> Any:
         model = value if self.size else value.new_zeros((1, *value.shape[1:]))
@@ -87,38 +83,6 @@ class BatchLevel(Level):
     def spread(self, tensor: Any) -> Tensor:
         """The value with a batch dimension, even if the examples share it."""
         return tensor.value if self.owns(tensor) else tensor.expand(self.size, *tensor.shape)
-
-    def decompose(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if operator.name.endswith("_"):
-            return super().decompose(operator, args, kwargs)
-        if "batch_norm" in operator.name or operator.name == "instance_norm":
-            self.check_statistics(operator, operator.bind(*args, **kwargs))
-        return self.retrying(operator.decompose, *args, **kwargs)
-
-    def retrying(self, body: Any, *args: Any, **kwargs: Any) -> Any:
-        """Run the body of an operator. It may write into a new tensor that is not batched yet, as
-        `scatter` does with a batched index. Then it runs again, with every new tensor batched.
-        """
-        if not self.batches_everything:
-            try:
-                return self.inside(body, *args, **kwargs)
-            except UnbatchedTarget:
-                pass
-        before, self.batches_everything = self.batches_everything, True
-        try:
-            return self.inside(body, *args, **kwargs)
-        finally:
-            self.batches_everything = before
-
-    def check_statistics(self, operator: Operator, arguments: dict[str, Any]) -> None:
-        """Refuse before anything has been written."""
-        updates = arguments.get("training", arguments.get("use_input_stats", True))
-        running = tensors_in([arguments.get("running_mean"), arguments.get("running_var")])
-        if updates and self.owns(arguments.get("input")) and not all(map(self.owns, running)):
-            raise RuntimeError(
-                f"{operator.name}: under vmap, each example would write its own running "
-                "statistics to one tensor; call eval(), or func.replace_all_batch_norm_modules_"
-            )
 
     def interpret(self, call: Call) -> Any:
         call = BatchCall(call, self)
@@ -165,10 +129,11 @@ class BatchLevel(Level):
     def check_target(self, call: Call) -> None:
         target = call.values[0]
         if not self.owns(target) or (self.size > 1 and TensorBase.stride(target.value, 0) == 0):
-            raise UnbatchedTarget(
+            raise UnbatchedError(
                 f"{call.operator.name}: under vmap, a value for each example cannot be written to "
                 "a tensor that all examples share; use the out-of-place form, or make the target "
-                "from a batched tensor, as with x.new_zeros(...)"
+                "from a batched tensor, as with x.new_zeros(...)",
+                self,
             )
 
     def loop(self, call: Call) -> Any:

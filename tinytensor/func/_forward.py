@@ -20,6 +20,7 @@ from tinytensor.func._levels import (
     Call,
     Level,
     Wrapper,
+    eigenvalues,
     is_inexact,
     levels,
     map_tensors,
@@ -105,7 +106,7 @@ class ForwardLevel(Level):
         if type(call.primitive) is Fused and self.must_open(call):
             return self.open(call)
         if call.name == "_eigvals":
-            return self.inside(FUNCTIONS["linalg_eig"], *call.values)[0]
+            return self.inside(eigenvalues, *call.values)
         call = with_full_results(call)
         result = call.run()
         found = tangents_of_result(call, tangents, result)

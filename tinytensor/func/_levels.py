@@ -23,11 +23,14 @@ from tinytensor._cext.dtypes import can_cast
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import TensorBase, edge_of
 from tinytensor._hollow import Hollow
-from tinytensor._intercept import Handler
+from tinytensor._intercept import Handler, _each
+from tinytensor._lazy import first_use
 from tinytensor._tensor import Tensor
+from tinytensor.amp import _casting
 from tinytensor.autograd.tape import check_write, replace_history
 
 _births = itertools.count(1)
+_KEEP_STATISTICS = {"batch_norm", "native_batch_norm", "batch_norm_update_stats", "instance_norm"}
 
 
 def map_tensors(function: Callable[[Any], Any], value: Any) -> Any:
@@ -149,15 +152,19 @@ def debug_unwrap(tensor: Tensor, *, recurse: bool = True) -> Tensor:
 
 def levels() -> Iterator[Level]:
     """Those that see this thread's calls, from the innermost transform outwards."""
-    stack = thread_state().handlers
-    while stack is not None:
-        handler, stack = stack
-        if isinstance(handler, Level):
-            yield handler
+    return (handler for handler in _each(thread_state().handlers) if isinstance(handler, Level))
 
 
 def _is_foreign(value: Any) -> bool:
     return isinstance(value, Hollow) and not isinstance(value, Wrapper)
+
+
+class UnbatchedError(RuntimeError):
+    """A write of a value for each example of a `vmap` into a tensor that they all share."""
+
+    def __init__(self, message: str, level: Any = None) -> None:
+        super().__init__(message)
+        self.level = level
 
 
 class Level(Handler):
@@ -195,6 +202,8 @@ class Level(Handler):
         raise NotImplementedError(f"{operator.name}: {self.name} does not take {kind} tensors")
 
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if _casting.switches.enabled and _casting._caster in _each(thread_state().handlers):
+            return self.cast_first(operator, args, kwargs)
         if any(map(_is_foreign, args)) or (kwargs and any(map(_is_foreign, kwargs.values()))):
             if any(map(self.owns, tensors_in((args, *kwargs.values())))):
                 return self.interpret_foreign(operator, args, kwargs)
@@ -221,6 +230,17 @@ class Level(Handler):
                     break
         return self.interpret(call)
 
+    def cast_first(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Autocast lies below, but goes by the names of composites. Let it see the call first."""
+        state, switches = thread_state(), _casting.switches
+        below, caches = state.handlers, switches.caches
+        try:
+            _casting._caster.switch(False)
+            state.handlers, switches.caches = (_casting._caster, (self, state.handlers)), False
+            return operator(*args, **kwargs)
+        finally:
+            state.handlers, switches.caches = below, caches
+
     def inside(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """From within `handle`: call `function` with this level active again."""
         state = thread_state()
@@ -232,7 +252,27 @@ class Level(Handler):
             state.handlers = below
 
     def decompose(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self.inside(operator.decompose, *args, **kwargs)
+        if operator.name.endswith("_"):  # it may have written before it fails
+            return self.inside(operator.decompose, *args, **kwargs)
+        if operator.name in _KEEP_STATISTICS:
+            _check_statistics(operator.name, operator.bind(*args, **kwargs))
+        return self.retrying(operator.decompose, *args, **kwargs)
+
+    def retrying(self, body: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Run the body of an operator. It may write into a new tensor that a `vmap` does not batch,
+        as `scatter` does. Then it runs again, while that `vmap` batches every new tensor.
+        """
+        try:
+            return self.inside(body, *args, **kwargs)
+        except RuntimeError as error:
+            cause = error if isinstance(error, UnbatchedError) else error.__context__  # if reworded
+            if not isinstance(cause, UnbatchedError) or (level := cause.level).batches_everything:
+                raise
+        try:
+            level.batches_everything = True
+            return self.retrying(body, *args, **kwargs)
+        finally:
+            level.batches_everything = False
 
     def open(self, call: Call) -> Any:
         """Run the composite form of a fused operator."""
@@ -309,12 +349,35 @@ def _check_fits(name: str, target: Tensor, result: Tensor, same_shape: bool) -> 
         )
 
 
+def _batchers(tensor: Any) -> set[Level]:
+    """The level of each `vmap` that batches `tensor`."""
+    if not isinstance(tensor, Wrapper):
+        return set()
+    return _batchers(tensor.value) | ({tensor.level} if tensor.ndim < tensor.value.ndim else set())
+
+
+def _check_statistics(name: str, arguments: dict[str, Any]) -> None:
+    """Refuse before anything has been written."""
+    if arguments.get("training", arguments.get("use_input_stats", True)):
+        for running in tensors_in([arguments["running_mean"], arguments["running_var"]]):
+            if _batchers(arguments["input"]) - _batchers(running):
+                raise RuntimeError(
+                    f"{name}: under vmap, each example would write its own running statistics to "
+                    "one tensor; call eval(), or func.replace_all_batch_norm_modules_"
+                )
+
+
 def covering(tensor: Tensor, others: Any) -> Tensor:
     """`tensor`, batched by every `vmap` that batches any of `others`."""
     for other in others:
-        if getattr(other, "_is_batched", False):
+        if _batchers(other) - _batchers(tensor):
             tensor = tensor + other.new_zeros((), dtype=tensor.dtype, device=tensor.device)
     return tensor
+
+
+def eigenvalues(matrices: Tensor) -> Tensor:
+    """`_eigvals`, by way of the operator that has a derivative; see `with_full_results`."""
+    return first_use("tinytensor.linalg").eig(matrices)[0]
 
 
 def with_full_results(call: Call) -> Call:

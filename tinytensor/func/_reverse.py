@@ -23,6 +23,7 @@ from tinytensor.func._levels import (
     Call,
     Level,
     Wrapper,
+    eigenvalues,
     covering,
     levels,
     live,
@@ -116,7 +117,7 @@ class ReverseLevel(Level):
         if kind is Fused and self.must_open(call, recording):
             return self.open(call)
         if call.name == "_eigvals":
-            return self.inside(FUNCTIONS["linalg_eig"], *call.values)[0]
+            return self.inside(eigenvalues, *call.values)
         if call.arguments.get("requires_grad"):
             return self.wrap(call.run(self.unwrap, requires_grad=False)).requires_grad_()
         call = with_full_results(call)

@@ -39,6 +39,7 @@ _PRODUCTS = {
     "_convolution_weight": ("input", "output"),
 }
 _SYMMETRIC = {"_softmax"}  # as for pointwise operators, the gradient rule gives the tangent
+_REPARAMETERIZED = {"_standard_gamma", "_sample_dirichlet"}  # other draws have no tangent
 
 
 def keeps_no_values(call: Call) -> bool:
@@ -66,7 +67,7 @@ def _as_complex(pairs: Tensor) -> Tensor:
 
 def tangents_of_result(call: Call, tangents: tuple[Any, ...], result: Any) -> Any:
     """`tangents` runs parallel to the arguments. The answer has the form of `result`, or is None."""
-    if "generator" in call.arguments and call.name != "_standard_gamma":
+    if "generator" in call.arguments and call.name not in _REPARAMETERIZED:
         return None
     if not any(map(is_inexact, tensors_in([result]))):
         return None

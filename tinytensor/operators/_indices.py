@@ -54,15 +54,15 @@ def row_major_copy(input: Tensor) -> Tensor:
     return input.clone(memory_format=contiguous_format)
 
 
-def _of_every_example(tensor: Tensor) -> Tensor:
-    """The tensor itself, or under `vmap` the one that holds all the examples."""
+def of_every_example(tensor: Tensor) -> Tensor:
+    """For checks of values: the tensor, or under `vmap` the one that holds all the examples."""
     return getattr(tensor, "_innermost", tensor)
 
 
 def require(condition: Tensor, message: str) -> None:
     """Raise RuntimeError unless every element is true, without making the host wait for a value."""
     try:
-        condition._backend.check_indices(_of_every_example(condition.all().to(int64)), 1, 2)
+        condition._backend.check_indices(of_every_example(condition.all().to(int64)), 1, 2)
     except IndexError:
         raise RuntimeError(message) from None
 
@@ -71,7 +71,7 @@ def check_range(
     name: str, index: Tensor, low: int, high: int, kind: type[Exception] = IndexError
 ) -> None:
     try:
-        index._backend.check_indices(_of_every_example(index), low, high)
+        index._backend.check_indices(of_every_example(index), low, high)
     except IndexError as error:
         raise kind(f"{name}: {error}") from None
 

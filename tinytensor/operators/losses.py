@@ -9,6 +9,7 @@ import warnings
 
 from tinytensor._cext.dtypes import DType, promote_types
 from tinytensor._tensor import Tensor
+from tinytensor.operators._indices import of_every_example
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
 from tinytensor.operators._precision import widen
 from tinytensor.operators.activations import logsigmoid, softplus
@@ -197,7 +198,7 @@ def binary_cross_entropy(
         raise RuntimeError(f"{name}: the input is {input.dtype} and the target {target.dtype}")
     dtype = _float_dtype(name, input, target)
     for label, values in (("input", input), ("target", target)):
-        if not values.is_meta and not ((values >= 0) & (values <= 1)).all():
+        if not values.is_meta and not of_every_example((values >= 0) & (values <= 1)).all():
             raise RuntimeError(f"{name}: the {label} must hold probabilities, from 0 to 1")
     loss = _bernoulli_entropy(_widened(input, dtype), _widened(target, dtype))
     return reduce_loss(loss if weight is None else loss * weight, reduction).to(dtype)

@@ -92,8 +92,9 @@ def as_strided_scatter(
     """A copy of `input` with `src` in place of `input.as_strided(size, stride, storage_offset)`."""
     if 0 in input.stride() and layout.may_overlap_itself(input):
         copy = row_major_copy(input)
-    else:  # the geometry counts in the storage, so all of that is copied
-        length = input.untyped_storage().nbytes() // input.dtype.itemsize
+    else:  # the geometry counts in the storage, so that is copied from its start
+        both = input, input.as_strided(size, stride, storage_offset)
+        length = max(views.elements_needed(*x._geometry[:3]) if x.numel() else 0 for x in both)
         storage = input.as_strided((length,), (1,), 0).clone()
         copy = storage.as_strided(input.shape, input.stride(), input.storage_offset())
     part = copy.as_strided(size, stride, storage_offset)

@@ -6,6 +6,7 @@ import math
 
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
+from tinytensor.operators._indices import of_every_example
 from tinytensor.operators._loss_reduction import reduce_loss, resolve_reduction
 from tinytensor.operators.declare import NN, composite
 
@@ -55,7 +56,7 @@ def gaussian_nll_loss(
             raise ValueError(
                 f"{name}: 'var' {tuple(var.shape)} does not suit an input {tuple(input.shape)}"
             )
-    if not var.is_meta and (var < 0).any():
+    if not var.is_meta and of_every_example(var < 0).any():
         raise ValueError(f"{name}: a variance must not be negative")
     var = var.clone()
     var.detach().clamp_(min=eps)

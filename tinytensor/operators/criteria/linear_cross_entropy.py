@@ -9,7 +9,7 @@ from typing import Any
 from tinytensor._cext.dtypes import promote_types
 from tinytensor._tensor import Tensor
 from tinytensor.autograd import Function, enable_grad, grad
-from tinytensor.autograd.function import once_differentiable
+from tinytensor.autograd.function import _transform, once_differentiable
 from tinytensor.operators._loss_reduction import resolve_reduction
 from tinytensor.operators._precision import widen
 from tinytensor.operators.classification import _importance, cross_entropy
@@ -86,7 +86,8 @@ def linear_cross_entropy(
 
     bias = None if linear_bias is None else linear_bias.flatten()
     layer: list[Any] = [linear_weight.flatten(0, -2), bias, weight]
-    if options is None or input.ndim == 1 or len(input) == 0 or target.shape[:1] != input.shape[:1]:
+    is_whole = options is None or _transform() is not None
+    if is_whole or input.ndim == 1 or len(input) == 0 or target.shape[:1] != input.shape[:1]:
         return losses(reduction, input, target, *layer)
 
     dtype = promote_types(widen(input[:0]).dtype, options.acc_dtype or input.dtype)
