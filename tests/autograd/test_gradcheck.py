@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 import tinytensor as tt
 from tests.autograd.support import noise
@@ -109,6 +110,23 @@ def test_unsuitable_inputs_are_refused_or_warned_about(lib):
         ("gradgradcheck", "check_batched_grad"),
     ],
 )
-def test_checks_that_do_not_exist_say_so(check, option):
-    with pytest.raises(NotImplementedError, match=option):
-        getattr(tt.autograd, check)(tt.sin, noise(tt, 2), **{option: True})
+def test_further_checks_pass_for_operators(check, option):
+    options = {option: True}
+    if option == "check_batched_forward_grad":
+        options["check_forward_ad"] = True
+    inputs = noise(tt, 2), noise(tt, 2, complex=True)
+    assert getattr(tt.autograd, check)(lambda x, z: (x.sin() * z, x.exp()), inputs, **options)
+
+
+@pytest.mark.parametrize("lib", [tt, torch])
+def test_a_wrong_tangent_and_an_unbatchable_backward_are_found(lib):
+    class Double(lib.autograd.Function):
+        forward = staticmethod(lambda ctx, x: 2 * x)
+        backward = staticmethod(lambda ctx, grad: grad.new_tensor(2 * grad.item()))
+        jvp = staticmethod(lambda ctx, tangent: 3 * tangent)
+
+    def check(**options):
+        options |= {"raise_exception": False, "check_undefined_grad": False}
+        return lib.autograd.gradcheck(Double.apply, noise(lib, 1)[0], **options)
+
+    assert check() and not check(check_forward_ad=True) and not check(check_batched_grad=True)

@@ -4,6 +4,8 @@ Without `--all`, every eighth row that reaches a primitive or a kernel.
 """
 
 import contextlib
+import itertools
+import re
 import warnings
 
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 import torch
 
 import tinytensor as tt
-from tests.harness import rows
+from tests.harness import forms, rows
 from tests.harness.bridge import map_leaves, tensors_in, translate
 from tests.harness.compare import noting
 from tests.harness.gradients import differentiable
@@ -26,10 +28,24 @@ def names(text):
 
 
 # The rows in which `vmap` may loop, and those that it may refuse although they are not `dynamic`.
-LOOPING = names("")
-REFUSED = names("")
-# The rows whose derivatives are not compared.
-NOT_DIFFERENTIATED = names("")
+LOOPING = names(
+    """nn.functional.grouped_mm linspace_between_tensors logspace_between_tensors lobpcg
+    nn.functional.embedding_bag embedding_bag"""
+)
+REFUSED = names("set_ nn.functional.ctc_loss")
+# Their results depend on strides, which the place of the batch dimension changes.
+STRIDED = names(
+    "as_strided as_strided_copy as_strided_scatter view_as_complex view_as_complex_copy view_dtype"
+)
+# Their gradient is, on purpose, not the derivative, or has no derivative itself.
+NO_TRANSPOSE = names(
+    """nn.functional.embedding embedding embedding_scaled_by_frequency nn.functional.ctc_loss
+    numbered_ctc_loss"""
+)
+# An input of a transform is a view, which cannot be detached; a complex `abs_` has no gradient.
+NOT_IN_PLACE = names("Tensor.detach_ Tensor.abs_")
+# A sample lies at a kink, or the gradient holds only along some directions.
+NO_HESSIAN = names("nn.functional.softsign linalg.cholesky linalg.cholesky_ex cholesky linalg.pinv")
 
 
 def pytest_generate_tests(metafunc):
@@ -47,14 +63,14 @@ def is_inexact(tensor):
     return tensor.is_floating_point() or tensor.is_complex()
 
 
-def assert_close(found, expected, row):
+def assert_close(found, expected, row, everywhere=False):
     assert len(found) == len(expected)
     for place, (one, other) in enumerate(zip(found, expected, strict=True)):
         assert (one.shape, one.dtype) == (other.shape, other.dtype), f"result {place}"
         is_wide = other.dtype in (tt.float64, tt.complex128)
         bound = max(row.tolerance, 1) * (1e-7 if is_wide else 2e-4 if other.itemsize > 2 else 3e-2)
         one, other = (x.detach().to(tt.complex128).numpy() for x in (one, other))
-        is_defined = np.isfinite(other) if not row.compares_nan else ...
+        is_defined = ... if everywhere else np.isfinite(other)
         np.testing.assert_allclose(
             one[is_defined], other[is_defined], bound, bound, err_msg=f"result {place}"
         )
@@ -72,7 +88,8 @@ def stacked(results):
 class Case:
     """A sample as a function from its tensors to a list of tensors, and a few sets of those."""
 
-    def __init__(self, row, sample, dtype):
+    def __init__(self, row, function, sample, dtype):
+        self.function = function
         built = [sample.build(dtype, seed=seed) for seed in range(EXAMPLES)]
         self.row, self.places = row, differentiable(sample, built[0])
         self.form = translate(built[0])
@@ -89,7 +106,7 @@ class Case:
         args, kwargs = map_leaves(lambda x: next(given) if tt.is_tensor(x) else x, self.form)
         if self.row.random:
             tt.manual_seed(0)
-        return tensors_in(self.row.function(tt, *args, **kwargs))
+        return tensors_in(self.function(tt, *args, **kwargs))
 
     def smooth(self, example):
         """As a function of the differentiable tensors alone, and the values of those."""
@@ -113,14 +130,19 @@ class Case:
 
 
 def cases(row, dtypes):
+    """Of the operator and of its in-place method."""
+    functions = {row.name: row.function}
+    for kind, name in forms.other_names(row) if row.target and "in_place" not in row.skip else ():
+        if kind == "in_place" and name.startswith("Tensor.") and name not in NOT_IN_PLACE:
+            functions[name] = rows.caller(name)
     for dtype in [dtype for dtype in dtypes if dtype in row.dtypes] or [row.usual_dtype]:
-        for sample in row.samples:
+        for (name, function), sample in itertools.product(functions.items(), row.samples):
             try:
-                case = Case(row, sample, dtype) if sample.specs else None
-            except ERRORS:  # in this dtype, or with other random values
+                case = Case(row, function, sample, dtype) if sample.specs else None
+            except (*ERRORS, AttributeError):  # in this dtype, or with other random values
                 continue
             if case is not None and case(*case.examples[0]):
-                yield case, f"{sample} {dtype}"
+                yield case, f"{name} {sample} {dtype}"
 
 
 def batched(function, examples, chosen, row, dim=0):
@@ -132,8 +154,12 @@ def batched(function, examples, chosen, row, dim=0):
 
 
 @contextlib.contextmanager
-def under_vmap(row, *context):
-    """Looping and refusing are failures, except where they are expected."""
+def under_vmap(row, *context, shares=False):
+    """Looping and refusing are failures, except where they are expected.
+
+    With `shares`, a row may write to a copy of a tensor that the examples share.
+    """
+    shares = shares and (row.target is None or row.target.endswith("_"))
     with noting(row.name, *context), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if row.name not in LOOPING:
@@ -142,7 +168,8 @@ def under_vmap(row, *context):
             yield
         except RuntimeError as error:
             may_refuse = row.dynamic or row.random or row.name in REFUSED
-            if not (may_refuse and ("under vmap" in str(error) or "randomness" in str(error))):
+            is_refusal = may_refuse and re.search("vmap|batched|randomness", str(error))
+            if not (is_refusal or (shares and re.search("examples share|own running", str(error)))):
                 raise
 
 
@@ -157,7 +184,7 @@ def tape_gradients(function, inputs, weights, create_graph=False):
 
 
 def smooth_cases(row, dtypes):
-    if not row.grad or row.name in NOT_DIFFERENTIATED:
+    if not row.grad:
         return
     for case, label in cases(row, dtypes):
         function, inputs = case.smooth(case.examples[0])
@@ -172,21 +199,19 @@ def smooth_cases(row, dtypes):
 
 @pytest.mark.filterwarnings("ignore")
 def test_vmap_gives_what_a_loop_gives(row):
-    row.compares_nan = True
     for case, label in cases(row, (torch.float32, torch.int64, torch.complex128)):
         for number, (examples, chosen) in enumerate(case.batchings()):
             try:
                 expected = stacked([case(*example) for example in examples])
             except ERRORS:
                 continue
-            for dim in (0,) if number else (0, -1):
-                with under_vmap(row, label, "batching", chosen, "along", dim):
-                    assert_close(batched(case, examples, chosen, row, dim), expected, row)
+            for dim in (0,) if number or row.name in STRIDED else (0, -1):
+                with under_vmap(row, label, "batching", chosen, "along", dim, shares=number > 0):
+                    assert_close(batched(case, examples, chosen, row, dim), expected, row, True)
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_gradients_inside_and_outside_vmap_are_those_of_a_loop(row):
-    row.compares_nan = False
     for case, label, outputs in smooth_cases(row, (torch.float32,)):
         weights = [random_like(outputs, seed) for seed in range(EXAMPLES)]
         function, inputs = case.smooth(case.examples[0])
@@ -199,14 +224,16 @@ def test_gradients_inside_and_outside_vmap_are_those_of_a_loop(row):
             function, inputs = case.smooth(example)
             return func.vjp(function, *inputs)[1](weights[0])
 
-        for examples, chosen in case.batchings():
+        for number, (examples, chosen) in enumerate(case.batchings()):
             try:
                 expected = stacked([tape_gradients(*case.smooth(x), weights[0]) for x in examples])
             except ERRORS:
                 continue
-            with under_vmap(row, label, "vmap of vjp, batching", chosen):
+            with under_vmap(row, label, "vmap of vjp, batching", chosen, shares=number > 0):
                 assert_close(batched(pulled, examples, chosen, row), expected, row)
-            with under_vmap(row, label, "backward through vmap, batching", chosen):
+            with under_vmap(
+                row, label, "backward through vmap, batching", chosen, shares=number > 0
+            ):
                 leaves = [[x.detach() for x in example] for example in examples]
                 for example in leaves:
                     for place in case.places:
@@ -231,9 +258,8 @@ def inner(first, second):
 
 @pytest.mark.filterwarnings("ignore")
 def test_forward_mode_is_the_transpose_of_reverse_mode(row):
-    row.compares_nan = False
     dtypes = [torch.float64] + [torch.complex128] * ("complex_grad" not in row.skip)
-    for case, label, outputs in smooth_cases(row, dtypes):
+    for case, label, outputs in () if row.name in NO_TRANSPOSE else smooth_cases(row, dtypes):
         function, inputs = case.smooth(case.examples[0])
         weights = random_like(outputs, 1)
         tangents = [tuple(random_like(inputs, seed)) for seed in range(2, 2 + EXAMPLES)]
@@ -252,7 +278,7 @@ def test_forward_mode_is_the_transpose_of_reverse_mode(row):
         with under_vmap(row, label, "over the tangents"):
             found = batched(push, tangents, range(len(inputs)), row)
             assert_close(found, stacked(pushed), row)
-        if row.grad == 2 and narrowest == 8:
+        if row.grad == 2 and narrowest == 8 and row.name not in NO_HESSIAN:
             with noting(row.name, label, "forward over reverse"):
                 check_second_derivative(row, function, inputs, weights, tangents[0])
 

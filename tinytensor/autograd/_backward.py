@@ -75,18 +75,19 @@ def _seeds(caller: str, outputs: Sequence[Tensor], given: Seeds) -> list[Tensor]
     return [_seed(caller, output, seed) for output, seed in zip(outputs, seeds, strict=True)]
 
 
-def _batched(run: Callable[[Seeds, bool], list[Any]], given: Seeds, retain: bool) -> list[Any]:
-    """Make a pass for each slice of the seeds, and stack what they find."""
+def _batched(run: Callable[[Seeds], list[Any]], given: Seeds) -> list[Any]:
+    """One pass under `vmap`, for all the slices of the seeds."""
     seeds = () if given is None else _as_tuple(given)
     counts = {len(seed) if isinstance(seed, Tensor) and seed.dim() else 0 for seed in seeds}
-    if len(counts) != 1 or not (count := counts.pop()):
+    if len(counts) != 1 or not counts.pop():
         raise RuntimeError("grad: batched 'grad_outputs' must share a first dimension, not empty")
-    passes = [run([seed[n] for seed in seeds], retain or n < count - 1) for n in range(count)]
+
+    def those_found(*slices: Tensor) -> list[list[Tensor]]:
+        return [[] if gradient is None else [gradient] for gradient in run(slices)]
+
     with enable_grad():  # gradients require grad only under create_graph
-        return [
-            None if rows[0] is None else tinytensor.stack(rows)
-            for rows in zip(*passes, strict=True)
-        ]
+        found = tinytensor.vmap(those_found, randomness="same")(*seeds)
+    return [each[0] if each else None for each in found]
 
 
 def backward(
@@ -137,8 +138,8 @@ def grad(
 
     No `.grad` changes. An input that the outputs do not depend on is an error, unless
     `allow_unused` asks for None in its place or `materialize_grads` for zeros. With
-    `is_grads_batched`, each slice along the first dimension of `grad_outputs` gets a pass of its
-    own. The other arguments are as for `backward`.
+    `is_grads_batched`, each slice along the first dimension of `grad_outputs` gets a gradient of
+    its own. The other arguments are as for `backward`.
     """
     if not only_inputs:
         raise NotImplementedError("grad: only_inputs=False is not supported")
@@ -150,14 +151,12 @@ def grad(
     roots, targets = _edges("grad", "output", results), _edges("grad", "input", wanted)
     retain = create_graph if retain_graph is None else retain_graph
 
-    def run(seeds: Seeds, retain: bool) -> list[Any]:
+    def run(seeds: Seeds) -> list[Any]:
         walk = BackwardPass(roots, targets, True, retain)
         walk.run(_seeds("grad", results, seeds), create_graph)
         return [(found := walk.captured[edge.node]) and found[edge.index] for edge in targets]
 
-    gradients = (
-        _batched(run, grad_outputs, retain) if is_grads_batched else run(grad_outputs, retain)
-    )
+    gradients = _batched(run, grad_outputs) if is_grads_batched else run(grad_outputs)
     grads = []
     for place, (tensor, gradient) in enumerate(zip(wanted, gradients, strict=True)):
         if gradient is None and materialize_grads:

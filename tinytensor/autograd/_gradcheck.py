@@ -8,6 +8,7 @@ vectors, which is all of J. The fast one takes a single random pair.
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import tinytensor
 from tinytensor._cext.dtypes import complex128, float64
 from tinytensor._tensor import Tensor
 from tinytensor.autograd._backward import grad
@@ -114,14 +116,26 @@ class _Check:
             data.copy_(start)
         return [(high - low) / (2 * self.eps) for high, low in zip(*sides, strict=True)]
 
-    def gradients(self, output: Tensor, seed: Tensor | None) -> list[Array]:
+    def pushed(self, place: int, tangent: Tensor) -> list[Tensor]:
+        """`J u` for each output, by forward mode."""
+
+        def outputs(input: Tensor) -> list[Tensor]:
+            results = _as_tuple(self.func(*self.args[:place], input, *self.args[place + 1 :]))
+            return [results[output] for output in self.outputs]
+
+        return tinytensor.func.jvp(outputs, (self.args[place],), (tangent,))[1]
+
+    def pulled(self, output: Tensor, seed: Tensor | None) -> list[Tensor]:
         """`v J` for each input."""
         inputs = list(self.inputs.values())
         found: Sequence[Tensor | None] = [None] * len(inputs)
         if output.requires_grad:
             found = grad(output, inputs, seed, retain_graph=True, allow_unused=True)
         pairs = zip(found, inputs, strict=True)
-        return [np.zeros(_length(input)) if got is None else _flat(got) for got, input in pairs]
+        return [input.new_zeros(input.shape) if got is None else got for got, input in pairs]
+
+    def gradients(self, output: Tensor, seed: Tensor | None) -> list[Array]:
+        return list(map(_flat, self.pulled(output, seed)))
 
     def repeatable_gradients(self, output: Tensor, weights: Array) -> list[Array]:
         first, second = (self.gradients(output, _shaped(weights, output)) for _ in range(2))
@@ -133,26 +147,35 @@ class _Check:
                 )
         return first
 
-    def mismatch(self, probes: Callable[[Tensor], Array], atol: float, rtol: float) -> str | None:
+    def mismatch(
+        self, probes: Callable[[Tensor], Array], atol: float, rtol: float, forward: bool
+    ) -> str | None:
         """Compare `v J u` for all rows u and v of `probes`, and describe the first difference."""
         directions = [probes(input) for input in self.inputs.values()]
         slopes = [
             [self.slopes(input, direction) for direction in rows]
             for input, rows in zip(self.inputs.values(), directions, strict=True)
         ]
+        tangents = [
+            [self.pushed(place, _shaped(direction, input)) for direction in rows if forward]
+            for (place, input), rows in zip(self.inputs.items(), directions, strict=True)
+        ]
         for j, (output_place, output) in enumerate(self.outputs.items()):
             weights = probes(output)
-            gradients = [self.repeatable_gradients(output, row) for row in weights]
+            gradients = [self.repeatable_gradients(output, row) for row in weights if not forward]
             for i, input_place in enumerate(self.inputs):
-                if not gradients or not slopes[i]:
+                if not len(weights) or not slopes[i]:
                     continue
                 numerical = weights @ np.array([each[j] for each in slopes[i]]).T
-                analytical = np.array([each[i] for each in gradients]) @ directions[i].T
+                if forward:
+                    analytical = weights @ np.array([_flat(each[j]) for each in tangents[i]]).T
+                else:
+                    analytical = np.array([each[i] for each in gradients]) @ directions[i].T
                 if not np.allclose(analytical, numerical, rtol=rtol, atol=atol):
                     return (
                         f"gradcheck: Jacobian mismatch for output {output_place} (rows) and input "
                         f"{input_place} (columns).\nFinite differences:\n{numerical}\n"
-                        f"Backward:\n{analytical}"
+                        f"{'Forward mode' if forward else 'Backward'}:\n{analytical}"
                     )
         return None
 
@@ -172,12 +195,18 @@ class _Check:
                 raise GradcheckError(message)
 
 
-def _refuse(caller: str, **options: bool) -> None:
-    for name, wanted in options.items():
-        if wanted:
-            raise NotImplementedError(
-                f"{caller}: {name} needs forward mode or vmap, which tinytensor does not have"
-            )
+def _check_batching(
+    what: str, linear: Callable[[Tensor], list[Tensor]], like: Tensor, draw: Callable[..., Array]
+) -> None:
+    vectors = [_shaped(draw(like)[0], like) for _ in range(2)]
+    looped = zip(*map(linear, vectors), strict=True)
+    try:
+        batched = tinytensor.vmap(linear, randomness="same")(tinytensor.stack(vectors))
+    except RuntimeError as error:
+        raise GradcheckError(f"gradcheck: {what} cannot be batched: {error}") from error
+    for found, expected in zip(batched, looped, strict=True):
+        if not np.allclose(_flat(found), _flat(tinytensor.stack(expected)), equal_nan=True):
+            raise GradcheckError(f"gradcheck: {what} gives other results under vmap")
 
 
 def gradcheck(
@@ -202,16 +231,13 @@ def gradcheck(
 
     Use float64 or complex128. `fast_mode` tries one random direction for each input and output.
     `check_grad_dtypes` always holds, since the tape casts every gradient to its input's dtype, and
-    `masked` makes no difference to dense tensors.
+    `masked` makes no difference to dense tensors. `check_forward_ad` checks forward mode too, and
+    the `check_batched_*` options that each mode gives the same under `vmap` as in a loop.
     """
-    _refuse(
-        "gradcheck",
-        check_batched_grad=check_batched_grad,
-        check_batched_forward_grad=check_batched_forward_grad,
-        check_forward_ad=check_forward_ad,
-    )
-    if not check_backward_ad:
-        raise AssertionError("gradcheck: with check_backward_ad=False there is nothing to check")
+    if not (check_backward_ad or check_forward_ad):
+        raise AssertionError("gradcheck: needs check_backward_ad or check_forward_ad")
+    if check_batched_grad > check_backward_ad or check_batched_forward_grad > check_forward_ad:
+        raise AssertionError("gradcheck: a mode can be checked under vmap only if it is checked")
     check = _Check(func, _as_tuple(inputs), eps, nondet_tol)
     generator = np.random.default_rng(0)  # of its own, so that a check leaves the user's alone
 
@@ -220,11 +246,19 @@ def gradcheck(
         return vector / (np.linalg.norm(vector) or 1.0)
 
     try:
-        # A random direction can only raise a suspicion. The full Jacobian settles it.
-        suspect = not fast_mode or check.mismatch(random_vector, atol, rtol)
-        if suspect and (problem := check.mismatch(_unit_vectors, atol, rtol)):
-            raise GradcheckError(problem)
-        check.check_zero_gives_zero(check_undefined_grad)
+        for forward in [False] * bool(check_backward_ad) + [True] * bool(check_forward_ad):
+            # A random direction can only raise a suspicion. The full Jacobian settles it.
+            suspect = not fast_mode or check.mismatch(random_vector, atol, rtol, forward)
+            if suspect and (problem := check.mismatch(_unit_vectors, atol, rtol, forward)):
+                raise GradcheckError(problem)
+        if check_backward_ad:
+            check.check_zero_gives_zero(check_undefined_grad)
+        for place, output in check.outputs.items() if check_batched_grad else ():
+            pull = functools.partial(check.pulled, output)
+            _check_batching(f"the gradient of output {place}", pull, output, random_vector)
+        for place, input in check.inputs.items() if check_batched_forward_grad else ():
+            push = functools.partial(check.pushed, place)
+            _check_batching(f"the tangent of input {place}", push, input, random_vector)
     except GradcheckError:
         if raise_exception:
             raise
@@ -255,11 +289,6 @@ def gradgradcheck(
 
     `grad_outputs` are random if left out.
     """
-    _refuse(
-        "gradgradcheck",
-        check_batched_grad=check_batched_grad,
-        check_fwd_over_rev=check_fwd_over_rev,
-    )
     args = _as_tuple(inputs)
     generator = np.random.default_rng(0)
 
@@ -288,6 +317,8 @@ def gradgradcheck(
         nondet_tol=nondet_tol,
         check_undefined_grad=check_undefined_grad,
         check_grad_dtypes=check_grad_dtypes,
+        check_batched_grad=check_batched_grad,
+        check_forward_ad=check_fwd_over_rev,
         check_backward_ad=check_rev_over_rev,
         fast_mode=fast_mode,
         masked=masked,

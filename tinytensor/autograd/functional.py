@@ -13,7 +13,7 @@ from typing import Any
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.autograd._backward import grad
-from tinytensor.autograd.grad_mode import enable_grad
+from tinytensor.autograd.grad_mode import enable_grad, set_grad_enabled
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
@@ -92,21 +92,24 @@ class _Call:
             raise RuntimeError(f"{self.name}: the function must return a tensor of one element")
         return self.pull(self.outputs, self.inputs, self.vectors(None, self.outputs), True)
 
-    def jacobian(self, output: Tensor) -> _Tensors:
-        """One pass for each element of `output`."""
-        rows = []
-        for place in range(output.numel()):
-            pick = output.new_zeros(output.numel())
-            pick[place] = 1
-            rows.append(
-                self.pull((output,), self.inputs, (pick.view(output.shape),), self.create_graph)
-            )
-        if not rows:
+    def jacobian(self, output: Tensor, vectorize: bool) -> _Tensors:
+        """One pass for each element of `output`, or one batched pass for them all."""
+        count = output.numel()
+        if not count:
             return tuple(x.new_zeros(output.shape + x.shape) for x in self.inputs)
-        blocks = zip(self.inputs, zip(*rows, strict=True), strict=True)
-        return self.finished(
-            [tinytensor.stack(block).view(output.shape + x.shape) for x, block in blocks]
-        )
+
+        def row(pick: Tensor) -> _Tensors:
+            return self.pull((output,), self.inputs, (pick.view(output.shape),), self.create_graph)
+
+        places = tinytensor.arange(count, device=output.device)
+        if vectorize:
+            basis = (places.unsqueeze(1) == places).to(output.dtype)
+            blocks = tinytensor.vmap(row, randomness="same")(basis)
+        else:
+            rows = [row((places == place).to(output.dtype)) for place in range(count)]
+            blocks = map(tinytensor.stack, zip(*rows, strict=True))
+        pairs = zip(self.inputs, blocks, strict=True)
+        return self.finished([block.reshape(output.shape + x.shape) for x, block in pairs])
 
     def finished(self, tensors: Sequence[Tensor]) -> _Tensors:
         return tuple(tensor if self.create_graph else tensor.detach() for tensor in tensors)
@@ -117,13 +120,26 @@ class _Call:
         )
 
 
-def _check_strategy(name: str, strategy: str, strict: bool, vectorize: bool) -> None:
-    if strategy == "forward-mode":
-        raise NotImplementedError(f"{name}: forward mode is missing; 'reverse-mode' gives the same")
-    if strategy != "reverse-mode":
-        raise AssertionError(f"{name}: the strategy must be 'reverse-mode', got {strategy!r}")
+def _is_forward_mode(name: str, strategy: str, strict: bool, vectorize: bool) -> bool:
+    if strategy not in ("reverse-mode", "forward-mode"):
+        raise AssertionError(
+            f"{name}: the strategy must be 'reverse-mode' or 'forward-mode', got {strategy!r}"
+        )
+    if strategy == "forward-mode" and not vectorize:
+        raise NotImplementedError(f"{name}: the strategy 'forward-mode' needs vectorize=True")
     if strict and vectorize:
         raise RuntimeError(f"{name}: strict and vectorize cannot both be true")
+    return strategy == "forward-mode"
+
+
+def _every_argument(inputs: Any) -> Any:
+    return tuple(range(len(inputs))) if isinstance(inputs, tuple) else 0
+
+
+def _forward_jacobian(func: _Function, inputs: Any, create_graph: bool) -> Any:
+    jacobian = tinytensor.func.jacfwd(func, _every_argument(inputs), randomness="same")
+    with set_grad_enabled(create_graph):
+        return jacobian(*inputs) if isinstance(inputs, tuple) else jacobian(inputs)
 
 
 @enable_grad()
@@ -175,11 +191,12 @@ def jacobian(
 ) -> Any:
     """`result[i][j]` has the derivatives of output i by input j, in a tensor of both shapes.
 
-    `vectorize` asks only for speed, and changes nothing.
+    `vectorize` finds all rows at once, through `vmap`. With it, `strategy` may be "forward-mode".
     """
-    _check_strategy("jacobian", strategy, strict, vectorize)
+    if _is_forward_mode("jacobian", strategy, strict, vectorize):
+        return _forward_jacobian(func, inputs, create_graph)
     call = _Call("jacobian", func, inputs, create_graph, strict)
-    return _like(call.returned, [_like(inputs, call.jacobian(output)) for output in call.outputs])
+    return _like(call.returned, [_like(inputs, call.jacobian(y, vectorize)) for y in call.outputs])
 
 
 @enable_grad()
@@ -192,6 +209,8 @@ def hessian(
     outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
     """The Jacobian of the gradient of a scalar function."""
-    _check_strategy("hessian", outer_jacobian_strategy, strict, vectorize)
+    if _is_forward_mode("hessian", outer_jacobian_strategy, strict, vectorize):
+        gradient = tinytensor.func.grad(lambda *args: func(*args).view(()), _every_argument(inputs))
+        return _forward_jacobian(gradient, inputs, create_graph)
     call = _Call("hessian", func, inputs, create_graph, strict)
-    return _like(inputs, [_like(inputs, call.jacobian(slope)) for slope in call.gradient()])
+    return _like(inputs, [_like(inputs, call.jacobian(y, vectorize)) for y in call.gradient()])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tinytensor.func._batch_rules import BatchCall, alike, pointwise
+from tinytensor.func._batch_rules import BatchCall, alike, pointwise, same_shapes
 from tinytensor.operators._tables import FUNCTIONS
 
 
@@ -61,5 +61,4 @@ def _different(call: BatchCall) -> Any:
         return drawn.view(call.size, *weights.shape[:-1], drawn.size(-1))
     if call.writes:
         return pointwise(call)
-    shape = FUNCTIONS["broadcast_shapes"](*[tensor.shape for tensor in call.tensors])
-    return call.run(lambda tensor: call.padded(tensor, len(shape)).expand(call.size, *shape))
+    return same_shapes(call)

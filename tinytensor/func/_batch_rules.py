@@ -53,6 +53,11 @@ class BatchCall(Call):
             return value
         return value.view(self.size, *[1] * (rank - tensor.ndim), *tensor.shape)
 
+    def aligned(self, tensor: Tensor, rank: int) -> Tensor:
+        """As `padded`, but with the batch dimension even if the examples share the tensor."""
+        ones = [1] * (rank - tensor.ndim)
+        return self.padded(tensor, rank).expand(self.size, *ones, *tensor.shape)
+
     def on_one_example(self) -> Any:
         """The result of a view for the first example. It checks the arguments, and costs little."""
         args, kwargs = self.spelled(self.arguments)
@@ -201,10 +206,16 @@ def _(call: BatchCall, input: Any, **arguments: Any) -> Any:
     return call.run(call.unwrap, **{name: call.dim(arguments[name], input.ndim) for name in names})
 
 
-@rule("view_as_real view_as_complex _view_dtype")
+@rule("view_as_real view_as_complex")
 def _(call: BatchCall, **_: Any) -> Any:
     call.on_one_example()
     return call.run(call.unwrap)
+
+
+@rule("_view_dtype")
+def _(call: BatchCall, input: Any, dtype: Any) -> Any:
+    suits = input.ndim or input.dtype.itemsize == dtype.itemsize
+    return call.run(call.unwrap) if suits else NotImplemented
 
 
 @rule("as_strided _restride")
@@ -251,9 +262,7 @@ def _(call: BatchCall, input: Any, name: str) -> Any:
 @rule("_median_of_all")
 def _(call: BatchCall, input: Any, operator: str, **_: Any) -> Any:
     if not input.numel():
-        return input.value.new_zeros(call.size, 0).sum(1, dtype=input.dtype) + call.run(
-            input=input.value.new_empty(0)
-        )
+        return call.spread(call.run(call.unwrap)).clone()  # of nothing, however it is batched
     return FUNCTIONS[operator](input.value.reshape(call.size, input.numel()), 1).values
 
 
@@ -341,10 +350,7 @@ def matrices(call: BatchCall, **_: Any) -> Any:
     ranks = {tensor.ndim for tensor in call.tensors}
     if min(ranks) < 2:
         return NotImplemented
-    rank = max(ranks)
-    return call.run(
-        lambda x: call.padded(x, rank).expand(call.size, *[1] * (rank - x.ndim), *x.shape)
-    )
+    return call.run(lambda tensor: call.aligned(tensor, max(ranks)))
 
 
 @rule("_pinv")
@@ -355,9 +361,12 @@ def _(call: BatchCall, input: Any, atol: Any, rtol: Any, **_: Any) -> Any:
 
 
 @rule("linalg_ldl_solve")
-def _(call: BatchCall, **arguments: Any) -> Any:
-    is_alike = arguments["LD"].ndim == arguments["B"].ndim >= 2
-    return call.run(call.spread) if is_alike else NotImplemented
+def _(call: BatchCall, pivots: Any, **arguments: Any) -> Any:
+    ranks = arguments["LD"].ndim, arguments["B"].ndim
+    if min(ranks) < 2:
+        return NotImplemented
+    rank = max(ranks)
+    return call.run(lambda x: call.aligned(x, rank), pivots=call.aligned(pivots, rank - 1))
 
 
 @rule("_fourier _real_to_half _half_to_real _row_order")

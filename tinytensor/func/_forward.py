@@ -29,7 +29,6 @@ from tinytensor.func._levels import (
     with_full_results,
 )
 from tinytensor.func._tangent_rules import keeps_no_values, seen_through, tangents_of_result
-from tinytensor.operators._tables import FUNCTIONS
 
 
 class _Entry(NamedTuple):

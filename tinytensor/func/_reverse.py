@@ -23,8 +23,8 @@ from tinytensor.func._levels import (
     Call,
     Level,
     Wrapper,
-    eigenvalues,
     covering,
+    eigenvalues,
     levels,
     live,
     map_tensors,
@@ -39,6 +39,7 @@ class Tracked(Wrapper):
     """A tensor on the tape of one `ReverseLevel`. Once that has ended, it stands for its value."""
 
     _kind, _priority = "tracked", 100
+    untyped_storage, data_ptr = TensorBase.untyped_storage, TensorBase.data_ptr
 
     def _left_behind(self, caller: str) -> Tensor:
         return self.value
