@@ -36,12 +36,40 @@ IntStorage: Any
 IntTensor: Any
 LongStorage: Any
 LongTensor: Any
+QInt32Storage: Any
+QInt8Storage: Any
+QUInt8Storage: Any
 ShortStorage: Any
 ShortTensor: Any
 Storage: Any
 
 def _dirichlet_grad(x: Tensor, alpha: Tensor, total: Tensor, *, out: Any = None) -> Tensor:
     """The derivative by `alpha` of each sample `x` of Beta(alpha, total - alpha), over 1 - x."""
+
+@overload
+def _empty_affine_quantized(
+    size: int | Ints,
+    *,
+    scale: float = 1.0,
+    zero_point: int = 0,
+    dtype: Any = None,
+    device: Device = None,
+    memory_format: Format = None,
+    out: Any = None,
+) -> Tensor:
+    """A quantized tensor whose codes are not initialised."""
+
+@overload
+def _empty_affine_quantized(
+    *size: int,
+    scale: float = 1.0,
+    zero_point: int = 0,
+    dtype: Any = None,
+    device: Device = None,
+    memory_format: Format = None,
+    out: Any = None,
+) -> Tensor:
+    """A quantized tensor whose codes are not initialised."""
 
 def _foreach_abs(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
     """`abs` of each tensor in a list."""
@@ -487,6 +515,19 @@ def _foreach_trunc_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tens
 
 def _foreach_zero_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tensor]:
     """`zero_` of each tensor in a list."""
+
+def _int_mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """The exact int32 product of an int8 or uint8 matrix and an int8 one."""
+
+def _make_per_channel_quantized_tensor(
+    input: Tensor, scale: Tensor, zero_point: Tensor, axis: int, *, out: Any = None
+) -> Tensor:
+    """The tensor, quantized per channel, whose `int_repr` is `input`."""
+
+def _make_per_tensor_quantized_tensor(
+    input: Tensor, scale: float, zero_point: int, *, out: Any = None
+) -> Tensor:
+    """The quantized tensor whose `int_repr` is `input`."""
 
 def _pack_padded_sequence(
     input: Tensor, lengths: Tensor, batch_first: _bool, *, out: Any = None
@@ -1318,6 +1359,9 @@ def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
 def deg2rad_(input: Tensor) -> Tensor:
     """`deg2rad`, stored in place."""
 
+def dequantize(input: Tensor | Sequence[Tensor], *, out: Any = None) -> Any:
+    """The float32 values that a quantized tensor stands for; a tuple of them for a list."""
+
 def det(input: Tensor, *, out: Any = None) -> Tensor:
     """The determinant of each matrix."""
 
@@ -1570,6 +1614,23 @@ def eye(
 ) -> Tensor:
     """An `n` by `m` matrix with ones on its diagonal and zeros elsewhere. `m` defaults to `n`."""
 
+def fake_quantize_per_channel_affine(
+    input: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    axis: int,
+    quant_min: int,
+    quant_max: int,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """`fake_quantize_per_tensor_affine` with a scale and zero point for each index along `axis`."""
+
+def fake_quantize_per_tensor_affine(
+    input: Tensor, scale: Any, zero_point: Any, quant_min: int, quant_max: int, *, out: Any = None
+) -> Tensor:
+    """Round to the nearest `(code - zero_point) * scale` with a code from `quant_min` to the max."""
+
 def feature_alpha_dropout(input: Tensor, p: float, train: _bool, *, out: Any = None) -> Tensor:
     """`nn.functional.feature_alpha_dropout`."""
 
@@ -1709,6 +1770,25 @@ def full_like(
     out: Any = None,
 ) -> Tensor:
     """`fill_value` in the shape of `input`."""
+
+def fused_moving_avg_obs_fake_quant(
+    input: Tensor,
+    observer_on: Tensor,
+    fake_quant_on: Tensor,
+    running_min: Tensor,
+    running_max: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    averaging_const: float,
+    quant_min: int,
+    quant_max: int,
+    ch_axis: int,
+    per_row_fake_quant: _bool = False,
+    symmetric_quant: _bool = False,
+    *,
+    out: Any = None,
+) -> Tensor:
+    """Move the running range towards the input's, and fake-quantize the input to span that range."""
 
 def gather(
     input: Tensor, dim: int, index: Tensor, *, sparse_grad: _bool = False, out: Any = None
@@ -1998,6 +2078,9 @@ int16: DType
 int32: DType
 int64: DType
 int8: DType
+
+def int_repr(input: Tensor, *, out: Any = None) -> Tensor:
+    """A copy of the integers that a quantized tensor stores."""
 
 def inverse(input: Tensor, *, out: Any = None) -> Tensor:
     """The inverse of each matrix."""
@@ -2800,6 +2883,21 @@ def put(
 ) -> Tensor:
     """`put_` on a copy."""
 
+def q_per_channel_axis(input: Tensor, *, out: Any = None) -> int:
+    """The dimension along which the scales vary."""
+
+def q_per_channel_scales(input: Tensor, *, out: Any = None) -> Tensor:
+    """The scale of each channel."""
+
+def q_per_channel_zero_points(input: Tensor, *, out: Any = None) -> Tensor:
+    """The zero point of each channel."""
+
+def q_scale(input: Tensor, *, out: Any = None) -> float:
+    """The step between the values of a tensor that is quantized per tensor."""
+
+def q_zero_point(input: Tensor, *, out: Any = None) -> int:
+    """The integer that stands for 0 in a tensor that is quantized per tensor."""
+
 def qr(input: Tensor, some: _bool = True, *, out: Any = None) -> Any:
     """The older `linalg.qr`. Unless `some`, Q is square."""
 
@@ -2813,6 +2911,21 @@ def quantile(
     out: Any = None,
 ) -> Tensor:
     """The value a fraction `q` of the way through the sorted elements, along `dim` or of all."""
+
+def quantize_per_channel(
+    input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: Any, *, out: Any = None
+) -> Tensor:
+    """`quantize_per_tensor` with a scale and a zero point for each index along `axis`."""
+
+def quantize_per_tensor(
+    input: Any, scale: Any, zero_point: Any, dtype: Any, *, out: Any = None
+) -> Any:
+    """Store float32 values as the integers `round(input / scale + zero_point)`, clamped to `dtype`."""
+
+def quantize_per_tensor_dynamic(
+    input: Tensor, dtype: Any, reduce_range: _bool, *, out: Any = None
+) -> Tensor:
+    """`quantize_per_tensor` with the scale and zero point that just span the input and 0."""
 
 def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
     """Each angle in radians as degrees."""

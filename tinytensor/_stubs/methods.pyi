@@ -455,6 +455,8 @@ class TensorMethods(TensorBase):
         """Each angle in degrees as radians."""
     def deg2rad_(self) -> Tensor:
         """`deg2rad`, stored in place."""
+    def dequantize(self) -> Any:
+        """The float32 values that a quantized tensor stands for; a tuple of them for a list."""
     def det(self) -> Tensor:
         """The determinant of each matrix."""
     def detach(self) -> Tensor:
@@ -715,6 +717,8 @@ class TensorMethods(TensorBase):
         """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
     def int(self, *, memory_format: Format = None) -> Tensor:
         """The tensor as int32."""
+    def int_repr(self) -> Tensor:
+        """A copy of the integers that a quantized tensor stores."""
     def inverse(self) -> Tensor:
         """The inverse of each matrix."""
     def is_coalesced(self) -> _bool:
@@ -1158,8 +1162,20 @@ class TensorMethods(TensorBase):
         """`put_` on a copy."""
     def put_(self, index: Tensor, source: Tensor, accumulate: StrictBool = False) -> Tensor:
         """Write or add the elements of `source` at row-major positions: the reverse of `take`."""
+    def q_per_channel_axis(self) -> _int:
+        """The dimension along which the scales vary."""
+    def q_per_channel_scales(self) -> Tensor:
+        """The scale of each channel."""
+    def q_per_channel_zero_points(self) -> Tensor:
+        """The zero point of each channel."""
+    def q_scale(self) -> _float:
+        """The step between the values of a tensor that is quantized per tensor."""
+    def q_zero_point(self) -> _int:
+        """The integer that stands for 0 in a tensor that is quantized per tensor."""
     def qr(self, some: _bool = True) -> Any:
         """The older `linalg.qr`. Unless `some`, Q is square."""
+    def qscheme(self) -> Any:
+        """How a quantized tensor shares its scales and zero points."""
     def quantile(
         self,
         q: Operand,

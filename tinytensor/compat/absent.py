@@ -34,9 +34,9 @@ class _AbsentDType:
 
 for _size, _names in {
     1: """float4_e2m1fn_x2
-        qint8 quint8 quint4x2 quint2x4 uint1 uint2 uint3 uint4 uint5 uint6 uint7 int1 int2 int3
+        quint4x2 quint2x4 uint1 uint2 uint3 uint4 uint5 uint6 uint7 int1 int2 int3
         int4 int5 int6 int7""",
-    4: "complex32 qint32",
+    4: "complex32",
 }.items():
     provide("", **{name: _AbsentDType(name, _size) for name in _names.split()})
 
@@ -58,16 +58,6 @@ lack("_higher_order_ops.associative_scan", "higher-order operators", "associativ
 lack("utils.mobile_optimizer", "TorchScript", "optimize_for_mobile")
 lack("utils.benchmark", "PyTorch's timer; use timeit", "Timer Compare")
 lack("cuda", "CUDA graphs", "CUDAGraph graph make_graphed_callables")
-
-_FEATURE = "quantization"
-lack("", _FEATURE, "quantize_per_tensor quantize_per_channel")
-lack(
-    "quantization, ao.quantization",
-    _FEATURE,
-    """QConfig QuantStub DeQuantStub convert prepare prepare_qat quantize_dynamic fuse_modules
-    fuse_modules_qat get_default_qconfig get_default_qat_qconfig""",
-)
-lack("nn.quantized, ao.nn.quantized", _FEATURE, "FloatFunctional")
 
 _FEATURE = "a compiler"
 lack("", _FEATURE, "SymInt SymFloat SymBool")

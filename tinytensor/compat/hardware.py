@@ -48,7 +48,6 @@ provide("", has_openmp=parallel.HAS_OPENMP, has_mkl=False, has_lapack=True, has_
 borrow("", "cuda", "Event Stream")
 provide("backends.mkldnn, backends.opt_einsum", enabled=False)
 provide("backends.opt_einsum", strategy=None)
-provide("backends.quantized", engine="none", supported_engines=["none"])
 provide("backends.mha", get_fastpath_enabled=_no, set_fastpath_enabled=_nothing_to_do)
 provide(
     "backends.cpu", get_cpu_capability=lambda: simd.BUILD.upper().replace("BASELINE", "DEFAULT")

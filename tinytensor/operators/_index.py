@@ -52,6 +52,13 @@ FUNCTIONS: dict[str, str] = {
         lu_solve lu_unpack matrix_exp matrix_power nuclear_norm orgqr ormqr pca_lowrank pinverse qr
         slogdet svd svd_lowrank triangular_solve
     """,
+    "quantized": """
+        _empty_affine_quantized _int_mm _make_per_channel_quantized_tensor
+        _make_per_tensor_quantized_tensor dequantize fake_quantize_per_channel_affine
+        fake_quantize_per_tensor_affine fused_moving_avg_obs_fake_quant int_repr q_per_channel_axis
+        q_per_channel_scales q_per_channel_zero_points q_scale q_zero_point quantize_per_channel
+        quantize_per_tensor quantize_per_tensor_dynamic
+    """,
     "searching": """
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted
     """,
@@ -129,6 +136,10 @@ METHODS: dict[str, str] = {
     "linalg": """
         cholesky cholesky_inverse cholesky_solve det geqrf inverse logdet lu lu_solve matrix_exp
         matrix_power orgqr ormqr pinverse qr slogdet svd triangular_solve
+    """,
+    "quantized": """
+        dequantize int_repr q_per_channel_axis q_per_channel_scales q_per_channel_zero_points
+        q_scale q_zero_point qscheme
     """,
     "searching": """
         cummax cummin logcumsumexp mode nanquantile quantile
