@@ -194,6 +194,23 @@ def test_eps_is_the_step_after_one():
         assert (one.view(tt.uint8) + 1).view(one.dtype).item() == 1 + tt.finfo(one.dtype).eps
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_assert_close_reports_a_difference(name):
+    with pytest.raises(AssertionError, match="absolute difference: 3"):
+        tt.testing.assert_close(*[tt.tensor([2, n], dtype=BY_NAME[name]) for n in (1, 4)])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_random_tokens_are_pytorchs(bits, device):
+    def draw(lib, **options):
+        lib.manual_seed(0)
+        dtype, high = getattr(lib, f"uint{bits}"), 2 ** min(bits, 62)
+        return lib.randint(high, (9,), dtype=dtype, **options).tolist()
+
+    assert draw(tt, device=device) == draw(torch)
+
+
 def test_float8_cannot_be_the_default_or_an_array():
     with pytest.raises(TypeError, match="16 bits"):
         tt.set_default_dtype(tt.float8_e4m3fn)

@@ -203,6 +203,12 @@ def test_a_whole_model_stays_close_and_its_tied_weight_stays_tied(bits, error):
         model[1].weight.data.zero_()
 
 
+def test_a_converted_model_takes_nested_batches():
+    model, rows = lowbit.quantize_weights(language_model()), [[1, 2, 3], [4]]
+    outputs = model(tt.nested.nested_tensor(rows, layout=tt.jagged))
+    assert_close(outputs.unbind(), [model(tt.tensor(row)) for row in rows], atol=1e-4, rtol=1e-4)
+
+
 def test_layers_with_behaviour_of_their_own_are_left_alone():
     class Doubled(nn.Linear):
         def forward(self, x):

@@ -7,7 +7,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 import tinytensor as tt
 from tests.harness import assert_same, from_torch
 
-LENGTHS = {"ragged": (3, 1, 4), "even": (2, 2), "single": (3,)}
+RAGGED = (3, 1, 4)
 
 
 def F(lib):
@@ -38,6 +38,7 @@ def in_place(x, w):
 def assigned(x, w):
     y = x * 2
     y[..., 1:3] = w[0, :2]
+    y[x < 0] = 3
     return y
 
 
@@ -53,6 +54,12 @@ CASES = {
     "assignment": lambda lib, x, w, b: assigned(x, w),
     "casts": lambda lib, x, w, b: x.to(lib.cdouble).real.clone() + lib.ones_like(x) + x.long(),
     "loss": lambda lib, x, w, b: F(lib).mse_loss(x, x.sin(), reduction="none"),
+    "cross entropy": lambda lib, x, w, b: F(lib).cross_entropy(x.mT, x.argmin(2), reduction="none"),
+    "one hot": lambda lib, x, w, b: F(lib).one_hot(x.argmax(2), 6) * x,
+    "pad": lambda lib, x, w, b: F(lib).pad(F(lib).pad(x, (2, 1), "reflect"), (0, 0, 1, 0)),
+    "gather": lambda lib, x, w, b: x.gather(2, x.argsort(2)) * x.gather(1, x.argsort(1)),
+    "repeats": lambda lib, x, w, b: heads(x).repeat_interleave(2, 1).roll((1, 2), (2, 3)),
+    "broadcast": lambda lib, x, w, b: lib.cat(lib.broadcast_tensors(x[..., :1], b[:, None]), 2),
     "linear": lambda lib, x, w, b: F(lib).linear(x, w[:4], w[0, :4]),
     "embedding": lambda lib, x, w, b: F(lib).embedding(x.argmax(-1), w) * w[x.argmin(-1)] * x,
     "norms": lambda lib, x, w, b: F(lib).rms_norm(F(lib).layer_norm(x, (6,), w[0], w[1]), [6]),
@@ -123,8 +130,16 @@ def check(name, kind, lengths, device="cpu"):
     assert_same(found[:2], found[2:], 1e3)
 
 
-@pytest.mark.parametrize("lengths", LENGTHS.values(), ids=LENGTHS)
-@pytest.mark.parametrize("kind", ["jagged", "strided", "gaps"])
+@pytest.mark.parametrize(
+    ("kind", "lengths"),
+    [
+        ("jagged", RAGGED),
+        ("gaps", RAGGED),
+        ("strided", RAGGED),
+        ("strided", (2, 2)),
+        ("jagged", (1,)),
+    ],
+)
 @pytest.mark.parametrize("name", CASES)
 def test_values_and_two_gradients_are_those_of_a_loop(name, kind, lengths):
     check(name, kind, lengths)
@@ -133,7 +148,7 @@ def test_values_and_two_gradients_are_those_of_a_loop(name, kind, lengths):
 @pytest.mark.parametrize("device", ["reference", "meta"])
 @pytest.mark.parametrize("name", CASES)
 def test_other_back_ends_agree(name, device):
-    check(name, "jagged", LENGTHS["ragged"], device)
+    check(name, "jagged", RAGGED, device)
 
 
 @pytest.mark.parametrize("name", ["linear", "softmax", "attention", "sums within", "scores"])

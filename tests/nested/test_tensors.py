@@ -155,6 +155,24 @@ def test_a_write_that_the_tape_could_not_follow_raises(layout):
         y.sum().backward()
 
 
+def test_masks_and_comparisons_see_each_component():
+    x = sample(tt, "jagged").mT
+    assert x[x > 0].tolist() == [3, 1, 4, 2, 5, 1, 1, 1]
+    tt.testing.assert_close(x, sample(tt, "jagged").mT)
+    with pytest.raises(AssertionError, match="component 2"):
+        tt.testing.assert_close(x, x.abs())
+
+
+def as_jagged(rows):
+    return tt.nested.nested_tensor(rows, layout=tt.jagged)
+
+
+def test_a_loaders_workers_can_send_nested_batches():
+    rows = [[1, 2, 3], [4], [5, 6]]
+    loader = tt.utils.data.DataLoader(rows, batch_size=2, collate_fn=as_jagged, num_workers=1)
+    assert [batch.tolist() for batch in loader] == [rows[:2], rows[2:]]
+
+
 def test_dropout_drops_only_in_training():
     x = tt.nested.nested_tensor([tt.ones(300), tt.ones(700)], layout=tt.jagged)
     assert tt.nn.Dropout().eval()(x) is x

@@ -13,7 +13,7 @@ _ALLOWED = frozenset(
     """
     _to_copy _pin_memory _reshape_copy _view_dtype clone copy_ data detach item tolist resize_
     resize_as_ tensor new_tensor scalar_tensor from_numpy frombuffer from_file
-    empty empty_like empty_permuted empty_strided new_empty new_empty_strided eye
+    empty empty_like empty_permuted empty_strided new_empty new_empty_strided eye randint
     zeros zeros_like new_zeros zero_ ones ones_like new_ones full full_like new_full fill_
     cat stack unsafe_split_with_sizes constant_pad_nd _flip _block_diag diag_embed
     _index _index_put_ index_select index_copy_ index_fill_ gather scatter_ _embedding

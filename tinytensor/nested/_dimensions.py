@@ -57,16 +57,16 @@ def without(gone: Sequence[int]) -> Callable[[int], int | None]:
     return lambda dim: None if dim in gone else dim - sum(other < dim for other in gone)
 
 
-@rule("cumsum cumprod logcumsumexp cummax cummin sort argsort topk softmin glu")
+@rule("cumsum cumprod logcumsumexp cummax cummin sort argsort topk softmin glu repeat_interleave")
 def one_dimension(operator: Operator, input: NestedTensor, dim: int, **rest: Any) -> Any:
-    dim = inner_dim(operator.name, dim, input.ndim)
+    dim = inner_dim(operator.name, dim, only_nested(operator.name, input, *rest.values()).ndim)
     return along(operator.name, input, lambda x: operator(x, dim=dim, **rest), [dim])
 
 
-@rule("flip normalize")
+@rule("flip roll normalize")
 def _(operator: Operator, input: NestedTensor, **rest: Any) -> Tensor:
     key = "dims" if "dims" in rest else "dim"
-    rest[key] = [inner_dim(operator.name, dim, input.ndim) for dim in rest[key]]
+    rest[key] = [inner_dim(operator.name, dim, input.ndim) for dim in rest[key] or [0]]
     return along(operator.name, input, lambda x: operator(x, **rest), rest[key])
 
 
@@ -168,6 +168,8 @@ def _(operator: Operator, input: Any, *args: Any, **kwargs: Any) -> Tensor:
             return rewrapped(getattr(values_of(input), method)(sizes), form, place)
     if any(isinstance(size, Ragged) and len(size.lengths) != form.batch for size in sizes):
         raise RuntimeError(f"{name}: the ragged size in {(*sizes,)} is that of another batch")
+    if not ragged and len(set(map(math.prod, form.shapes()))) > 1:
+        raise RuntimeError(f"{name}: the shape for {form} must keep its batch and its ragged size")
     shapes = iter(Form(form.layout, form.batch, tuple(sizes)).shapes())
     return pack(each(name, lambda x: x.reshape(next(shapes)), input), form.layout, ragged)
 

@@ -27,7 +27,7 @@ _ALIKE = """
     pointwise where rsub positive __invert__ conj conj_physical resolve_conj resolve_neg real imag
     angle polar complex float_power isreal isfinite isinf isclose allclose result_type
     relu relu6 leaky_relu threshold hardtanh elu selu celu silu mish softsign tanhshrink rrelu
-    hardsigmoid hardswish dropout alpha_dropout bernoulli poisson
+    hardsigmoid hardswish dropout alpha_dropout native_dropout bernoulli poisson
     clone contiguous cpu _pin_memory bool byte char short int long half bfloat16 float double cfloat
     cdouble is_floating_point is_complex
     copy_ fill fill_ zero_ uniform_ normal_ bernoulli_ random_ exponential_
@@ -115,9 +115,18 @@ def _(operator: Operator, *args: Any, **kwargs: Any) -> Any:
     result = operator(**given)
     if result is given[first] and target._gaps is None:
         return target
+    if isinstance(result, tuple):
+        return tuple(wrap(item, form) for item in result)
     if not isinstance(result, Tensor) or result.ndim == 0:  # a fact, or a loss
         return result
     return wrap(result, form if form.dim is None else form.around(result, form.dim))
+
+
+@rule("broadcast_tensors", binds=False)
+def _(operator: Operator, *tensors: Tensor) -> tuple[Tensor, ...]:
+    form = _common_form(operator.name, list(tensors))
+    spread = operator(*[_spread(operator.name, item, form) for item in tensors])
+    return tuple(wrap(values, form) for values in spread)
 
 
 @rule("empty_like zeros_like ones_like full_like rand_like randn_like randint_like")

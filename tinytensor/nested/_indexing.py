@@ -14,9 +14,12 @@ from tinytensor.nested._forms import Ragged
 from tinytensor.nested._tensor import (
     NestedTensor,
     components,
+    each,
+    flat_values,
     only_nested,
     pack,
     rule,
+    values_as,
     values_of,
     wrap,
 )
@@ -77,11 +80,18 @@ def _is_integer(item: Any) -> bool:
     return hasattr(item, "__index__") and type(item) is not bool and not getattr(item, "ndim", 0)
 
 
+def _is_mask(input: Any, index: Any) -> bool:
+    return isinstance(index, NestedTensor) and input.is_nested and index.dtype is tt.bool
+
+
 @rule("__getitem__")
 def _get(operator: Operator, input: Any, index: Any) -> Tensor:
     name = "index"
     if isinstance(index, NestedTensor) and not input.is_nested and index.dtype is not tt.bool:
         return along(name, index, lambda places: input[places], [])
+    if _is_mask(input, index):
+        mask = wrap(values_as(name, index, input._form), input._form)
+        return flat_values(input)[flat_values(mask)]
     first, *rest = _spelled_out(input, index)
     input = only_nested(name, input, first, *rest)
     if _is_integer(first):
@@ -107,9 +117,11 @@ def _get(operator: Operator, input: Any, index: Any) -> Tensor:
 
 @rule("__setitem__")
 def _(operator: Operator, input: Any, index: Any, value: Any) -> None:
+    if _is_mask(input, index) and getattr(value, "ndim", 0) == 0:
+        input.masked_fill_(index, value)
+        return
     part = _get(operator, only_nested("index", input), index)
-    memory = (part._values if isinstance(part, NestedTensor) else part).untyped_storage()
-    if memory is not input._values.untyped_storage():
+    if part.untyped_storage() is not input.untyped_storage():
         raise NotImplementedError("index: can assign to a nested tensor only through a view of it")
     part.copy_(value)
 
@@ -129,6 +141,19 @@ def _(operator: Operator, input: Any, dim: int, **rest: Any) -> Tensor:
     dim = inner_dim(name, dim, input.ndim)
     moved = without([dim] if name == "select" else [])
     return along(name, input, lambda x: operator(x, dim, **rest), [dim], moved)
+
+
+@rule("gather")
+def _(operator: Operator, input: Any, dim: int, index: Any, **rest: Any) -> Tensor:
+    form = only_nested("gather", index)._form
+    dim = inner_dim("gather", dim, index.ndim)
+    if input.ndim != index.ndim:
+        raise RuntimeError(f"gather: the index has {index.ndim} dimensions, not {input.ndim}")
+    own = input._form if isinstance(input, NestedTensor) else None
+    if own and own.dim == form.dim not in (None, dim) and own.ragged == form.ragged:
+        return wrap(operator(values_of(input), dim, values_of(index), **rest), form)
+    parts = each("gather", lambda x, places: operator(x, dim, places, **rest), input, index)
+    return pack(parts, form.layout, form.ragged_dims())
 
 
 @rule("unbind chunk split split_with_sizes")

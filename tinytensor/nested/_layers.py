@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import tinytensor as tt
@@ -18,6 +19,7 @@ from tinytensor.nested._tensor import (
     pack,
     rewrapped,
     rule,
+    values_as,
     values_of,
 )
 from tinytensor.operators.declare import NN_FUNCTIONS
@@ -33,6 +35,12 @@ def _(operator: Operator, input: Any, weight: Tensor, bias: Tensor | None) -> Te
     if weight.ndim == 1:
         return input @ weight if bias is None else input @ weight + bias
     return along("linear", input, lambda x: operator(x, weight, bias), _last(input, 1))
+
+
+@rule("_lowbit_linear _lowbit_embedding")
+def _(operator: Operator, input: NestedTensor, **weight: Any) -> Tensor:
+    name = operator.name.removeprefix("_lowbit_")
+    return along(name, input, lambda x: operator(x, **weight), _last(input, name == "linear"))
 
 
 @rule("layer_norm rms_norm", binds=False)
@@ -58,6 +66,30 @@ def _(operator: Operator, **given: Any) -> Tensor:
     if input._form.dim is None and given["scale_grad_by_freq"]:
         raise NotImplementedError("embedding: scale_grad_by_freq needs one ragged dimension")
     return along("embedding", input, lambda x: operator(**given, **{key: x}), [])
+
+
+@rule("one_hot")
+def _(operator: Operator, input: NestedTensor, num_classes: int) -> Tensor:
+    count = int(input.max()) + 1 if num_classes == -1 else num_classes
+    return along("one_hot", input, lambda x: operator(x, count), [])
+
+
+@rule("pad")
+def _(operator: Operator, input: NestedTensor, pad: tuple[int, ...], **rest: Any) -> Tensor:
+    padded = [input.ndim - 2 - place // 2 for place, width in enumerate(pad) if width]
+    if len(pad) >= 2 * input.ndim:
+        raise RuntimeError("pad: cannot pad the batch dimension of a nested tensor")
+    return along("pad", input, lambda x: operator(x[None], pad, **rest)[0], padded)
+
+
+@rule("cross_entropy nll_loss")
+def _(operator: Operator, input: Any, target: Any, **rest: Any) -> Tensor:
+    """Of (batch, classes, ragged) scores, as for a dense batch of sequences."""
+    if not (input.is_nested and input.ndim == 3 and input._form.dim == 1):
+        raise RuntimeError(f"{operator.name}: a nested input must be (batch, classes, ragged)")
+    form = input._form if target.ndim == 3 else replace(input._form, sizes=input._form.sizes[1:])
+    loss = operator(values_of(input).t(), values_as(operator.name, target, form).t(), **rest)
+    return rewrapped(loss, form, 0) if loss.ndim else loss
 
 
 @rule("embedding_bag")

@@ -44,7 +44,7 @@ def _sum_or_mean(operator: Operator, input: NestedTensor, dim: int, dtype: Any) 
 
 @rule(
     """sum mean prod amax amin max min aminmax argmax argmin any all var std var_mean std_mean
-    logsumexp nansum nanmean count_nonzero norm vector_norm linalg_vector_norm median"""
+    logsumexp nansum nanmean count_nonzero norm linalg_vector_norm median"""
 )
 def _(operator: Operator, input: Any, dim: Any, **rest: Any) -> Any:
     name, keepdim = operator.name, rest.get("keepdim", False)

@@ -110,14 +110,23 @@ class NestedTensor(Hollow):
     def data_ptr(self) -> int:
         return self._values.data_ptr()
 
+    def untyped_storage(self) -> Any:
+        return self._values.untyped_storage()
+
+    def storage_offset(self) -> int:
+        return self._values.storage_offset()
+
+    def share_memory_(self) -> Tensor:
+        self._values.share_memory_()
+        return self
+
     def is_pinned(self, device: Any = None) -> bool:
         return self._values.is_pinned(device)
 
     def values(self) -> Tensor:
         """Jagged components joined along the ragged dimension; strided ones flat, end to end."""
         if self.layout is not jagged:
-            flat = self._form.dim in (0, None)
-            return (values_of(self) if flat else _flat(components(self))).reshape(-1)
+            return flat_values(self)
         if self._gaps is None:
             return values_of(self)
         if self.requires_grad and tt.is_grad_enabled():
@@ -283,6 +292,12 @@ def components(input: NestedTensor) -> Sequence[Tensor]:
 
 def _flat(parts: Sequence[Tensor]) -> Tensor:
     return tt.cat([part.reshape(-1) for part in parts])
+
+
+def flat_values(input: NestedTensor) -> Tensor:
+    """The components flattened, end to end."""
+    is_in_order = input._form.dim in (0, None) or len(input) == 0
+    return values_of(input).reshape(-1) if is_in_order else _flat(components(input))
 
 
 def _join(parts: Sequence[Tensor], form: Form) -> Tensor:

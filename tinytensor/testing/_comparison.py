@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import tinytensor
-from tinytensor._cext.dtypes import DType
+from tinytensor._cext.dtypes import STORAGE_ONLY, DType
 from tinytensor._tensor import Tensor
 from tinytensor._types import SPARSE_LAYOUTS
 
@@ -108,8 +108,11 @@ class _Comparison:
             return None
         if actual.layout in SPARSE_LAYOUTS or expected.layout in SPARSE_LAYOUTS:
             return self.sparse_tensors(actual, expected)
+        if actual.is_nested or expected.is_nested:
+            return self.nested_tensors(actual, expected)
         rtol, atol = self._tolerances(actual.dtype, expected.dtype)
-        dtype = tinytensor.promote_types(actual.dtype, expected.dtype)
+        kinds = [STORAGE_ONLY.get(x.dtype, x.dtype) for x in (actual, expected)]
+        dtype = tinytensor.promote_types(*kinds)
         device = actual.device if actual.device == expected.device else "cpu"
         actual, expected = (x.detach().to(device, dtype) for x in (actual, expected))
         exact, inexact = rtol == atol == 0, dtype in _TOLERANCES
@@ -137,6 +140,12 @@ class _Comparison:
             limit = _up_to(allowed, exact)
             lines += [f"Greatest {name} difference: {worst.item()} at index {index}{limit}"]
         return "\n".join(lines)
+
+    def nested_tensors(self, actual: Tensor, expected: Tensor) -> str | None:
+        for place, pair in enumerate(zip(actual.unbind(), expected.unbind(), strict=True)):
+            if problem := self.tensors(*pair):
+                return f"The nested tensors differ in component {place}. {problem}"
+        return None
 
     def sparse_tensors(self, actual: Tensor, expected: Tensor) -> str | None:
         """In one layout, they must store the same elements."""

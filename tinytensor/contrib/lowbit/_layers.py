@@ -6,8 +6,7 @@ from typing import TypeVar
 
 import tinytensor as tt
 from tinytensor import Tensor, nn
-from tinytensor.contrib.lowbit._weights import CodedWeight, Codes, encode, linear
-from tinytensor.nn import functional as F
+from tinytensor.contrib.lowbit._weights import CodedWeight, Codes, _lowbit_embedding, encode, linear
 
 _Model = TypeVar("_Model", bound=nn.Module)
 _INT4_GROUP = 32
@@ -78,13 +77,7 @@ class LowBitEmbedding(_Coded):
     __module__ = "tinytensor.contrib.lowbit"
 
     def forward(self, input: Tensor) -> Tensor:
-        def look_up(table: Tensor) -> Tensor:
-            return F.embedding(input, table).reshape(-1, table.size(1))
-
-        zero_points = None if self.zero_points is None else look_up(self.zero_points)
-        rows = look_up(self.codes), look_up(self.scales), zero_points
-        values = Codes(*rows, self.group_size, self._columns).values()
-        return values.view(*input.shape, self._columns)
+        return _lowbit_embedding(input, *self._weight())
 
 
 def _is_plain(layer: nn.Module, base: type) -> bool:

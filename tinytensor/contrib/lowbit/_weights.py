@@ -17,7 +17,7 @@ from tinytensor._hollow import Hollow
 from tinytensor.contrib.lowbit._affine import dequantize_affine, quantize_affine
 from tinytensor.nn import functional as F
 from tinytensor.operators._precision import HALVES
-from tinytensor.operators.declare import fused
+from tinytensor.operators.declare import composite, fused
 
 _EXPANDED_AT_ONCE = 2**21  # elements
 
@@ -115,6 +115,25 @@ _lowbit_linear_input.gradient(
         grad, None, codes, scales, zero_points, group_size, columns
     )
 )
+
+
+@composite()
+def _lowbit_embedding(
+    input: Tensor,
+    codes: Tensor,
+    scales: Tensor,
+    zero_points: Tensor | None,
+    group_size: int,
+    columns: int,
+) -> Tensor:
+    """Only the rows that `input` names are expanded."""
+
+    def look_up(table: Tensor) -> Tensor:
+        return F.embedding(input, table).reshape(-1, table.size(1))
+
+    zeros = None if zero_points is None else look_up(zero_points)
+    values = Codes(look_up(codes), look_up(scales), zeros, group_size, columns).values()
+    return values.view(*input.shape, columns)
 
 
 def linear(input: Tensor, weight: Codes, bias: Tensor | None) -> Tensor:
