@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 from typing import NamedTuple
 
@@ -35,7 +36,8 @@ class Place(NamedTuple):
 
 
 def _is_child_of_rank() -> bool:
-    return os.environ.get(_OWNER, str(os.getpid())) != str(os.getpid())
+    owner = os.environ.get(_OWNER, str(os.getpid()))
+    return owner != str(os.getpid()) or multiprocessing.parent_process() is not None
 
 
 def announced() -> tuple[int, int] | None:

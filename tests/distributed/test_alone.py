@@ -119,6 +119,8 @@ def test_ranks_share_only_the_cores_that_they_have_in_common(monkeypatch, others
         ("dist.get_rank()", ValueError, "call init_process_group first"),
         ("DDP(tt.nn.Linear(1, 1))", ValueError, "call init_process_group first"),
         ("dist.init_process_group('tcp')", ValueError, "gloo, nccl or mpi"),
+        ("dist.init_process_group(None, 'env://?world_size=3')", RuntimeError, "expects 3"),
+        ("dist.init_process_group(None, 'localhost')", RuntimeError, "init_method must be"),
         ("dist.init_process_group(timeout=5)", TypeError, "timedelta"),
         ("dist.init_process_group(timeout=timedelta(-1))", ValueError, "negative"),
         ("dist.init_process_group(store=5)", NotImplementedError, "store"),

@@ -19,9 +19,17 @@ lack(
 lack("nn.parallel, nn.parallel.scatter_gather", "a way to use several GPUs", "gather scatter")
 lack("nn.parallel", "a way to use several GPUs", "parallel_apply replicate")
 
+_HOOKS = "distributed.algorithms.ddp_comm_hooks"
+lack(f"{_HOOKS}.powerSGD_hook", "PowerSGD", "PowerSGDState powerSGD_hook batched_powerSGD_hook")
+lack(f"{_HOOKS}.post_localSGD_hook", "local SGD", "PostLocalSGDState post_localSGD_hook")
+lack("distributed.optim", "local SGD", "PostLocalSGDOptimizer")
+borrow("_C._distributed_c10d", "distributed._reducer", "Reducer")
+borrow("distributed.utils", "distributed._data_parallel", "_sync_module_states")
+
 _FEATURE = "remote procedure calls"
 lack("distributed.rpc", _FEATURE, "RRef init_rpc remote rpc_async rpc_sync shutdown")
 lack("distributed.autograd", _FEATURE, "backward context")
+lack("distributed.optim", _FEATURE, "DistributedOptimizer")
 
 _FEATURE = "sharded training; use DistributedDataParallel"
 lack("distributed.checkpoint", _FEATURE, "load save")

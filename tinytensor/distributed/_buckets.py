@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,7 +12,8 @@ from tinytensor._tensor import Tensor
 from tinytensor.distributed._collectives import broadcast
 from tinytensor.distributed._groups import ProcessGroup
 
-_BROADCAST_BYTES = 2**20  # above this, joining tensors costs more than it saves
+_SMALL_BYTES = 2**16  # above this, copying a tensor costs more than a message of its own
+_ALIGNMENT = 16  # the widest dtype
 
 
 def in_runs(tensors: Iterable[Tensor], caps: Sequence[float]) -> list[list[Tensor]]:
@@ -33,26 +35,61 @@ def in_runs(tensors: Iterable[Tensor], caps: Sequence[float]) -> list[list[Tenso
     return runs + [run for run, _ in open_runs.values()]
 
 
-def broadcast_all(tensors: Iterable[Tensor], group: ProcessGroup, root: int) -> None:
-    """Copy tensors from the group's rank `root`, unseen by graphs that have saved them."""
-    if group.size() == 1:
-        return
-    small: list[Tensor] = []
-    for tensor in tensors:
-        if tensor.nbytes < _BROADCAST_BYTES:
-            small.append(tensor.data)
-        else:
-            broadcast(tensor.data, group=group, group_src=root)
-    for run in in_runs(small, [_BROADCAST_BYTES]):
-        sizes = [tensor.numel() for tensor in run]
-        if group.rank() == root:
-            flat = tinytensor.cat([tensor.reshape(-1) for tensor in run])
-            broadcast(flat, group=group, group_src=root)
-            continue
-        flat = run[0].new_empty(sum(sizes))
-        broadcast(flat, group=group, group_src=root)
-        for tensor, part in zip(run, flat.split(sizes), strict=True):
-            tensor.copy_(part.view(tensor.shape))
+class Mirror:
+    """Copies tensors from one rank to the others, unseen by graphs that have saved them.
+
+    Small ones of every dtype share a message, whose layout is kept for the next time.
+    """
+
+    def __init__(self, group: ProcessGroup) -> None:
+        self._group = group
+        self._forms: list[Any] = []
+        self._messages: list[Tensor] = []  # one for each device
+        self._slots: list[Tensor] = []  # a view of its message for each small tensor
+
+    def _lay_out(self, tensors: Sequence[Tensor]) -> None:
+        ends: Counter[Any] = Counter()
+        starts = []
+        for tensor in tensors:
+            starts.append(ends[tensor.device])
+            ends[tensor.device] += -(-tensor.nbytes // _ALIGNMENT) * _ALIGNMENT
+        with tinytensor.inference_mode(False):
+            flat = {
+                d: tinytensor.zeros(n, dtype=tinytensor.uint8, device=d) for d, n in ends.items()
+            }
+            self._slots = [
+                flat[tensor.device][start : start + tensor.nbytes]
+                .view(tensor.dtype)
+                .view(tensor.shape)
+                for tensor, start in zip(tensors, starts, strict=True)
+            ]
+        self._messages = list(flat.values())
+
+    def copy(self, tensors: Iterable[Tensor], root: int) -> None:
+        """`root` is a rank within the group."""
+        if self._group.size() == 1:
+            return
+        small = []
+        for tensor in tensors:
+            if tensor.nbytes < _SMALL_BYTES:
+                small.append(tensor.data)
+            else:
+                broadcast(tensor.data, group=self._group, group_src=root)
+        forms = [(tensor.shape, tensor.dtype, tensor._backend) for tensor in small]
+        if forms != self._forms:
+            self._lay_out(small)
+            self._forms = forms
+        is_root, pairs = self._group.rank() == root, list(zip(small, self._slots, strict=True))
+        for tensor, slot in pairs if is_root else ():
+            slot.copy_(tensor)
+        for message in self._messages:
+            broadcast(message, group=self._group, group_src=root)
+        for tensor, slot in () if is_root else pairs:
+            tensor.copy_(slot)
+
+
+def _shaped_like(flat: Tensor, like: Tensor) -> Tensor:
+    return flat.as_strided(like.shape, like.stride()) if is_dense(like) else flat.view(like.shape)
 
 
 class GradBucket:
@@ -63,10 +100,9 @@ class GradBucket:
         sizes = [parameter.numel() for parameter in parameters]
         self._flat = self._buffer = parameters[0].data.new_zeros(sum(sizes))
         self._views = [
-            part.as_strided(like.shape, like.stride()) if is_dense(like) else part.view(like.shape)
+            _shaped_like(part, like).detach()
             for like, part in zip(parameters, self._flat.split(sizes), strict=True)
         ]
-        self._views = [view.detach() for view in self._views]
 
     def index(self) -> int:
         """Its place in the order in which buckets are reduced."""

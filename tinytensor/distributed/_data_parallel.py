@@ -7,12 +7,12 @@ import dataclasses
 import functools
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
-from tinytensor.distributed._buckets import GradBucket, broadcast_all
+from tinytensor.distributed._buckets import GradBucket, Mirror
 from tinytensor.distributed._call import ReduceOp
 from tinytensor.distributed._collectives import all_reduce
 from tinytensor.distributed._groups import ProcessGroup, resolve
@@ -25,6 +25,7 @@ from tinytensor.nn.parallel.data_parallel import _gpu, _moved
 from tinytensor.nn.parameter import is_lazy
 
 _NAME = "DistributedDataParallel"
+_NOT_SAVED = ("process_group", "reducer", "_mirror")
 _MB = 2**20
 _DEFAULT_CAPS = (1, 25)  # in MB. The first bucket is small, so that transfers start early.
 
@@ -68,6 +69,20 @@ def _check_same_model(tensors: Iterable[tuple[str, Tensor]], group: ProcessGroup
                     f"{_NAME}: every rank needs the same parameters and buffers, but rank "
                     f"{group._ranks[0]} has {said[0]} where rank {rank} has {said[1]}"
                 )
+
+
+def _sync_module_states(
+    module: Module,
+    process_group: ProcessGroup,
+    broadcast_bucket_size: int,
+    src: int,
+    params_and_buffers_to_ignore: Container[str],
+    broadcast_buffers: bool = True,
+) -> None:
+    """Copy a model from one rank. Lightning knows this function by PyTorch's name for it."""
+    members = [*module.named_parameters(), *(module.named_buffers() if broadcast_buffers else ())]
+    tensors = [tensor for name, tensor in members if name not in params_and_buffers_to_ignore]
+    Mirror(process_group).copy(tensors, src)
 
 
 class DistributedDataParallel(Module, Joinable):
@@ -120,7 +135,7 @@ class DistributedDataParallel(Module, Joinable):
         self.find_unused_parameters, self.static_graph = find_unused_parameters, static_graph
         self.gradient_as_bucket_view = gradient_as_bucket_view
         shares_buffers = broadcast_buffers is None or broadcast_buffers
-        self.broadcast_buffers = (
+        self.broadcast_buffers = self.forward_sync_buffers = (
             shares_buffers if forward_sync_buffers is None else forward_sync_buffers
         )
         caps = bucket_cap_mb_list or (_DEFAULT_CAPS if bucket_cap_mb is None else [bucket_cap_mb])
@@ -131,7 +146,8 @@ class DistributedDataParallel(Module, Joinable):
         self.require_backward_grad_sync = self.require_forward_param_sync = True
 
         state = self._own(module.named_parameters())
-        if shares_buffers or forward_sync_buffers is not None:
+        shares_buffers = shares_buffers or forward_sync_buffers is not None  # at the start
+        if shares_buffers:
             state += self._own(module.named_buffers())
         if any(is_lazy(tensor) for _, tensor in state):
             raise RuntimeError(f"{_NAME}: run a lazy module once before wrapping it")
@@ -139,8 +155,8 @@ class DistributedDataParallel(Module, Joinable):
             _check_same_model(state, self.process_group)
         self._choose_device(device_ids, output_device)
         if init_sync:
-            broadcast_all([tensor for _, tensor in state], self.process_group, 0)
-        self._make_reducer()
+            self._share_state(0, shares_buffers)
+        self._connect()
 
     def _own(self, members: Iterable[tuple[str, Tensor]]) -> list[tuple[str, Tensor]]:
         return [pair for pair in members if pair[0] not in self.parameters_to_ignore]
@@ -163,7 +179,7 @@ class DistributedDataParallel(Module, Joinable):
             self.device_ids = [self.device.index]
             self.output_device = _gpu(self.device if output_device is None else output_device).index
 
-    def _make_reducer(self) -> None:
+    def _connect(self) -> None:
         tables = [m for m in self.module.modules() if isinstance(m, (Embedding, EmbeddingBag))]
         self.reducer = Reducer(
             self._trained(),
@@ -174,16 +190,16 @@ class DistributedDataParallel(Module, Joinable):
             is_static=self.static_graph,
             uses_views=self.gradient_as_bucket_view,
         )
-        self._divides_by_all = True
+        self._mirror, self._divides_by_all = Mirror(self.process_group), True
 
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not resolve(_NAME, None):
             raise RuntimeError(f"{_NAME}: can be copied or pickled only on the default group")
-        return {k: v for k, v in vars(self).items() if k not in ("process_group", "reducer")}
+        return {k: v for k, v in vars(self).items() if k not in _NOT_SAVED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({**state, "process_group": resolve(_NAME, None)})
-        self._make_reducer()
+        self._connect()
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         records = tinytensor.is_grad_enabled()
@@ -198,9 +214,10 @@ class DistributedDataParallel(Module, Joinable):
         if self.device_ids:
             inputs, kwargs = _moved((inputs, kwargs), self.device)
         output = self.module(*inputs, **kwargs)
-        self.require_forward_param_sync = reduces
+        # The module itself may have turned reductions off, as Lightning's do.
+        reduces = self.require_forward_param_sync = records and self.require_backward_grad_sync
         if reduces:
-            self.reducer.expect_backward(_tensors_in(output))
+            self.reducer.prepare_for_backward(_tensors_in(output))
         elif records:
             self.reducer.is_armed = False
         return output
@@ -209,9 +226,13 @@ class DistributedDataParallel(Module, Joinable):
         """Whether the next forward pass starts by copying the buffers."""
         return bool(self.broadcast_buffers and self.require_forward_param_sync)
 
+    def _share_state(self, root: int, with_buffers: bool) -> None:
+        ignored = self.parameters_to_ignore
+        _sync_module_states(self.module, self.process_group, 0, root, ignored, with_buffers)
+
     def _share_buffers(self, root: int) -> None:
         buffers = [buffer for _, buffer in self._own(self.module.named_buffers())]
-        broadcast_all(buffers, self.process_group, root)
+        self._mirror.copy(buffers, root)
 
     @contextlib.contextmanager
     def no_sync(self) -> Iterator[None]:
@@ -229,6 +250,9 @@ class DistributedDataParallel(Module, Joinable):
         if self.reducer.hook is not None:
             raise RuntimeError("register_comm_hook: this model has a hook already")
         self.reducer.hook = functools.partial(hook, state)
+
+    def _get_ddp_logging_data(self) -> dict[str, Any]:
+        return {"world_size": self.process_group.size(), "rank": self.process_group.rank()}
 
     def _set_static_graph(self) -> None:
         self.static_graph = self.reducer.is_static = True
@@ -288,6 +312,4 @@ class _StandIn(JoinHook):
         model, group = self.model, self.model.process_group
         model.reducer.divisor, model.require_forward_param_sync = group.size(), True
         root = _gathered(is_last_joiner, group).index(True)
-        broadcast_all([p for _, p in model._own(model.module.named_parameters())], group, root)
-        if model.broadcast_buffers:
-            model._share_buffers(root)
+        model._share_state(root, model.broadcast_buffers)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any, ClassVar
+from urllib.parse import parse_qsl, urlsplit
 
 import tinytensor
 from tinytensor import _launch, devices
@@ -183,8 +184,11 @@ def init_process_group(
     if is_initialized():
         raise ValueError(f"{caller}: there is a default group already")
     _check_options(caller, store=store, pg_options=pg_options)
-    if init_method is not None and not str(init_method).startswith(("env:", "tcp:", "file:")):
+    address = urlsplit(init_method or "env://")
+    if address.scheme not in ("env", "tcp", "file"):
         raise RuntimeError(f"{caller}: init_method must be env://, tcp:// or file://")
+    query = dict(parse_qsl(address.query))
+    rank, world_size = int(query.get("rank", rank)), int(query.get("world_size", world_size))
     name = _backend_name(caller, backend or Backend.GLOO)
     limit = _work.seconds(caller, timeout, _job.DEFAULT_TIMEOUT)
     device = None if device_id is None else tinytensor.device(device_id)

@@ -61,7 +61,7 @@ def receive_message(
     message = _Message(name, group, [tensor])
     message.peer = peer
     message.check_peer(async_op)
-    staged = message.writes(tensor)
+    staged = message.writes(tensor, reads=True)  # a shorter message leaves the rest as it is
 
     def receive(link: Any) -> Any:
         message.receipt = link.receive(staged, peer, operator.index(tag))

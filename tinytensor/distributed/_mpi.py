@@ -15,9 +15,10 @@ from tinytensor.devices.communicator import Communicator, IsDone, Parcels, toget
 MOST_BYTES = 2**30  # in one count. Before its version 4, MPI counts in 32 bits.
 
 _TYPES = {
-    "uint8": "UINT8_T", "int8": "INT8_T", "int16": "INT16_T", "int32": "INT32_T",
-    "int64": "INT64_T", "float32": "FLOAT", "float64": "DOUBLE",
-}  # fmt: skip
+    "float32": "FLOAT",
+    "float64": "DOUBLE",
+    **{f"{u}int{bits}": f"{u}int{bits}_t".upper() for u in ("", "u") for bits in (8, 16, 32, 64)},
+}
 _OPERATORS = {"product": "PROD"}  # the other names are MPI's own
 _OWN_OPERATORS = {"sum": "add", "product": "mul", "min": "minimum", "max": "maximum"}
 _EXCHANGE = 0  # the tag of collectives; a program's own tags follow it
@@ -91,7 +92,8 @@ def _pieces(tensor: Tensor) -> Iterator[Any]:
 class Receipt:
     """A receive, as an `IsDone` that also checks the size and knows the sender."""
 
-    def __init__(self, request: Any, nbytes: int) -> None:
+    def __init__(self, request: Any, nbytes: int, must_fill: bool) -> None:
+        self._checks = must_fill and nbytes <= MOST_BYTES
         self._request, self._nbytes, self.status = request, nbytes, library().Status()
 
     def __call__(self) -> bool:
@@ -103,7 +105,7 @@ class Receipt:
             if error.Get_error_class() != mpi.ERR_TRUNCATE:
                 raise
             raise RuntimeError(f"the tensor has {self._nbytes} bytes, and more were sent") from None
-        if self._nbytes <= MOST_BYTES and (sent := self.status.Get_count()) != self._nbytes:
+        if self._checks and (sent := self.status.Get_count()) != self._nbytes:
             raise RuntimeError(f"the tensor has {self._nbytes} bytes, and {sent} were sent")
         return True
 
@@ -155,7 +157,8 @@ class MpiCommunicator(Communicator):
 
     def receive(self, tensor: Tensor, peer: int | None, tag: int | None = None) -> Receipt:
         source = self._mpi.ANY_SOURCE if peer is None else peer
-        return Receipt(self._comm.Irecv(_as_bytes(tensor), source, self._tag(tag)), tensor.nbytes)
+        request = self._comm.Irecv(_as_bytes(tensor), source, self._tag(tag))
+        return Receipt(request, tensor.nbytes, must_fill=tag is None)
 
     def _tag(self, tag: int | None) -> int:
         if tag is None:

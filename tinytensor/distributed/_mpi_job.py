@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import faulthandler
+import io
 import os
 import sys
 import time
@@ -34,6 +35,8 @@ class MpiJob(Job):
             self._find_place()
         finally:
             faulthandler.cancel_dump_traceback_later()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # whole lines, and none lost to a kill
+            sys.stdout.reconfigure(line_buffering=True, write_through=False)
         self._report, sys.excepthook = sys.excepthook, self._fail
         atexit.register(self._leave)
 

@@ -101,12 +101,15 @@ class Reducer:
                 "always use all of them, pass find_unused_parameters=True"
             )
 
-    def expect_backward(self, outputs: Sequence[Tensor]) -> None:
+    def _rebuild_buckets(self) -> None:
+        """Libraries call this and the next method by PyTorch's names. `learn_order` does its job."""
+
+    def prepare_for_backward(self, outputs: Sequence[Tensor]) -> None:
         self.is_armed = True
         if self.finds_unused and not self.is_static:
             edges: list[Any] = [edge_of(output) for output in outputs if output.requires_grad]
             reached = last_uses(edges).keys() | {edge.node for edge in edges}
-            self.expected = [node in reached for node in self.nodes]
+            self.expected = [node in reached or not edges for node in self.nodes]
         for output in outputs:
             if output.grad_fn is not None:
                 output.register_hook(self.enter)

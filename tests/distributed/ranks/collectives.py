@@ -51,6 +51,14 @@ def check_every_dtype_and_layout():
                 reductions(kind, op)
 
 
+def check_dtypes_that_are_only_stored():
+    for dtype in (torch.float8_e4m3fn, torch.uint16):
+        dist.broadcast(x := torch.full((2, 2), RANK + 1.0).to(dtype).t(), 2)
+        assert x.float().tolist() == [[3, 3]] * 2
+    dist.all_reduce(x)
+    assert x.float().tolist() == [[9, 9]] * 2
+
+
 def check_empty_long_and_reference_tensors():
     for kind in (Kind(width=0), Kind(torch.bfloat16, width=40_000), Kind(device="reference")):
         moves(kind)
@@ -123,12 +131,19 @@ def check_tags_and_any_sender():
     assert (work.wait(), work.source_rank(), x.item()) == (True, 1, 15)
 
 
-def check_a_message_of_another_size_is_an_error():
-    for length, words in ((1, "more"), (3, "8")):
-        sending = dist.isend(torch.ones(2), NEXT)
-        with raises(RuntimeError, f"recv: the tensor has {4 * length} bytes, and {words} were"):
-            dist.recv(torch.ones(length), PREVIOUS)
-        sending.wait()
+def check_a_message_may_be_short_but_a_part_of_a_collective_may_not():
+    sending = [dist.isend(torch.ones(2), NEXT) for _ in range(2)]
+    dist.recv(x := torch.zeros(6)[::2], PREVIOUS)
+    assert x.tolist() == [1, 1, 0]
+    with raises(RuntimeError, "recv: the tensor has 4 bytes, and more were sent"):
+        dist.recv(torch.ones(1), PREVIOUS)
+    assert all(work.wait() for work in sending)
+    spare = dist.new_group()
+    if RANK == 0:
+        dist.scatter(x, [x] * SIZE, group=spare)
+    else:
+        with raises(RuntimeError, "scatter: the tensor has 16 bytes, and 12 were sent"):
+            dist.scatter(torch.ones(4), group=spare)
 
 
 def check_objects():

@@ -167,6 +167,26 @@ def check_shared_weights_and_checkpoints():
     same_training(lambda: Shared(reentrant=True))  # its one bucket waits for the end
 
 
+def check_sparse_gradients():
+    def make():
+        return nn.Sequential(nn.Embedding(SIZE + 2, 3, sparse=True), nn.Linear(3, 1))
+
+    ids = torch.tensor([[rank, SIZE, SIZE] for rank in range(SIZE)])
+    for finds_unused in (False, True):
+        single, parallel = pair(make, find_unused_parameters=finds_unused)
+        for _ in range(2):
+            single(ids).mean().backward()
+            parallel(ids[RANK]).mean().backward()
+        ours, theirs = parallel.module[0].weight.grad, single[0].weight.grad
+        assert ours.is_sparse
+        same(ours.to_dense(), theirs.to_dense(), 1e-6)
+    with parallel.join():  # all but rank 0 stand in, with no entries
+        for _ in range(RANK == 0):
+            parallel.zero_grad()
+            parallel(ids[0]).mean().backward()
+            assert parallel.module[0].weight.grad.coalesce().indices().tolist() == [[0, SIZE]]
+
+
 def check_unused_parameters():
     single, parallel = pair(Branches, find_unused_parameters=True, bucket_cap_mb=TINY)
     for heads in (range(SIZE), [1] + [None] * (SIZE - 1)):
