@@ -70,10 +70,10 @@ def launch(library: str, ranks: int, rounds: int) -> list[float]:
 
 
 def transfer_time(machines: int, gradients: float, buffers: float, network: str) -> float:
-    """One all-reduce by halving and doubling, and a tree broadcast for each dtype of buffer."""
+    """One all-reduce by halving and doubling, and one broadcast along a tree."""
     (bandwidth, latency), hops = NETWORKS[network], math.ceil(math.log2(machines))
     all_reduce = 2 * hops * latency + 2 * (machines - 1) / machines * gradients / bandwidth
-    return all_reduce + hops * (2 * latency + buffers / bandwidth)
+    return all_reduce + hops * (latency + buffers / bandwidth)
 
 
 def report(rounds: int) -> None:

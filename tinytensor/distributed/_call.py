@@ -24,6 +24,8 @@ _has_warned = False
 class ReduceOp(enum.Enum):
     """How a reduction combines elements. For bool, SUM and MAX mean "or", and the reverse "and"."""
 
+    __module__ = "tinytensor.distributed"  # where pickles look for it
+
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR = range(8)
 
 

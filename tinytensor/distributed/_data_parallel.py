@@ -25,7 +25,7 @@ from tinytensor.nn.parallel.data_parallel import _gpu, _moved
 from tinytensor.nn.parameter import is_lazy
 
 _NAME = "DistributedDataParallel"
-_NOT_SAVED = ("process_group", "reducer", "_mirror")
+_NOT_SAVED = ("process_group", "reducer", "_mirror", "_join_config")
 _MB = 2**20
 _DEFAULT_CAPS = (1, 25)  # in MB. The first bucket is small, so that transfers start early.
 
@@ -199,6 +199,7 @@ class DistributedDataParallel(Module, Joinable):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({**state, "process_group": resolve(_NAME, None)})
+        Joinable.__init__(self)
         self._connect()
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:

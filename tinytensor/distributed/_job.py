@@ -24,9 +24,13 @@ GroupKey = tuple[tuple[int, ...], int]  # the members, and how many earlier grou
 class DistError(RuntimeError):
     """Something went wrong between processes."""
 
+    __module__ = "tinytensor.distributed"
+
 
 class DistBackendError(DistError):
     """A transfer failed, timed out or can never finish."""
+
+    __module__ = "tinytensor.distributed"
 
 
 def is_available() -> bool:
