@@ -142,8 +142,9 @@ class ForwardLevel(Level):
             self.attach(copy, self.tangent_of(tensor))
             return copy
 
-        old = call.values if keeps_no_values(call) else map_tensors(as_it_is_now, call.values)
-        before = Call(call.operator, dict(zip(call.arguments, old, strict=True)))
+        before = call
+        if not keeps_no_values(call):
+            before = call.with_values(map_tensors(as_it_is_now, call.values))
         call.run()
         if is_inexact(target):
             self.replace(target, tangents_of_result(before, tangents, target))

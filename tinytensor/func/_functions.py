@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tinytensor._tensor import Tensor
-from tinytensor.autograd.function import Function, FunctionCtx
+from tinytensor.autograd.function import Function, FunctionCtx, FunctionNode
 from tinytensor.func._levels import is_inexact, map_tensors, tensors_in
 from tinytensor.utils._pytree import tree_flatten, tree_map
 
@@ -130,7 +130,28 @@ def push_through_function(level: ForwardLevel, function: Any, args: tuple[Any, .
             )
         tangent = None if tangent is None or id(original) in constant else tangent.to(output)
         (level.replace if id(output) in dirty else level.attach)(output, tangent)
+    _follow_backward(level, outputs)
     return returned
+
+
+def _follow_backward(level: ForwardLevel, outputs: tuple[Any, ...]) -> None:
+    """As `ForwardLevel.follow_backward`. A Function's node saves only its outputs as aliases."""
+    nodes = (output.grad_fn for output in tensors_in(outputs))
+    node = next((node for node in nodes if isinstance(node, FunctionNode)), None)
+    if node is None or not node.saved:
+        return
+    tangents = [None if n is None else level.tangent_of(outputs[n]) for _, n in node.saved]
+    function = node.function
+
+    def backward(ctx: FunctionCtx, *grads: Any) -> Any:
+        saved = ctx.saved_tensors
+        for tensor, tangent in zip(saved, tangents, strict=True):
+            if tangent is not None and level.entered:
+                level.attach(tensor, tangent)
+        with _showing(ctx, saved):
+            return function.backward(ctx, *grads)
+
+    node.function = _variant(function, Function, backward=backward)
 
 
 def batch_function(level: BatchLevel, function: Any, args: tuple[Any, ...]) -> Any:

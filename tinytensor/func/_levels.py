@@ -5,7 +5,7 @@ operators, which go to the level below, and from the last level to the kernels a
 
     vmap(grad(f))       f --> ReverseLevel --> BatchLevel --> kernels
 
-No level knows what lies below it, so they nest in any order, and two derivatives cannot be confused.
+No level knows what lies below it, so they nest in any order, and no two derivatives get confused.
 """
 
 from __future__ import annotations
@@ -80,6 +80,9 @@ class Call:
         self.values = tuple(arguments.values())
         self.tensors = tensors_in(self.values)
 
+    def with_values(self, values: tuple[Any, ...]) -> Call:
+        return Call(self.operator, dict(zip(self.arguments, values, strict=True)))
+
     def spelled(self, arguments: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """`args` and `kwargs` that the operator binds to these arguments."""
         count, starred = _parameters(self.operator)
@@ -121,6 +124,10 @@ class Wrapper(Hollow):
     def _is_batched(self) -> bool:
         return getattr(self.value, "_is_batched", False)
 
+    def _is_unseen_by(self, birth: float) -> bool:
+        """Whether its level has ended, or lies above the one that began at `birth`."""
+        return self.level.birth > birth or not self.level.entered
+
     def _left_behind(self, caller: str) -> Tensor:
         """What stands for this tensor in a call that its own level does not see."""
         raise NotImplementedError
@@ -133,7 +140,7 @@ class Wrapper(Hollow):
 
 def without_levels(caller: str, birth: float, tensor: Tensor) -> Tensor:
     """`tensor` without the wrappers of levels that have ended, or began after `birth`."""
-    while isinstance(tensor, Wrapper) and (tensor.level.birth > birth or not tensor.level.entered):
+    while isinstance(tensor, Wrapper) and tensor._is_unseen_by(birth):
         tensor = tensor._left_behind(caller)
     return tensor
 
@@ -222,12 +229,9 @@ class Level(Handler):
                 return self.overwrite(operator, args, kwargs)
         call = Call(operator, operator.bind(*args, **kwargs))
         for tensor in call.tensors:
-            if isinstance(tensor, Wrapper) and tensor.level is not self:
-                if tensor.level.birth > self.birth or not tensor.level.entered:
-                    bare = functools.partial(without_levels, operator.name, self.birth)
-                    values = map_tensors(bare, call.values)
-                    call = Call(operator, dict(zip(call.arguments, values, strict=True)))
-                    break
+            if isinstance(tensor, Wrapper) and tensor._is_unseen_by(self.birth):
+                bare = functools.partial(without_levels, operator.name, self.birth)
+                return self.interpret(call.with_values(map_tensors(bare, call.values)))
         return self.interpret(call)
 
     def cast_first(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:

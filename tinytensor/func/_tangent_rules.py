@@ -66,7 +66,7 @@ def _as_complex(pairs: Tensor) -> Tensor:
 
 
 def tangents_of_result(call: Call, tangents: tuple[Any, ...], result: Any) -> Any:
-    """`tangents` runs parallel to the arguments. The answer has the form of `result`, or is None."""
+    """`tangents` runs parallel to the arguments. The answer is formed as `result` is, or None."""
     if "generator" in call.arguments and call.name not in _REPARAMETERIZED:
         return None
     if not any(map(is_inexact, tensors_in([result]))):
@@ -93,9 +93,9 @@ def tangents_of_result(call: Call, tangents: tuple[Any, ...], result: Any) -> An
     if not rules:
         return None
     is_diagonal = type(call.primitive) is Pointwise and not rules[0][3]
-    if is_diagonal or call.name in _SYMMETRIC:
-        if not any(tensor.dtype.is_complex for tensor in (result, *call.tensors)):
-            return _of_pointwise(rules, tangents, result)
+    is_real = not any(tensor.dtype.is_complex for tensor in tensors_in((result, call.values)))
+    if is_real and (is_diagonal or call.name in _SYMMETRIC):
+        return _of_pointwise(rules, tangents, result)
     return _transposed(call, rules, tangents, result)
 
 
@@ -149,7 +149,7 @@ def _of_product(call: Call, tangents: dict[str, Any], result: Tensor) -> Tensor:
     ]
     if (bias := tangents.get("bias")) is not None:
         spatial = result.ndim - 2 if "window" in tangents else 0
-        terms.append(bias[:, *[None] * spatial])
+        terms.append(bias.reshape(len(bias), *[1] * spatial))
     return _total(terms, result)
 
 

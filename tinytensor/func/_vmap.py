@@ -12,7 +12,7 @@ from tinytensor.devices.generator import default_generator
 from tinytensor.func._batched import BatchLevel
 from tinytensor.func._levels import Wrapper, live
 from tinytensor.operators._tables import FUNCTIONS
-from tinytensor.utils._pytree import TreeSpec, tree_flatten, tree_leaves
+from tinytensor.utils._pytree import TreeSpec, tree_flatten
 
 
 def check_chunk_size(caller: str, chunk_size: int | None) -> None:
@@ -92,12 +92,11 @@ def _for_each_leaf(role: str, dims: Any, structure: TreeSpec) -> list[int | None
     """`dims` is nested as `structure` is, but one value may stand for a whole branch."""
     if dims is None or type(dims) is int:
         return [dims] * structure.num_leaves
-    _, top = tree_flatten(dims, is_leaf=lambda node: node is not dims)
-    branches = tree_leaves(dims, is_leaf=lambda node: node is not dims)
-    if isinstance(dims, dict) and structure.type is not None and top.type is structure.type:
-        if isinstance(structure.context, list) and dims.keys() == set(structure.context):
-            branches, top.context = [dims[key] for key in structure.context], structure.context
-    fits = (top.type, top.context) == (structure.type, structure.context)
+    keys = structure.context
+    if isinstance(dims, dict) and isinstance(keys, list) and dims.keys() == set(keys):
+        dims = type(dims)({key: dims[key] for key in keys})
+    branches, top = tree_flatten(dims, is_leaf=lambda node: node is not dims)
+    fits = (top.type, top.context) == (structure.type, keys)
     if top.is_leaf() or not fits or top.num_children != structure.num_children:
         raise ValueError(
             f"vmap: {role!r} must hold ints and None, nested as the tensors are; got {dims!r}"
