@@ -34,6 +34,7 @@ class Backend(ABC):
     The caller has checked shapes and dtypes, and has allocated `out`. Any tensor may have any
     strides, 0 included, and may be empty or 0-d. `out` overlaps no input, except that `map` may be
     given the very same elements to read and write. Nothing here is recorded on the tape.
+    The dtypes that only store, such as float8, are moved and converted but never computed in.
     """
 
     interface_version: int  # the INTERFACE_VERSION that the back end was written for

@@ -151,20 +151,17 @@ def _(operator: Operator, input: Any, *args: Any, **kwargs: Any) -> Tensor:
     name, form = operator.name, only_nested(operator.name, input)._form
     sizes, method = _asked_shape(name, input, args, kwargs), name.removesuffix("_as")
     if sizes.count(-1) > 1:  # each stands for the size that is there now
-        sizes = [new if new != -1 else old for new, old in zip(sizes, form.sizes, strict=False)] + (
-            sizes[len(form.sizes) :]
-        )
+        for dim, old in enumerate(form.sizes[: len(sizes)]):
+            sizes[dim] = old if sizes[dim] == -1 else sizes[dim]
     ragged = [dim for dim, size in enumerate(sizes) if isinstance(size, Ragged)]
     if -1 in sizes and not ragged:
         ragged = [sizes.index(-1)]
     if form.dim is not None and len(ragged) == 1 and sizes[ragged[0]] in (-1, form.ragged):
         place = ragged[0]
-        sides = [(sizes[:place], form.sizes[: form.dim])]
-        sides.append((sizes[place + 1 :], form.sizes[form.dim + 1 :]))
-        if all(_holds(new, math.prod(old)) for new, old in sides):
-            sizes = [math.prod(old) // max(-math.prod(new), 1) if n == -1 else n
-                     for new, old in sides for n in new]  # fmt: skip
-            sizes.insert(place, form.ragged.total)
+        before = _resolved(sizes[:place], math.prod(form.sizes[: form.dim]))
+        after = _resolved(sizes[place + 1 :], math.prod(form.sizes[form.dim + 1 :]))
+        if before is not None and after is not None:
+            sizes = [*before, form.ragged.total, *after]
             return rewrapped(getattr(values_of(input), method)(sizes), form, place)
     if any(isinstance(size, Ragged) and len(size.lengths) != form.batch for size in sizes):
         raise RuntimeError(f"{name}: the ragged size in {(*sizes,)} is that of another batch")
@@ -174,9 +171,11 @@ def _(operator: Operator, input: Any, *args: Any, **kwargs: Any) -> Tensor:
     return pack(each(name, lambda x: x.reshape(next(shapes)), input), form.layout, ragged)
 
 
-def _holds(sizes: Sequence[int], count: int) -> bool:
+def _resolved(sizes: Sequence[int], count: int) -> list[int] | None:
+    """`sizes` with a -1 filled in, if they can hold exactly `count` elements."""
     known = math.prod(size for size in sizes if size != -1)
-    return known > 0 and count % known == 0 if -1 in sizes else known == count
+    resolved = [count // max(known, 1) if size == -1 else size for size in sizes]
+    return resolved if math.prod(resolved) == count else None
 
 
 @rule("expand expand_as", binds=False)

@@ -22,7 +22,7 @@ from tinytensor.nested._tensor import (
     write,
 )
 
-# Every `Pointwise` operator comes here, and so do these and their in-place forms.
+# "pointwise" stands for every operator of that class. The in-place forms of all come here too.
 _ALIKE = """
     pointwise where rsub positive __invert__ conj conj_physical resolve_conj resolve_neg real imag
     angle polar complex float_power isreal isfinite isinf isclose allclose result_type
