@@ -102,7 +102,7 @@ class Reducer:
             )
 
     def _rebuild_buckets(self) -> None:
-        """Libraries call this and the next method by PyTorch's names. `learn_order` does its job."""
+        """Libraries call this and the next method. Here `learn_order` has done the job."""
 
     def prepare_for_backward(self, outputs: Sequence[Tensor]) -> None:
         self.is_armed = True

@@ -38,6 +38,10 @@ def _start_afresh() -> None:
 
 
 def abandon_all() -> None:
+    """Make no more calls to MPI for the transfers in the background."""
+    for work in _background:
+        work._error = DistBackendError(f"{work._name}: this process is no longer in the job")
+        work._is_moving, work._is_over = False, True
     _failed.extend(_background)
     _background.clear()
 
@@ -65,7 +69,7 @@ def _keep_moving() -> None:
             min(max((time.monotonic() - works[-1]._began) / 50, _SHORTEST_NAP), _LONGEST_NAP)
         )
         for work in works:
-            work._advance(if_among=_background)
+            work._advance()
         del works, work  # and so their tensors
 
 
@@ -125,9 +129,9 @@ class Work:
             )
         return False
 
-    def _advance(self, if_among: Any = None) -> None:
+    def _advance(self) -> None:
         with lock:
-            if not self._is_moving or (if_among is not None and self not in if_among):
+            if not self._is_moving:
                 return
             try:
                 if not self._has_arrived():
