@@ -1,13 +1,10 @@
 """Sparse operands in every form, made alike in both libraries, and ways to compare results."""
 
-import warnings
-
 import numpy as np
 import torch
 
 import tinytensor
 
-warnings.filterwarnings("ignore", "Sparse .* (is in beta state|checks are implicitly disabled)")
 
 
 def _repeated(lib, dense):
@@ -80,16 +77,12 @@ def assert_equal(ours, theirs, layouts=True):
         assert ours == theirs
 
 
-def gradients(program, names, twice=False):
-    """For `s`, `t` and `x`, from fixed weights on the result; or of the squares of those."""
+def gradients(program, names):
+    """For those of `s`, `t` and `x` that the program names, from fixed weights on its result."""
     lib = names["lib"]
     leaves = [names[name].requires_grad_() for name in "stx" if name in program.co_names]
     result = eval(program, names).to_dense()
     dtype = str(result.dtype).removeprefix("torch.")
     weights = lib.tensor(random_array(tuple(result.shape), 9, dtype), device=result.device)
     loss = (result * weights + result * result).sum().real
-    found = lib.autograd.grad(loss, leaves, create_graph=twice, allow_unused=True)
-    if twice:
-        loss = sum(grad.to_dense().abs().square().sum() for grad in found if grad is not None)
-        found = lib.autograd.grad(loss, leaves, allow_unused=True)
-    return found
+    return lib.autograd.grad(loss, leaves, allow_unused=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.operators._optimizer_steps import _rmsprop_step

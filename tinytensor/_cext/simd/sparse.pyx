@@ -8,7 +8,9 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from tinytensor._cext.entries cimport Index, at, index_of, is_outside
-from tinytensor._cext.parallel cimport Share, claim, count_shares, parallel_for, run_shares
+from tinytensor._cext.parallel cimport (
+    Share, claim, count_shares, divide_up, parallel_for, run_shares
+)
 from tinytensor._cext.simd.vector cimport (
     LANES, data, int_lane, ivec, less_equal, load, load_upto, not_equal, prefetch, real, select,
     select_int, splat, splat_int, store_upto, sum_lanes, vec,
@@ -18,6 +20,8 @@ from tinytensor._cext.tensor cimport TensorBase, is_row_major
 
 cdef enum:
     PARTS = 8  # vectors of a row that are summed in registers at once
+    NARROW = 8  # columns
+    LONG = 16  # entries: in a shorter row, a second loop costs more than it saves
     AHEAD = 12  # entries: enough to hide a row's way from memory
     STRETCH = 512  # entries that are summed on their own, so that a long row's error stays small
     PIECES = 8  # for each thread, so that one that meets long rows can leave work to the others
@@ -93,98 +97,171 @@ cdef int64_t first_row(const Job* job, int64_t piece) noexcept nogil:
     return low
 
 
-cdef inline bint find_span(const Job* job, int64_t row, int64_t* span) noexcept nogil:
-    span[0], span[1] = at(job.rows, row), at(job.rows, row + 1)
-    if 0 <= span[0] <= span[1] <= job.count:
-        return True
-    job.broken[0] = True
-    return False
+# Some entries in L1, checked already, so that the loops over them have nothing else to decide.
+cdef struct Stretch:
+    int64_t offsets[STRETCH + AHEAD]  # of each entry's row in the dense matrix
+    int64_t ends[STRETCH + 1]  # of each row of the result, counted from the first entry here
+    int64_t rows
+    real* values
+    real* out
+    bint continues  # whether the first row began in the stretch before
+
+
+cdef bint stage_columns(const Job* job, int64_t* offsets, int64_t first) noexcept nogil:
+    cdef Index columns = job.columns
+    cdef int64_t count = min(job.count - first, <int64_t>(STRETCH + AHEAD))
+    cdef int64_t entry, column, width = job.width, last = job.depth - 1, signs = 0
+    for entry in range(count):
+        column = at(columns, first + entry)
+        signs |= column | (last - column)
+        offsets[entry] = column * width
+    for entry in range(count, min(count + AHEAD, <int64_t>(STRETCH + AHEAD))):
+        offsets[entry] = 0
+    return signs >= 0
+
+
+cdef inline void sum_narrow(const Job* job, const Stretch* stretch, int width) noexcept nogil:
+    """For a small and constant `width`, from which the compiler picks a short vector."""
+    cdef real totals[NARROW]
+    cdef real others[NARROW]
+    cdef real earlier[NARROW]
+    cdef const real* deep = job.deep
+    cdef const real* values = stretch.values
+    cdef const int64_t* offsets = stretch.offsets
+    cdef real* out = stretch.out
+    cdef int64_t row, stop, entry = 0
+    cdef int item, step
+    for item in range(width):
+        totals[item], earlier[item] = 0, out[item] if stretch.continues else 0
+    for row in range(stretch.rows):
+        stop = stretch.ends[row]
+        while stop - entry >= LONG:  # sums of 4 on the side, which need not wait for the total
+            for item in range(width):
+                others[item] = values[entry] * deep[offsets[entry] + item]
+            for step in range(1, 4):
+                for item in range(width):
+                    others[item] += values[entry + step] * deep[offsets[entry + step] + item]
+            for item in range(width):
+                totals[item] += others[item]
+            entry += 4
+        while entry < stop:
+            for item in range(width):
+                totals[item] += values[entry] * deep[offsets[entry] + item]
+            entry += 1
+        for item in range(width):
+            out[row * width + item], totals[item] = totals[item], 0
+    for item in range(width):
+        out[item] += earlier[item]
+
+
+cdef inline int64_t lanes_in(int part, int parts, int64_t last) noexcept nogil:
+    return last if part == parts - 1 else <int64_t>LANES
+
+
+cdef inline void add_entry(
+    vec* totals, const real* deep, const int64_t* offset, real value, int parts, int64_t lanes,
+    bint is_far,
+) noexcept nogil:
+    cdef int part
+    for part in range(parts):
+        if is_far:
+            prefetch(deep + offset[AHEAD] + part * LANES)
+        source = deep + offset[0] + part * LANES
+        totals[part] += splat(value) * load_upto(source, lanes_in(part, parts, lanes))
 
 
 cdef inline void sum_panel(
-    const Job* job, real* out, int64_t start, int64_t stop, bint adds, int64_t left, int parts,
-    int64_t lanes,
+    const Job* job, const Stretch* stretch, int64_t left, int parts
 ) noexcept nogil:
-    """`parts` vectors of a row of the result, from column `left`. Each has `lanes` items."""
+    """`parts` vectors of each row, from column `left`. The last may be cut short."""
     cdef vec totals[PARTS]
-    cdef vec scale
-    cdef int64_t entry, column
-    cdef size_t later
+    cdef vec others[PARTS]
+    cdef const real* deep = job.deep + left
+    cdef const real* values = stretch.values
+    cdef const int64_t* offsets = stretch.offsets
+    cdef real* out = stretch.out + left
+    cdef int64_t row, stop, kept, entry = 0
+    cdef int64_t width = job.width, lanes = width - left - (parts - 1) * LANES
+    cdef bint is_far = job.is_far
     cdef int part
-    for part in range(parts):
-        totals[part] = splat(0)
-    for entry in range(start, stop):
-        column, scale = at(job.columns, entry), splat(job.values[entry])
-        if is_outside(column, job.depth):
-            job.broken[0] = True
-            break
-        if job.is_far:
-            later = later_row(job, entry) + <size_t>left * sizeof(real)
-            for part in range(parts):
-                prefetch(<void*>(later + part * sizeof(vec)))
-        source = job.deep + column * job.width + left
+    for row in range(stretch.rows):
         for part in range(parts):
-            totals[part] += scale * load_upto(source + part * LANES, lanes)
-    for part in range(parts):
-        if adds:
-            totals[part] += load_upto(out + left + part * LANES, lanes)
-        store_upto(out + left + part * LANES, totals[part], lanes)
+            totals[part] = others[part] = splat(0)
+        stop = stretch.ends[row]
+        while parts <= 2 and stop - entry >= LONG:  # few sums would each wait for their last step
+            add_entry(totals, deep, offsets + entry, values[entry], parts, lanes, is_far)
+            add_entry(others, deep, offsets + entry + 1, values[entry + 1], parts, lanes, is_far)
+            entry += 2
+        while entry < stop:
+            add_entry(totals, deep, offsets + entry, values[entry], parts, lanes, is_far)
+            entry += 1
+        for part in range(parts):
+            target, kept = out + row * width + part * LANES, lanes_in(part, parts, lanes)
+            if row == 0 and stretch.continues:
+                others[part] += load_upto(target, kept)
+            store_upto(target, totals[part] + others[part], kept)
 
 
-cdef inline void sum_stretch(
-    const Job* job, real* out, int64_t start, int64_t stop, bint adds
-) noexcept nogil:
-    cdef int64_t left = 0
-    while job.width - left >= PARTS * LANES:
-        sum_panel(job, out, start, stop, adds, left, PARTS, LANES)
-        left += PARTS * LANES
-    if job.width - left >= 4 * LANES:
-        sum_panel(job, out, start, stop, adds, left, 4, LANES)
-        left += 4 * LANES
-    if job.width - left >= 2 * LANES:
-        sum_panel(job, out, start, stop, adds, left, 2, LANES)
-        left += 2 * LANES
-    if job.width - left >= LANES:
-        sum_panel(job, out, start, stop, adds, left, 1, LANES)
-        left += LANES
-    if job.width > left:
-        sum_panel(job, out, start, stop, adds, left, 1, job.width - left)
+cdef void sum_stretch(const Job* job, const Stretch* stretch) noexcept nogil:
+    cdef int64_t left = job.width, parts
+    if job.width == 1:
+        sum_narrow(job, stretch, 1)
+    elif job.width == 2:
+        sum_narrow(job, stretch, 2)
+    elif job.width == 4:
+        sum_narrow(job, stretch, 4)
+    elif job.width == 8 < LANES:
+        sum_narrow(job, stretch, 8)
+    else:
+        left = 0
+    while left < job.width:
+        parts = divide_up(job.width - left, LANES)
+        if parts >= PARTS:
+            sum_panel(job, stretch, left, PARTS)
+        elif parts >= 4:
+            sum_panel(job, stretch, left, 4)
+        elif parts == 3:
+            sum_panel(job, stretch, left, 3)
+        elif parts == 2:
+            sum_panel(job, stretch, left, 2)
+        else:
+            sum_panel(job, stretch, left, 1)
+        left += (PARTS if parts >= PARTS else 4) * LANES
+
+
+cdef bint sum_piece(const Job* job, int64_t row, int64_t last) noexcept nogil:
+    cdef Stretch stretch
+    cdef Index starts = job.rows
+    cdef int64_t first = at(starts, row), rows, most, length, before, end = 0
+    stretch.continues = False
+    while row < last:
+        if is_outside(first, job.count + 1) or not stage_columns(job, stretch.offsets, first):
+            return False
+        length = min(job.count - first, <int64_t>STRETCH)
+        rows, most, before = 0, min(last - row, <int64_t>STRETCH), 0
+        while rows < most:
+            end = at(starts, row + rows + 1) - first
+            if not before <= end <= length:
+                break
+            stretch.ends[rows] = before = end
+            rows += 1
+        if rows < most:  # the next row goes on past this stretch
+            if not length < end <= job.count - first:
+                return False
+            stretch.ends[rows] = before = length
+        stretch.rows = rows + (rows < most)
+        stretch.values, stretch.out = job.values + first, job.tall + row * job.width
+        sum_stretch(job, &stretch)
+        row, first, stretch.continues = row + rows, first + before, rows < most
+    return True
 
 
 cdef void sum_rows(void* context, Share* share) noexcept nogil:
-    cdef Job job = (<Job*>context)[0]
-    cdef int64_t piece, row, start, stop
-    cdef int64_t span[2]
+    cdef Job* job = <Job*>context
+    cdef int64_t piece
     while claim(share, &piece):
-        for row in range(first_row(&job, piece), first_row(&job, piece + 1)):
-            if not find_span(&job, row, span):
-                return
-            start = span[0]
-            while True:
-                stop = min(start + STRETCH, span[1])
-                sum_stretch(&job, job.tall + row * job.width, start, stop, start > span[0])
-                if stop == span[1]:
-                    break
-                start = stop
-
-
-cdef void sum_single_column(void* context, Share* share) noexcept nogil:
-    cdef Job job = (<Job*>context)[0]
-    cdef int64_t piece, row, entry, column
-    cdef int64_t span[2]
-    cdef double total
-    while claim(share, &piece):
-        for row in range(first_row(&job, piece), first_row(&job, piece + 1)):
-            if not find_span(&job, row, span):
-                return
-            total = 0
-            for entry in range(span[0], span[1]):
-                column = at(job.columns, entry)
-                if is_outside(column, job.depth):
-                    job.broken[0] = True
-                    return
-                total += job.values[entry] * job.deep[column]
-            job.tall[row] = <real>total
+        if not sum_piece(job, first_row(job, piece), first_row(job, piece + 1)):
+            job.broken[0] = True
 
 
 cdef inline void search_panel(
@@ -216,7 +293,9 @@ cdef void search_rows(void* context, Share* share) noexcept nogil:
     cdef int64_t span[2]
     while claim(share, &piece):
         for row in range(first_row(&job, piece), first_row(&job, piece + 1)):
-            if not find_span(&job, row, span):
+            span[0], span[1] = at(job.rows, row), at(job.rows, row + 1)
+            if not 0 <= span[0] <= span[1] <= job.count:
+                job.broken[0] = True
                 return
             for entry in range(span[0], span[1] if job.is_far else span[0]):
                 prefetch_row(&job, later_row(&job, entry))
@@ -242,8 +321,6 @@ def by_rows(
         job.winners = <int64_t*>data(winners)
     if sign:
         run_shares(search_rows, &job, job.pieces, shares)
-    elif job.width == 1:
-        run_shares(sum_single_column, &job, job.pieces, shares)
     else:
         run_shares(sum_rows, &job, job.pieces, shares)
     return not broken and at(job.rows, 0) == 0 and at(job.rows, job.height) == job.count
