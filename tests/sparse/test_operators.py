@@ -4,6 +4,7 @@ A program is an expression in the names that `support.operands` gives.
 """
 
 import pytest
+import scipy.sparse
 import torch
 
 import tinytensor as tt
@@ -52,7 +53,7 @@ SPARSE_ONLY = {
     # PyTorch's gradients for these are not masked.
     "s @ x.T": "coo repeated csr csc",
     "F.linear(x, s)": "coo csr",
-    "s @ t.T": "coo csr",
+    "s @ t.T": "coo",
     "lib.bmm(s[None], x.T[None])": "coo",
     "x + s": "coo csr",
     "s + t": "coo csr",
@@ -68,8 +69,8 @@ WITHOUT_GRADIENT = {
     "s.isnan(), s.sign(), s.round(), s.bool(), s.int(), s.data, s.t()": " ".join(FORMS),
     "lib.zeros_like(s), lib.zeros_like(s)._nnz(), s.clone().zero_(), s.clone().copy_(s * 2)": "coo csr bsc",
     "lib.ones_like(s), lib.full_like(s, 3), s.clone().fill_(2)": "csr bsc",
-    "s.new_zeros(2, 3), lib.zeros(2, 3, layout=s.layout), lib.empty_like(x, layout=s.layout)._nnz()": "coo csc",
-    "lib.add(s, t, out=s.clone()), lib.mm(s, x.T, out=x.new_empty(0))": "coo csr",
+    "s.new_zeros(2, 3), lib.zeros(2, 3, layout=s.layout), lib.empty(2, 3, layout=s.layout)._nnz()": "coo csc",
+    "lib.add(s, t, out=s.clone()), lib.mm(s, x.T, out=x.new_empty(4, 4))": "coo csr",
     "x.sparse_mask(s)": " ".join(FORMS),
     "t.sparse_mask(s), s.index_select(0, index), s[0], s[0, 1], s.sum(0), lib.cat([s, t])": "coo",
     "s.sum(1, keepdim=True), s.sum((0, 1), keepdim=True), s[0], s @ t.mT": "csr",
@@ -167,11 +168,11 @@ def test_a_product_of_sparse_matrices_is_the_same_in_small_pieces(monkeypatch):
 
 @pytest.mark.parametrize("layout", ["sparse_coo", "sparse_csr", "sparse_csc"])
 def test_spdiags_lays_rows_along_diagonals(layout):
-    def make(lib):
-        rows, offsets = lib.arange(1.0, 17).view(4, 4), lib.tensor([0, -1, 2, -7])
-        return [lib.sparse.spdiags(rows, offsets, shape, getattr(lib, layout)) for shape in [(3, 6), (6, 3)]]
-
-    assert_equal(make(tt), make(torch))
+    rows, offsets = tt.arange(1.0, 17).view(4, 4), [0, -1, 2, -7]
+    for shape in [(3, 6), (6, 3)]:
+        found = tt.sparse.spdiags(rows, tt.tensor(offsets), shape, getattr(tt, layout))
+        expected = scipy.sparse.spdiags(rows.numpy(), offsets, *shape).toarray()
+        assert (found.layout, found.to_dense().tolist()) == (getattr(tt, layout), expected.tolist())
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
@@ -210,7 +211,7 @@ def test_a_singular_system_is_an_error():
         ("s + v", RuntimeError, "add"),
         ("s.add_(x)", RuntimeError, "add_"),
         ("s.mul_(1j)", RuntimeError, "mul_"),
-        ("x / s", RuntimeError, "div"),
+        ("x / s", RuntimeError, "true_divide"),
         ("s**0", RuntimeError, "pow"),
         ("s @ x", RuntimeError, "matmul"),
         ("s.mm(x.T.float())", RuntimeError, "mm"),

@@ -16,7 +16,8 @@ from tinytensor.operators.sparse.constructors import sparse_compressed_tensor, s
 def reduce(tensor: SparseTensor) -> tuple[Any, ...]:
     state = tensor.__getstate__()
     if state.pop("_is_param", False):
-        fields = tensor.detach(), state.pop("requires_grad", False), OrderedDict[int, Any]()
+        hooks: OrderedDict[int, Any] = OrderedDict()
+        fields = tensor.detach(), state.pop("requires_grad", False), hooks
         if state:
             return _utils._rebuild_parameter_with_state, (*fields, state)
         return _utils._rebuild_parameter, fields

@@ -10,7 +10,7 @@ from tinytensor import _types
 from tinytensor._cext.dtypes import int64
 from tinytensor._tensor import Tensor
 from tinytensor._types import sparse_bsc, sparse_bsr, sparse_coo, sparse_csc, sparse_csr
-from tinytensor.operators._indices import positions
+from tinytensor.operators._indices import positions, require
 from tinytensor.operators.joining import stack
 from tinytensor.operators.sparse._kernels import _rows_from_starts
 
@@ -91,6 +91,8 @@ class Pattern:
             return _rows_from_starts(starts, self.nnz)
         batches = math.prod(self.batch_shape)
         starts = starts.reshape(batches, starts.size(-1))
+        is_whole = (starts[:, 0] == 0) & (starts[:, -1] == self.nnz)
+        require(is_whole, f"sparse tensor: the compressed indices must run from 0 to {self.nnz}")
         joined = starts.new_zeros(batches * (starts.size(1) - 1) + 1, dtype=int64)
         joined[1:] = (starts[:, 1:] + positions(starts, batches)[:, None] * self.nnz).flatten()
         return _rows_from_starts(joined, batches * self.nnz)

@@ -167,7 +167,6 @@ def sparse_compressed_tensor(
     starts, places = (_as_index(name, x, values, True) for x in (compressed_indices, plain_indices))
     pattern = _compressed_pattern(name, layout, starts, places, values, size)
     try:
-        check_range(name, starts[..., 0].long(), 0, 1, RuntimeError)
         lines = pattern.lines()
     except RuntimeError:
         message = f"{name}: the compressed indices must rise from 0 to {pattern.nnz}"

@@ -29,14 +29,6 @@ def _coalesced(name: str, input: SparseTensor) -> SparseTensor:
     return input
 
 
-def _declare_copy(method: Any) -> None:
-    def copy(input: Tensor) -> Tensor:
-        return method(input).clone()
-
-    copy.__doc__ = f"A copy of `{method.name}()`."
-    composite(FUNCTION, name=f"{method.name}_copy")(copy)
-
-
 @composite(METHOD)
 def values(input: Tensor) -> Tensor:
     """A view of the stored values, through which gradients flow. COO must be coalesced."""
@@ -69,7 +61,7 @@ def _declare_index(name: str, layouts: Sequence[_types.layout], which: int, doc:
         return alias(as_sparse(name, input, layouts)._pattern.indices[which])
 
     index.__doc__ = doc
-    _declare_copy(composite(METHOD, name=name)(index))
+    composite(METHOD, name=name)(index)
 
 
 _declare_index("crow_indices", BY_ROWS, 0, "The entry at which each row starts, in CSR or BSR.")
@@ -78,8 +70,6 @@ _declare_index(
     "ccol_indices", BY_COLUMNS, 0, "The entry at which each column starts, in CSC or BSC."
 )
 _declare_index("row_indices", BY_COLUMNS, 1, "The row of each entry, in CSC or BSC.")
-_declare_copy(values)
-_declare_copy(indices)
 
 
 @composite(METHOD)

@@ -147,15 +147,20 @@ def _(operator: Operator, input: SparseTensor, dim: int, start: int, length: int
     return replace(kept, coordinates=coordinates, shape=shape).to_coo()
 
 
-@version_of("unsqueeze")
-def _(operator: Operator, input: SparseTensor, dim: int) -> Tensor:
-    entries, dim = entries_of(input), wrap_dim(dim, input.ndim + 1, "unsqueeze")
+def _unsqueezed(input: SparseTensor, dim: int) -> Tensor:
+    entries = entries_of(input)
     shape = (*entries.shape[:dim], 1, *entries.shape[dim:])
     if dim > entries.dims:
         return _with_dense_part(input, shape, values_of(input).unsqueeze(dim - len(shape)))
     zeros = entries.coordinates.new_zeros(len(entries.values))
     coordinates = _with_row(entries.coordinates, dim, zeros, drops=0)
     return replace(entries, coordinates=coordinates, shape=shape).to_coo()
+
+
+@version_of("unsqueeze")
+def _(operator: Operator, input: SparseTensor, dim: int) -> Tensor:
+    dim = wrap_dim(dim, input.ndim + 1, "unsqueeze")
+    return linear_map([input], lambda x: _unsqueezed(x, dim), lambda grad: grad.select(dim, 0))
 
 
 @version_of("__getitem__")
