@@ -72,7 +72,9 @@ def main(arguments: list[str] | None = None) -> None:
     torch.manual_seed(0)
     edges, features, labels = make_graph(options.nodes)
     for name, used in (("with the graph", edges), ("without it", edges[:, :0])):
-        accuracy = train(normalized_adjacency(used, options.nodes), features, labels, options.epochs)
+        accuracy = train(
+            normalized_adjacency(used, options.nodes), features, labels, options.epochs
+        )
         print(f"accuracy {name}: {accuracy:.1%}")
 
 

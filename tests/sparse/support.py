@@ -6,7 +6,6 @@ import torch
 import tinytensor
 
 
-
 def _repeated(lib, dense):
     """COO, backwards and with each element in two parts."""
     coo = dense.to_sparse()

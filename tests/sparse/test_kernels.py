@@ -53,7 +53,9 @@ def test_extremes_and_their_gradients_match_the_composite(reduce, dtype):
     dense = np.random.default_rng(3).integers(-2, 3, (DEPTH, 21)).astype(dtype)  # with ties
     matrix, found = skewed(dtype).sign(), []
     for device in ("cpu", "reference"):
-        leaves = [x.to(device).requires_grad_() for x in (as_ours(matrix, "int32"), tt.tensor(dense))]
+        leaves = [
+            x.to(device).requires_grad_() for x in (as_ours(matrix, "int32"), tt.tensor(dense))
+        ]
         with threads(2):
             (result := tt.sparse.mm(*leaves, reduce)).sum().backward()
         found.append([x.cpu().tolist() for x in (result, leaves[0].grad.values(), leaves[1].grad)])

@@ -115,7 +115,9 @@ def test_gradients_of_stored_elements_are_those_of_the_dense_operator(program, f
             continue
         found = gradients(program, names)
         dense = gradients(program, operands(tt, lambda lib, x: x, **options))
-        for name, *pair in zip([n for n in "stx" if n in program.co_names], found, dense, strict=True):
+        for name, *pair in zip(
+            [n for n in "stx" if n in program.co_names], found, dense, strict=True
+        ):
             stored = names[name].detach().to_dense() != 0
             assert_equal(*(grad.to_dense() * stored for grad in pair))
 
@@ -189,7 +191,9 @@ def test_systems_are_solved_as_dense_ones_are(text, dense, dtype):
     for program, make in [(text, FORMS["csr"]), (dense or text, lambda lib, x: x)]:
         names = operands(tt, lambda lib, x, make=make: make(lib, x + lib.eye(4)), (4, 4), dtype)
         matrix, sides = gradients(compile(program, "program", "eval"), names)
-        found.append([eval(program, names), matrix.to_dense() * (names["s"].to_dense() != 0), sides])
+        found.append(
+            [eval(program, names), matrix.to_dense() * (names["s"].to_dense() != 0), sides]
+        )
     assert_equal(*found)
 
 

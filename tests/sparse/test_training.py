@@ -134,7 +134,8 @@ def test_momentum_lasts_when_gradients_change_their_layout():
 
 
 @pytest.mark.parametrize(
-    "name", sorted({*tt.optim.__all__[:-2]} - {"Optimizer", "SGD", "Adagrad", "SparseAdam", "LBFGS"})
+    "name",
+    sorted({*tt.optim.__all__[:-2]} - {"Optimizer", "SGD", "Adagrad", "SparseAdam", "LBFGS"}),
 )
 def test_other_optimizers_refuse_before_they_change_anything(name):
     loss_of(tt, layer := table(tt)).backward()

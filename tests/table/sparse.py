@@ -63,12 +63,19 @@ ROWS = [
         for name in (f"sparse_{layout}_tensor" for layout in ("csr", "csc", "bsr", "bsc"))
     ),
     row(
-        lambda lib, x: compressed(lib, x, "sparse_compressed_tensor", layout=lib.sparse_csr).to_dense(),
+        lambda lib, x: compressed(
+            lib, x, "sparse_compressed_tensor", layout=lib.sparse_csr
+        ).to_dense(),
         call(T(3)),
         covers="sparse_compressed_tensor",
         grad=False,
     ),
-    row(lambda lib, x, dims: x.to_sparse(dims).to_dense(), call(MATRIX, 1), call(MATRIX, 2), covers="to_sparse"),
+    row(
+        lambda lib, x, dims: x.to_sparse(dims).to_dense(),
+        call(MATRIX, 1),
+        call(MATRIX, 2),
+        covers="to_sparse",
+    ),
     row(
         lambda lib, x: (x.to_sparse_bsr((1, 2)).values(), x.to_sparse_bsc((2, 1)).values()),
         call(MATRIX),
@@ -81,13 +88,20 @@ ROWS = [
         covers=f"to_sparse_coo to_sparse_csr to_sparse_csc coalesce is_coalesced {INDICES}",
         grad=False,
     ),
-    row(resized, call(MATRIX), covers="sparse_resize_ sparse_resize_and_clear_ resize_as_sparse_", grad=False),
+    row(
+        resized,
+        call(MATRIX),
+        covers="sparse_resize_ sparse_resize_and_clear_ resize_as_sparse_",
+        grad=False,
+    ),
     row(
         lambda lib, x, v: x.sparse_mask(coo(lib, v.detach())).to_dense(),
         call(T(3, 3), T(3)),
         covers="sparse_mask",
     ),
-    row(lambda lib, v, x: lib.spmm(coo(lib, v), x), call(T(3), T(3, 5)), covers="spmm", kernel=True),
+    row(
+        lambda lib, v, x: lib.spmm(coo(lib, v), x), call(T(3), T(3, 5)), covers="spmm", kernel=True
+    ),
     row(
         lambda lib, v, x, reduce: lib.sparse.mm(coo(lib, v).to_sparse_csr(), x, reduce),
         *(call(T(3), T(3, 5, distinct=True), reduce) for reduce in ("sum", "mean", "amax")),

@@ -1049,9 +1049,6 @@ def cartesian_prod(*tensors: Tensor, out: Any = None) -> Tensor:
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     """Join tensors along a dimension that they have. Their other sizes must agree."""
 
-def ccol_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
-    """A copy of `ccol_indices()`."""
-
 def cdist(
     x1: Tensor,
     x2: Tensor,
@@ -1127,9 +1124,6 @@ def clip_(input: Tensor, min: Operand | None = None, max: Operand | None = None)
 
 def clone(input: Tensor, *, memory_format: memory_format | None = None, out: Any = None) -> Tensor:
     """A copy with memory of its own, through which gradients still flow."""
-
-def col_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
-    """A copy of `col_indices()`."""
 
 def column_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 1, taking a vector as one column."""
@@ -1315,9 +1309,6 @@ def cov(
 
 def cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Any = None) -> Tensor:
     """As `linalg.cross`, but by default along the first dimension of size 3."""
-
-def crow_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
-    """A copy of `crow_indices()`."""
 
 def ctc_loss(
     log_probs: Tensor,
@@ -2052,9 +2043,6 @@ def index_reduce(
 
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Any = None) -> Tensor:
     """The slices along `dim` that the vector `index` names, in its order."""
-
-def indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
-    """A copy of `indices()`."""
 
 def inner(input: Tensor, other: Tensor, *, out: Any = None) -> Tensor:
     """The dot products of all vectors along the last dimensions. A 0-d tensor just scales."""
@@ -3206,9 +3194,6 @@ def round(input: Tensor, *, decimals: int = 0, out: Any = None) -> Tensor:
 def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
     """`round`, stored in place."""
 
-def row_indices_copy(input: Tensor, *, out: Any = None) -> Tensor:
-    """A copy of `row_indices()`."""
-
 def row_stack(tensors: Sequence[Tensor], *, out: Any = None) -> Tensor:
     """Join along dimension 0, taking a vector as one row."""
 
@@ -3866,9 +3851,6 @@ def unsqueeze(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
 
 def unsqueeze_copy(input: Tensor, dim: int, *, out: Any = None) -> Tensor:
     """A copy of what `unsqueeze` shows."""
-
-def values_copy(input: Tensor, *, out: Any = None) -> Tensor:
-    """A copy of `values()`."""
 
 def vander(
     x: Tensor, N: int | None = None, increasing: _bool = False, *, out: Any = None

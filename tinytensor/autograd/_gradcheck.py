@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 import tinytensor
 from tinytensor._cext.dtypes import complex128, float64
 from tinytensor._tensor import Tensor
+from tinytensor._types import SPARSE_LAYOUTS
 from tinytensor.autograd._backward import grad
 from tinytensor.autograd.function import Function
 
@@ -38,12 +39,24 @@ def _wants_grad(value: object) -> bool:
     return isinstance(value, Tensor) and value.requires_grad
 
 
+def _is_sparse(value: object) -> bool:
+    return isinstance(value, Tensor) and value.layout in SPARSE_LAYOUTS
+
+
+def _has_sparse_leaf(inputs: Any) -> bool:
+    return any(_is_sparse(value) and value.requires_grad for value in _as_tuple(inputs))
+
+
+def _with_dense_results(func: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:
+    return lambda *args: tuple(x.to_dense() if _is_sparse(x) else x for x in _as_tuple(func(*args)))
+
+
 def _length(tensor: Tensor) -> int:
     return tensor.numel() * (2 if tensor.dtype.is_complex else 1)
 
 
 def _flat(tensor: Tensor) -> Array:
-    wide = tensor.detach().to("cpu", complex128 if tensor.dtype.is_complex else float64)
+    wide = tensor.detach().to_dense().to("cpu", complex128 if tensor.dtype.is_complex else float64)
     return wide.numpy().flatten().view(np.float64)
 
 
@@ -231,14 +244,16 @@ def gradcheck(
 
     Use float64 or complex128. `fast_mode` tries one random direction for each input and output.
     `check_grad_dtypes` always holds, since the tape casts every gradient to its input's dtype, and
-    `masked` makes no difference to dense tensors. `check_forward_ad` checks forward mode too, and
-    the `check_batched_*` options that each mode gives the same under `vmap` as in a loop.
+    `masked` moves only what a sparse input stores. `check_forward_ad` checks forward mode
+    too, and the `check_batched_*` options that each mode gives the same under `vmap` as in a loop.
     """
+    if _has_sparse_leaf(inputs):
+        return tinytensor.sparse.as_sparse_gradcheck(gradcheck)(**locals())
     if not (check_backward_ad or check_forward_ad):
         raise AssertionError("gradcheck: needs check_backward_ad or check_forward_ad")
     if check_batched_grad > check_backward_ad or check_batched_forward_grad > check_forward_ad:
         raise AssertionError("gradcheck: a mode can be checked under vmap only if it is checked")
-    check = _Check(func, _as_tuple(inputs), eps, nondet_tol)
+    check = _Check(_with_dense_results(func), _as_tuple(inputs), eps, nondet_tol)
     generator = np.random.default_rng(0)  # of its own, so that a check leaves the user's alone
 
     def random_vector(tensor: Tensor) -> Array:
@@ -289,7 +304,9 @@ def gradgradcheck(
 
     `grad_outputs` are random if left out.
     """
-    args = _as_tuple(inputs)
+    if _has_sparse_leaf(inputs):
+        return tinytensor.sparse.as_sparse_gradcheck(gradgradcheck)(**locals())
+    args, func = _as_tuple(inputs), _with_dense_results(func)
     generator = np.random.default_rng(0)
 
     def random_seed(output: Tensor) -> Tensor:

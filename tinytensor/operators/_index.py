@@ -63,10 +63,8 @@ FUNCTIONS: dict[str, str] = {
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted
     """,
     "sparse": """
-        ccol_indices_copy col_indices_copy crow_indices_copy dsmm hsmm hspmm indices_copy
-        resize_as_sparse_ row_indices_copy smm sparse_bsc_tensor sparse_bsr_tensor
+        dsmm hsmm hspmm resize_as_sparse_ smm sparse_bsc_tensor sparse_bsr_tensor
         sparse_compressed_tensor sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor spmm sspaddmm
-        values_copy
     """,
     "spatial": """
         adaptive_max_pool1d affine_grid_generator batch_norm batch_norm_update_stats channel_shuffle
