@@ -113,7 +113,7 @@ def test_each_other_layer_converts_and_is_saved_whole(code):
 
     ours, theirs = map(converted, (tt, torch), floats := twins(build))
     x, y = (random(lib, 3, 4, 5, 5).clamp(max=2) for lib in (tt, torch))
-    assert (ours(x).dequantize() - floats[0](x)).abs().max() < 0.1
+    assert (ours(x).dequantize() - floats[0].eval()(x)).abs().max() < 0.1
     if not code.startswith(("PReLU", "ConvTranspose")):  # PyTorch's are far from the float layers
         assert_alike(ours(x), theirs(y), steps=1)
     theirs.load_state_dict(carried(ours.state_dict(), tt, torch))

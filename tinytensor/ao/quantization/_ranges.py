@@ -10,7 +10,7 @@ import tinytensor
 from tinytensor._tensor import Tensor
 
 SYMMETRIC = (tinytensor.per_tensor_symmetric, tinytensor.per_channel_symmetric)
-PER_TENSOR = (tinytensor.per_tensor_affine, tinytensor.per_tensor_symmetric)
+PER_TENSOR: tuple[Any, ...] = (tinytensor.per_tensor_affine, tinytensor.per_tensor_symmetric)
 PER_CHANNEL = (
     tinytensor.per_channel_affine,
     tinytensor.per_channel_symmetric,
@@ -81,7 +81,7 @@ def best_bins(histogram: Tensor, levels: int) -> tuple[int, int]:
         from_below = first - kept[0] > kept[1] - last
         tried, below = (first, kept[1]) if from_below else (kept[0], last), below + from_below
         if tried != kept:
-            error = _rounding_error(counts, *tried, levels)
+            error = _rounding_error(counts, tried[0], tried[1], levels)
             if error > least_error:
                 break
             kept, least_error = tried, error

@@ -6,9 +6,9 @@ from collections import namedtuple
 from typing import Any
 
 import tinytensor
+import tinytensor.ao.quantization.fake_quantize as _fake
+import tinytensor.ao.quantization.observer as _observer
 from tinytensor import nn
-from tinytensor.ao.quantization import fake_quantize as _fake
-from tinytensor.ao.quantization import observer as _observer
 from tinytensor.backends.quantized import supported_engines
 
 __all__ = [

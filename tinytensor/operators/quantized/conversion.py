@@ -156,7 +156,9 @@ def restore(codes: Tensor, scheme: Any, scale: Any, zero_point: Any, *axis: int)
     if scheme not in (_types.per_channel_affine, _types.per_channel_affine_float_qparams):
         raise RuntimeError(f"load: a tensor cannot have the scheme {scheme!r}")
     lists = [FUNCTIONS["as_tensor"](each, device=codes.device) for each in (scale, zero_point)]
-    return Quantized._of(codes, _make_channels("load", codes.shape, *lists, *axis, codes.dtype))
+    (dim,), (scales, zero_points) = axis, lists
+    channels = _make_channels("load", codes.shape, scales, zero_points, dim, codes.dtype)
+    return Quantized._of(codes, channels)
 
 
 @composite()

@@ -23,7 +23,8 @@ from tinytensor.operators.quantized._quantized import (
 )
 from tinytensor.operators.quantized.codes import Channels, _decode, _encode, reciprocal
 
-Args, Keywords = tuple[Any, ...], dict[str, Any]
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
 
 
 def _rule(names: str) -> Callable[[Rule], Rule]:
@@ -101,7 +102,7 @@ def _channels_of_view(name: str, grid: Channels, origins: Tensor, view: Tensor) 
     long = [dim for dim in varying if view.size(dim) > 1]
     if len(long) > 1 or view.untyped_storage() is not origins.untyped_storage():
         raise RuntimeError(f"{name}: cannot mix the channels of a tensor with a scale for each")
-    first, axis = view.storage_offset(), (long or varying or [None])[-1]
+    first, axis = view.storage_offset(), max(long or varying, default=None)
     is_single = axis is None or view.size(axis) == 1 < len(grid.scales)
     if is_single and not grid.zero_points.is_floating_point():
         return Grid(grid.scales[first].item(), grid.zero_points[first].item(), origins.dtype)
