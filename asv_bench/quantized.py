@@ -84,7 +84,8 @@ CASES: list[tuple[str, Callable[[Any], Any], tuple[int, ...]]] = [
 
 def best_time(model: Any, input: Any) -> float:
     model(input)
-    times, deadline = [], clock() + 0.15
+    times: list[float] = []
+    deadline = clock() + 0.15
     while len(times) < 3 or clock() < deadline:
         start = clock()
         model(input)
@@ -110,7 +111,7 @@ def measure(lib: Any, name: str, build: Any, shape: tuple[int, ...]) -> tuple[fl
 libraries = [importlib.import_module(name) for name in ("tinytensor", "torch")]
 print(f"{'ms':36}{'float32':>9}{'int8':>9}{'ratio':>7}  PyTorch:{'float32':>9}{'int8':>9}")
 for case in (case for case in CASES if options.word in case[0]):
-    found = []
+    found: list[float] = []
     for library in libraries:
         with library.no_grad():
             found += measure(library, *case)

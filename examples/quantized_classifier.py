@@ -43,7 +43,7 @@ def unit(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 class Reader(nn.Module):
-    """The stubs mark where integers begin and end, and the sum is a module so that it is observed."""
+    """The stubs mark where integers begin and end, and the sum is a module, to be observed."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -203,6 +203,16 @@ def _rebuild_qtensor(
         raise pickle.UnpicklingError(f"a quantized tensor is damaged: {error}") from None
 
 
+def _rebuild_packed_weights(
+    weight: Tensor, bias: Tensor | None, groups: int, transposed: bool
+) -> Any:
+    """A quantized layer's weights, in a pickled module or a trace. PyTorch has no such name."""
+    if not (isinstance(weight, Tensor) and weight.is_contiguous()):  # so no larger than the file
+        raise pickle.UnpicklingError("a quantized layer's weight must be a contiguous tensor")
+    layers = first_use("tinytensor.operators.quantized").layers
+    return layers.Weights(weight, bias, groups, transposed)
+
+
 class _PackedRecord:
     """The fields of a quantized recurrent layer, which PyTorch saves as a `ScriptObject`."""
 

@@ -64,7 +64,8 @@ EXACT = """q.view(-1); q.reshape(6, 16); q.flatten(1); q.transpose(0, 1); q.perm
     (q.relu_(), q); (F.relu(q, inplace=True), q); F.relu6(q); F.hardtanh(q); q.clamp(0, 1)
     (F.hardtanh(q, inplace=True), q); q.clamp(min=0.5); F.max_pool2d(q, 3, 2, 1)
     F.max_pool1d(q[0], 2); F.max_pool2d(q, 3, 2, ceil_mode=True); F.interpolate(q, scale_factor=2)
-    F.pad(q, (1, 2)); F.pad(q, (1, 1, 1, 1), "reflect"); F.pixel_shuffle(q[0].transpose(0, 1), 2); q.max()
+    F.pad(q, (1, 2)); F.pad(q, (1, 1, 1, 1), "reflect"); q.max()
+    F.pixel_shuffle(q[0].transpose(0, 1), 2)
     F.pixel_unshuffle(q, 2); F.dropout(q, 0.5, False); q.min(1)[0]; q.sort()[0]; q.topk(2)[0]
     q == q; q > 0; q <= x; q.equal(q.clone()); q.equal(q.relu()); q[0, 0, 0, 0].item(); q.type()
     q.unsqueeze_(0); q.element_size(); q.is_floating_point(); q.stride(); q.is_quantized
@@ -124,7 +125,8 @@ def test_qint32_keeps_all_its_bits_through_pooling():
     x.copy_(q); F.linear(q, x); lib.cat([q, x]); F.dropout(q, 0.5, True); q.q_per_channel_axis()
     x.int_repr(); x.q_scale(); lib.zeros(2, dtype=lib.qint8)
     lib.quantize_per_tensor(x, 0.1, 256, lib.quint8); lib.quantize_per_tensor(x, 0.1, 0, lib.uint8)
-    lib.quantize_per_tensor(x.double(), 0.1, 0, lib.qint8); lib.quantize_per_tensor(q, 1, 0, q.dtype)
+    lib.quantize_per_tensor(x.double(), 0.1, 0, lib.qint8)
+    lib.quantize_per_tensor(q, 1, 0, q.dtype)
     lib.quantize_per_channel(x, x[0], x[0].long(), 0, lib.qint8)
     lib.quantize_per_channel(x, x[0], x[0].long() + 300, 1, lib.qint8)
     lib.quantize_per_channel(x, x[0], x[0].long(), 2, lib.qint8)"""),

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import io
 from pathlib import Path
 
 import pytest
@@ -162,6 +163,17 @@ def test_a_transformer_quantizes_dynamically():
     small, x = quantization.quantize_dynamic(model, {nn.Linear}), random(tt, 2, 5, 16)
     assert type(small.linear1) is nn.quantized.dynamic.Linear
     assert (small(x) - model(x)).abs().max() < 0.05
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_trace_follows_new_inputs_and_can_be_saved(dynamic):
+    model = network(tt).eval()
+    model = quantization.quantize_dynamic(model) if dynamic else calibrated(tt, model)
+    model = model if dynamic else quantization.convert(model)
+    traced, x = tt.jit.trace(model, random(tt, 2, 3, 8, 8)), 2 * random(tt, 3, 3, 8, 8, seed=1)
+    tt.jit.save(traced, file := io.BytesIO())
+    for twin in (traced, tt.jit.load(io.BytesIO(file.getvalue()))):
+        assert twin(x).equal(model(x))
 
 
 def check_device(device):

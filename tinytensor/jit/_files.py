@@ -21,6 +21,7 @@ from tinytensor.jit._graph import ARITHMETIC, ASSIGN_DATA, READINGS, RELATIONS, 
 from tinytensor.jit._listing import public_operators, spellings
 from tinytensor.jit._modules import RecursiveScriptModule
 from tinytensor.jit._replay import Program, ScriptFunction, member_at
+from tinytensor.operators.quantized import layers
 from tinytensor.utils._pytree import TreeSpec
 
 FORMAT, VERSION = "tinytensor.jit", 1
@@ -30,8 +31,9 @@ _CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, collections.O
 
 
 def _operators() -> dict[str, Any]:
-    """Those that a file may name: none that opens a file, and two that have no public name."""
+    """Those that a file may name: none that opens a file, and a few with no public name."""
     found = {path: x for path, x in public_operators().items() if x.name != "from_file"}
+    found |= layers.OPERATORS
     return found | {"Tensor.data": vars(Tensor)["data"].fget, "alias": tinytensor._overrides._alias}
 
 
@@ -43,7 +45,7 @@ def _refuse(what: str) -> RuntimeError:
 
 
 def _write_argument(item: Any) -> Any:
-    if item is None or type(item) in (bool, int, float, str):
+    if item is None or type(item) in (bool, int, float, str, layers.Weights):
         return item
     if isinstance(item, Value):
         return "value", item.name
@@ -60,7 +62,7 @@ def _write_argument(item: Any) -> Any:
     if type(item) is complex:
         return "complex", item.real, item.imag
     if isinstance(item, (DType, _types._Constant)):
-        return "dtype" if isinstance(item, DType) else "constant", item._name
+        return "dtype" if type(item) is DType else "constant", item._name
     if isinstance(item, _types.device):
         return "device", str(item)
     if item is ... or item is Tensor or any(item is kind for kind in _PYTHON_TYPES.values()):

@@ -58,7 +58,7 @@ def rebinned(counts: Tensor, old: tuple[float, float], new: tuple[float, float])
 
 
 def _rounding_error(counts: np.ndarray, first: int, last: int, levels: int) -> float:
-    """The squared error of rounding to the centres of `levels` cells over bins `first` to `last`."""
+    """The squared error of rounding to the centres of `levels` cells in the bins kept."""
     cell = (last + 1 - first) / levels
     edges = np.arange(len(counts) + 1) - first
     passed = np.clip(edges // cell, 0, levels - 1)

@@ -169,16 +169,16 @@ _WHOLE = {**_WEIGHTS, "qscheme": tinytensor.per_tensor_symmetric}
 _BY_ROW = {**_WEIGHTS, "qscheme": tinytensor.per_channel_symmetric}
 _BY_ROW["observer"] = MovingAveragePerChannelMinMaxObserver
 
-default_fake_quant = FakeQuantize.with_args(**_ACTIVATIONS, reduce_range=True)
-default_histogram_fake_quant = default_fake_quant.with_args(observer=HistogramObserver)
-default_weight_fake_quant = FakeQuantize.with_args(**_WHOLE)
-default_per_channel_weight_fake_quant = FakeQuantize.with_args(**_BY_ROW)
-default_fused_act_fake_quant = FusedMovingAvgObsFakeQuantize.with_args(**_ACTIVATIONS)
-default_fused_wt_fake_quant = FusedMovingAvgObsFakeQuantize.with_args(**_WHOLE)
-default_fused_per_channel_wt_fake_quant = FusedMovingAvgObsFakeQuantize.with_args(**_BY_ROW)
-default_fixed_qparams_range_0to1_fake_quant = FixedQParamsFakeQuantize.with_args(
+default_fake_quant: Any = FakeQuantize.with_args(**_ACTIVATIONS, reduce_range=True)
+default_histogram_fake_quant: Any = default_fake_quant.with_args(observer=HistogramObserver)
+default_weight_fake_quant: Any = FakeQuantize.with_args(**_WHOLE)
+default_per_channel_weight_fake_quant: Any = FakeQuantize.with_args(**_BY_ROW)
+default_fused_act_fake_quant: Any = FusedMovingAvgObsFakeQuantize.with_args(**_ACTIVATIONS)
+default_fused_wt_fake_quant: Any = FusedMovingAvgObsFakeQuantize.with_args(**_WHOLE)
+default_fused_per_channel_wt_fake_quant: Any = FusedMovingAvgObsFakeQuantize.with_args(**_BY_ROW)
+default_fixed_qparams_range_0to1_fake_quant: Any = FixedQParamsFakeQuantize.with_args(
     observer=default_fixed_qparams_range_0to1_observer
 )
-default_fixed_qparams_range_neg1to1_fake_quant = FixedQParamsFakeQuantize.with_args(
+default_fixed_qparams_range_neg1to1_fake_quant: Any = FixedQParamsFakeQuantize.with_args(
     observer=default_fixed_qparams_range_neg1to1_observer
 )

@@ -345,24 +345,25 @@ def load_observer_state_dict(mod: nn.Module, obs_dict: dict[str, Any]) -> None:
     mod.load_state_dict(obs_dict, strict=False)
 
 
-default_observer = MinMaxObserver.with_args(quant_min=0, quant_max=127)
-default_histogram_observer = HistogramObserver.with_args(quant_min=0, quant_max=127)
-default_placeholder_observer, default_debug_observer = PlaceholderObserver, RecordingObserver
-default_weight_observer = MinMaxObserver.with_args(
+default_observer: Any = MinMaxObserver.with_args(quant_min=0, quant_max=127)
+default_histogram_observer: Any = HistogramObserver.with_args(quant_min=0, quant_max=127)
+default_placeholder_observer: Any = PlaceholderObserver
+default_debug_observer: Any = RecordingObserver
+default_weight_observer: Any = MinMaxObserver.with_args(
     dtype=qint8, qscheme=tinytensor.per_tensor_symmetric
 )
-default_per_channel_weight_observer = PerChannelMinMaxObserver.with_args(
+default_per_channel_weight_observer: Any = PerChannelMinMaxObserver.with_args(
     dtype=qint8, qscheme=tinytensor.per_channel_symmetric
 )
-default_float_qparams_observer = PerChannelMinMaxObserver.with_args(
+default_float_qparams_observer: Any = PerChannelMinMaxObserver.with_args(
     dtype=quint8, qscheme=tinytensor.per_channel_affine_float_qparams, ch_axis=0
 )
-default_dynamic_quant_observer = PlaceholderObserver.with_args(
+default_dynamic_quant_observer: Any = PlaceholderObserver.with_args(
     dtype=quint8, quant_min=0, quant_max=255, is_dynamic=True
 )
-default_fixed_qparams_range_0to1_observer = FixedQParamsObserver.with_args(
+default_fixed_qparams_range_0to1_observer: Any = FixedQParamsObserver.with_args(
     scale=1 / 256, zero_point=0
 )
-default_fixed_qparams_range_neg1to1_observer = FixedQParamsObserver.with_args(
+default_fixed_qparams_range_neg1to1_observer: Any = FixedQParamsObserver.with_args(
     scale=2 / 256, zero_point=128
 )

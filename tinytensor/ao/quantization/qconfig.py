@@ -6,9 +6,9 @@ from collections import namedtuple
 from typing import Any
 
 import tinytensor
-import tinytensor.ao.quantization.fake_quantize as _fake
-import tinytensor.ao.quantization.observer as _observer
 from tinytensor import nn
+from tinytensor.ao.quantization import fake_quantize as _fake
+from tinytensor.ao.quantization import observer as _observer
 from tinytensor.backends.quantized import supported_engines
 
 __all__ = [
@@ -75,7 +75,7 @@ default_activation_only_qconfig = QConfig(_fake.default_fake_quant, nn.Identity)
 
 
 def _habits(name: str, backend: str, version: int, versions: int) -> tuple[bool, bool]:
-    """Whether the engine's activations have 7 bits, and whether its weights have a scale per row."""
+    """Whether the engine's activations have 7 bits, and its weights a scale for each row."""
     if backend not in supported_engines or version not in range(versions):
         raise AssertionError(
             f"{name}: the backend must be in {supported_engines} and the version below {versions}, "

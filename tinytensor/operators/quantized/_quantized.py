@@ -101,7 +101,7 @@ class Quantized(Hollow):
         if "_is_param" in vars(self):
             return rebuilders._rebuild_parameter, (self.detach(), False, OrderedDict()), state
         geometry = self.storage_offset(), tuple(self.shape), self.stride()
-        fields = self.storage(), *geometry, self._parameters(), False, OrderedDict()
+        fields: Any = self.storage(), *geometry, self._parameters(), False, OrderedDict()
         return rebuilders._rebuild_qtensor, fields, state
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Quantized:

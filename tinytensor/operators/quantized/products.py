@@ -1,6 +1,6 @@
 """Products of 8-bit codes with 8-bit weights, summed exactly in int32.
 
-With input codes `a` around the zero point `z`, an output is `sum((a - z) * w)` times the two scales.
+With input codes `a` around the zero point `z`, an output is `sum((a - z) * w)` times both scales.
 That is `sum(a * w) - z * sum(w)`, and the weight's own sum is known in advance.
 """
 
@@ -136,11 +136,12 @@ class Filters:
             gaps = [step * gap for step, gap in zip(steps, window.dilation, strict=True)]
             shape = (len(image), *window.output_size, *window.kernel, image.size(-1))
             windows = image.as_strided(shape, (batch, *moves, *gaps, 1))
-        operands = windows, leading, zero_point, source.scale
+        operands: Any = windows, leading, zero_point, source.scale
         if self.zero_points is None:
-            weights = self.packed, self.totals, scales, bias, self.depthwise
-            return _byte_product(*operands, *weights, target)
-        sums = _byte_product(*operands, self.packed, self.totals, None, None, self.depthwise, None)
+            weights: Any = self.packed, self.totals, scales, bias, self.depthwise, target
+            return _byte_product(*operands, *weights)
+        weights = self.packed, self.totals, None, None, self.depthwise, None
+        sums = _byte_product(*operands, *weights)
         plain = self.ones.multiply(input, Grid(1.0, zero_point, uint8), window)
         excess = plain.unsqueeze(-1) * self.zero_points.view(self.groups, -1)
         return _scaled(sums - excess.flatten(-2), source.scale, scales, bias, target)

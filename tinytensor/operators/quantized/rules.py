@@ -52,7 +52,8 @@ def _with_first(result: Any, change: Callable[[Tensor], Tensor]) -> Any:
 
 @_rule("""dequantize int_repr qscheme q_scale q_zero_point q_per_channel_scales q_per_channel_axis
     q_per_channel_zero_points quantize_per_tensor quantize_per_channel quantize_per_tensor_dynamic
-    numel is_floating_point is_complex""")
+    numel is_floating_point is_complex quantized_linear dynamic_linear quantized_conv
+    quantized_add""")
 def _as_written(operator: Any, args: Args, kwargs: Keywords) -> Any:
     return operator.run_plainly(*args, **kwargs)
 
@@ -168,7 +169,7 @@ def _equal(operator: Any, args: Args, kwargs: Keywords) -> bool:
     return all(one.equal(two) if isinstance(one, Tensor) else one == two for one, two in pairs)
 
 
-def codes_on(name: str, tensor: Tensor, grid: Grid) -> Tensor:
+def _codes_on(name: str, tensor: Tensor, grid: Grid) -> Tensor:
     """The codes that a quantized tensor has on another grid."""
     codes, own = codes_and_grid(name, tensor)
     return codes if own == grid else _encode(_decode(codes, own), grid)
@@ -181,7 +182,7 @@ def _joining(operator: Any, args: Args, kwargs: Keywords) -> Any:
     grid = codes_and_grid(operator.name, tensors[0])[1]
     if any(checked(operator.name, each).dtype is not tensors[0].dtype for each in tensors):
         raise RuntimeError(f"{operator.name}: quantized tensors must all have one dtype")
-    parts = [codes_on(operator.name, each, grid) for each in tensors]
+    parts = [_codes_on(operator.name, each, grid) for each in tensors]
     return Quantized._of(operator(parts, dim), grid)
 
 
@@ -261,9 +262,9 @@ def _squashing(operator: Any, args: Args, kwargs: Keywords) -> Any:
 def _codes_to_write(name: str, target: Tensor, value: Any) -> Tensor:
     if not isinstance(target, Quantized):
         raise RuntimeError(f"{name}: cannot write a quantized tensor to a dense one; dequantize it")
-    if isinstance(value, Quantized) and isinstance(value._grid, Grid):
-        if isinstance(target._grid, Grid) and value._grid == target._grid:
-            return value._codes
+    if isinstance(value, Quantized) and isinstance(target._grid, Grid):
+        is_same = isinstance(value._grid, Grid) and value._grid == target._grid
+        return value._codes if is_same else target._codes_for(value._values())
     values = FUNCTIONS["as_tensor"](_real(value), float32, target.device)
     return target._codes_for(values.detach())
 
@@ -278,7 +279,7 @@ def _writing(operator: Any, args: Args, kwargs: Keywords) -> Any:
         and target.nbytes == len(target.untyped_storage())
     ):
         target._codes.copy_(source._codes)
-        target._grid = source.to(target.device)._grid
+        target._grid = checked("copy_", source.to(target.device))._grid
     else:
         codes = _codes_to_write(operator.name, target, source)
         target._codes.copy_(codes)

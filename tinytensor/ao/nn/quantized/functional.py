@@ -7,7 +7,7 @@ from typing import Any
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.ao.nn.quantized import modules
-from tinytensor.ao.nn.quantized.modules.utils import _requantized, _Weights
+from tinytensor.ao.nn.quantized.modules.utils import _requantized
 from tinytensor.nn import functional as F
 from tinytensor.nn.functional import (
     adaptive_avg_pool2d,
@@ -24,6 +24,7 @@ from tinytensor.nn.functional import (
     upsample_bilinear,
     upsample_nearest,
 )
+from tinytensor.operators.quantized.layers import Weights, quantized_linear
 
 __all__ = [
     "adaptive_avg_pool2d", "adaptive_avg_pool3d", "avg_pool2d", "avg_pool3d", "celu", "clamp",
@@ -78,7 +79,8 @@ def linear(
     zero_point: int | None = None,
 ) -> Tensor:
     """Multiply by a qint8 weight, and round to the given grid or else to the input's."""
-    return _Weights(weight, bias).linear(input, *_grid_or_own(input, scale, zero_point))
+    grid = _grid_or_own(input, scale, zero_point)
+    return quantized_linear(input, Weights(weight, bias), *grid, False)
 
 
 def leaky_relu(

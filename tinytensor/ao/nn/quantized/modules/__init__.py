@@ -40,7 +40,7 @@ from tinytensor.ao.nn.quantized.modules.utils import _observed_grid
 from tinytensor.nn import Module
 from tinytensor.nn import factory_kwargs as _merged
 
-__all__ = [
+__all__: list[str] = [
     "ELU", "BatchNorm2d", "BatchNorm3d", "Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d",
     "ConvTranspose2d", "ConvTranspose3d", "DeQuantize", "Dropout", "Embedding", "EmbeddingBag",
     "FloatFunctional", "GroupNorm", "Hardswish", "InstanceNorm1d", "InstanceNorm2d",

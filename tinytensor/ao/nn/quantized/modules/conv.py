@@ -16,13 +16,9 @@ from tinytensor.ao.nn.quantized.modules.utils import (
     _observed_grid,
     _Scaled,
     _weight_observer,
-    _Weights,
 )
-from tinytensor.devices.windows import Window
 from tinytensor.nn.modules.utils import _Size
-from tinytensor.operators import convolution
-from tinytensor.operators.quantized._quantized import Quantized, codes_and_grid
-from tinytensor.operators.quantized.conversion import make_grid
+from tinytensor.operators.quantized.layers import Weights, quantized_conv
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
 
@@ -51,7 +47,7 @@ class _ConvNd(_Scaled):
     def set_weight_bias(self, w: Tensor, b: Tensor | None) -> None:
         """Replace both. The weight is quantized per tensor, or per channel along axis 0."""
         _check_shape(w, self._shape)
-        self._weights = _Weights(w, b, self.groups, self.transposed)
+        self._weights = Weights(w, b, self.groups, self.transposed)
 
     def _weight_bias(self) -> tuple[Tensor, Tensor | None]:
         return self._weights.unpack()
@@ -75,23 +71,14 @@ class _ConvNd(_Scaled):
     def _move(self, move: Callable[[Any], Any]) -> None:
         self.set_weight_bias(*map(move, self._weight_bias()))
 
-    def _image(self, batch: Tensor, zero_point: int) -> tuple[Tensor, Window]:
-        """The codes to slide over, and how."""
+    def forward(self, input: Tensor) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros":
-            batch, padding = nn.functional.pad(batch, self._margins, self.padding_mode), (0,)
-        options = self.stride, padding, self.dilation, self.groups, tinytensor.contiguous_format
-        return batch, convolution._window(self._get_name(), batch.shape, self._shape, *options)
-
-    def forward(self, input: Tensor) -> Tensor:
-        name = type(self).__name__
-        codes, source = codes_and_grid(name, input)
-        target = make_grid(name, self.scale, self.zero_point, codes.dtype)
-        batch = convolution._as_batch(name, codes, len(self.kernel_size))
-        image, window = self._image(batch, source.zero_point)
-        rounding = target._replace(rectified=True) if self._rectified else target
-        result = self._weights.apply(image.movedim(1, -1), source, rounding, window).movedim(-1, 1)
-        return Quantized._of(result if batch is codes else result[0], target)
+            input, padding = nn.functional.pad(input, self._margins, self.padding_mode), (0,)
+        return quantized_conv(
+            input, self._weights, self.stride, padding, self.dilation, self.output_padding,
+            self.scale, self.zero_point, self._rectified,
+        )  # fmt: skip
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
@@ -173,25 +160,6 @@ class _ConvTransposeNd(_ConvNd):
     ) -> None:
         sizes = in_channels, out_channels, kernel_size, stride, padding, output_padding
         self._set_up(device, dtype, *sizes, groups, bias, dilation, padding_mode)
-
-    def _image(self, batch: Tensor, zero_point: int) -> tuple[Tensor, Window]:
-        """A plain convolution, over the input with `stride - 1` zeros between its elements."""
-        back = convolution._transposed_window(
-            self._get_name(), batch.shape, self._shape, self.stride, self.padding,
-            self.output_padding, self.groups, self.dilation, tinytensor.contiguous_format,
-        )  # fmt: skip
-        sizes = [(size - 1) * by + 1 for size, by in zip(batch.shape[2:], self.stride, strict=True)]
-        spread = batch.new_full((len(batch), *sizes, batch.size(1)), zero_point).movedim(-1, 1)
-        spread[(..., *(slice(None, None, step) for step in self.stride))] = batch
-        each = zip(self.kernel_size, self.dilation, self.padding, strict=True)
-        margins = [(taps - 1) * gap - padding for taps, gap, padding in each]
-        spread = spread[(..., *(slice(max(-margin, 0), None) for margin in margins))]
-        return spread, back._replace(
-            stride=(1,) * len(sizes),
-            padding=tuple(max(margin, 0) for margin in margins),
-            input_size=tuple(spread.shape[2:]),
-            output_size=back.input_size,
-        )
 
 
 class ConvTranspose1d(_ConvTransposeNd):

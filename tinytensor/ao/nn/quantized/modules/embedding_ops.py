@@ -88,7 +88,7 @@ class Embedding(_Saving):
         return self._packed_params._table.clone()
 
     def _rows(self, ids: Tensor) -> Tensor:
-        table = self._packed_params._table
+        table: Any = self._packed_params._table
         scales, zero_points = (each.index_select(0, ids) for each in table._grid[:2])
         rows = Channels(scales, zero_points, 0).decode(table._codes.index_select(0, ids))
         return rows if self.max_norm is None else rows.renorm(self.norm_type, 0, self.max_norm)

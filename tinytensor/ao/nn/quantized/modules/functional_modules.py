@@ -9,11 +9,8 @@ import tinytensor
 from tinytensor import nn
 from tinytensor._tensor import Tensor
 from tinytensor.ao.nn.quantized.modules.utils import _observed_grid, _requantized, _Scaled
-from tinytensor.devices.grid import Grid
-from tinytensor.operators.quantized._quantized import Quantized, checked, codes_and_grid
-from tinytensor.operators.quantized.codes import _add_codes
-from tinytensor.operators.quantized.conversion import make_grid
-from tinytensor.operators.quantized.rules import codes_on
+from tinytensor.operators.quantized._quantized import checked, codes_and_grid
+from tinytensor.operators.quantized.layers import quantized_add
 
 __all__ = ["FloatFunctional", "QFunctional"]
 
@@ -62,21 +59,16 @@ class FloatFunctional(_Functional):
 class QFunctional(_Scaled, _Functional):
     """What `convert` makes of a `FloatFunctional`: the same methods, for quantized tensors."""
 
-    def _grid(self, name: str, like: Tensor) -> Grid:
-        return make_grid(name, self.scale, self.zero_point, codes_and_grid(name, like)[1].dtype)
-
-    def _add(self, name: str, x: Tensor, y: Tensor, rectified: bool) -> Tensor:
-        grid, operands = self._grid(name, x), (*codes_and_grid(name, x), *codes_and_grid(name, y))
-        codes = _add_codes(*operands, grid._replace(rectified=rectified))
-        return self.activation_post_process(Quantized._of(codes, grid))
+    def _add(self, x: Tensor, y: Tensor, relu: bool) -> Tensor:
+        return self.activation_post_process(quantized_add(x, y, self.scale, self.zero_point, relu))
 
     def add(self, x: Tensor, y: Tensor) -> Tensor:
         """`x + y`."""
-        return self._add("add", x, y, False)
+        return self._add(x, y, False)
 
     def add_relu(self, x: Tensor, y: Tensor) -> Tensor:
         """`relu(x + y)`."""
-        return self._add("add_relu", x, y, True)
+        return self._add(x, y, True)
 
     def _product(self, operator: Any, x: Tensor, y: Tensor) -> Tensor:
         values = operator(*(checked(operator.name, each).dequantize() for each in (x, y)))
@@ -92,29 +84,24 @@ class QFunctional(_Scaled, _Functional):
 
     def cat(self, x: Sequence[Tensor], dim: int = 0) -> Tensor:
         """`cat(x, dim)`."""
-        grid = self._grid("cat", x[0])
-        codes = tinytensor.cat([codes_on("cat", each, grid) for each in x], dim)
-        return self.activation_post_process(Quantized._of(codes, grid))
+        parts = [_requantized(each.dequantize(), each, self.scale, self.zero_point) for each in x]
+        return self.activation_post_process(tinytensor.cat(parts, dim))
 
     def add_scalar(self, x: Tensor, y: float) -> Tensor:
         """Moves the zero point by whole steps, and widens the grid if that would lose 0."""
-        codes, grid = codes_and_grid("add_scalar", x)
-        low, high = grid.limits()
-        moved = grid._replace(zero_point=grid.zero_point - round(float(y) / grid.scale))
-        span = max(high, moved.zero_point) - min(low, moved.zero_point)
-        zero_point = min(max(moved.zero_point, low), high)
-        target = Grid(grid.scale * (span / (high - low)), zero_point, grid.dtype)
-        codes = codes_on("add_scalar", Quantized._of(codes.clone(), moved), target)
-        return Quantized._of(codes, target)
+        grid = codes_and_grid("add_scalar", x)[1]
+        (low, high), steps = grid.limits(), round(float(y) / grid.scale)
+        moved = grid.zero_point - steps
+        scale = grid.scale * ((max(high, moved) - min(low, moved)) / (high - low))
+        values = x.dequantize() + steps * grid.scale
+        return _requantized(values, x, scale, min(max(moved, low), high))
 
     def mul_scalar(self, x: Tensor, y: float) -> Tensor:
-        """Scales the grid, and for a negative number mirrors the codes."""
-        codes, grid = codes_and_grid("mul_scalar", x)
-        if y == 0:
-            return Quantized._of(tinytensor.zeros_like(codes), Grid(1.0, 0, grid.dtype))
+        """Scales the grid, and for a negative number mirrors it."""
+        grid, y = codes_and_grid("mul_scalar", x)[1], float(y)
         zero_point = grid.zero_point if y > 0 else sum(grid.limits()) - grid.zero_point
-        target = Grid(grid.scale * abs(float(y)), zero_point, grid.dtype)
-        return Quantized._of(codes.clone() if y > 0 else ~codes, target)
+        target = (grid.scale * abs(y), zero_point) if y else (1.0, 0)
+        return _requantized(x.dequantize() * y, x, *target)
 
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> QFunctional:

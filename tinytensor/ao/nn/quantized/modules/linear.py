@@ -15,6 +15,7 @@ from tinytensor.ao.nn.quantized.modules.utils import (
     _Saving,
     _Scaled,
 )
+from tinytensor.operators.quantized.layers import quantized_linear
 
 __all__ = ["Linear", "LinearPackedParams"]
 
@@ -64,9 +65,8 @@ class Linear(_Scaled):
         self.set_weight_bias(_blank_weight((out_features, in_features), dtype), bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self._packed_params.dtype is not tinytensor.qint8:
-            raise RuntimeError(f"{self._get_name()}: float16 weights are for dynamic layers only")
-        return self._packed_params._weights.linear(x, self.scale, self.zero_point, self._rectified)
+        weights = self._packed_params._weights
+        return quantized_linear(x, weights, self.scale, self.zero_point, self._rectified)
 
     def weight(self) -> Tensor:
         """A copy of the weight."""

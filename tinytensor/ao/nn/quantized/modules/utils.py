@@ -1,4 +1,4 @@
-"""What the quantized layers share: packed weights, saving, and reading a prepared float layer."""
+"""What the quantized layers share: saving their weights, and reading a prepared float layer."""
 
 from __future__ import annotations
 
@@ -8,112 +8,13 @@ from typing import Any, ClassVar
 import tinytensor
 from tinytensor import nn
 from tinytensor._tensor import Tensor
+from tinytensor.backends import quantized as backend
 from tinytensor.devices.grid import Grid
-from tinytensor.devices.windows import Window
 from tinytensor.nn.utils.fusion import fuse_conv_bn_weights
-from tinytensor.operators.quantized._quantized import Quantized, codes_and_grid
-from tinytensor.operators.quantized.codes import _encode, covering_grid
-from tinytensor.operators.quantized.conversion import make_grid, real_values
-from tinytensor.operators.quantized.products import Filters
+from tinytensor.operators.quantized._quantized import Quantized, checked
+from tinytensor.operators.quantized.layers import Weights, dynamic_linear
 
 __all__: list[str] = []
-
-
-class _Weights:
-    """A layer's qint8 weight, kept only in the kernel's order, and its float bias.
-
-    A transposed convolution's weight is kept as that of the plain convolution that it amounts to.
-    """
-
-    def __init__(
-        self, weight: Any, bias: Tensor | None, groups: int = 1, transposed: bool = False
-    ) -> None:
-        if getattr(weight, "dtype", None) is not tinytensor.qint8:
-            got = getattr(weight, "dtype", type(weight).__name__)
-            raise RuntimeError(f"a quantized layer's weight must be qint8, got {got}")
-        self.shape, self.grid, self.transposed = weight.shape, weight._grid, transposed
-        codes = _turned(weight._codes, groups) if transposed else weight._codes
-        if isinstance(self.grid, Grid):
-            scales = codes.new_full((len(codes),), self.grid.scale, dtype=tinytensor.float32)
-            zero_points = scales.new_full(scales.shape, self.grid.zero_point, dtype=int)
-        elif self.grid.axis or transposed or self.grid.zero_points.is_floating_point():
-            raise RuntimeError(
-                "a quantized layer's weight needs one scale and integer zero point, or one for "
-                "each output channel along axis 0"
-            )
-        else:
-            scales, zero_points = self.grid.scales.float().contiguous(), self.grid.zero_points
-        is_symmetric = codes.is_meta or not zero_points.any()
-        self.filters = Filters(codes, groups, None if is_symmetric else zero_points)
-        self.scales, self.bias = scales, _checked_bias(bias, len(codes))
-
-    def unpack(self) -> tuple[Tensor, Tensor | None]:
-        codes = self.filters.codes()
-        codes = _turned(codes, self.filters.groups) if self.transposed else codes
-        return Quantized._of(codes, self.grid), self.bias
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self.unpack(), self.filters.groups, self.transposed)
-
-    def apply(
-        self, codes: Tensor, source: Grid, target: Grid | None, window: Window | None = None
-    ) -> Tensor:
-        """The layer's result, with the channels last: as codes on `target`, or else in float32."""
-        if codes.dtype is tinytensor.int32:
-            raise RuntimeError("a quantized layer's input must be quint8 or qint8, got qint32")
-        return self.filters.multiply(codes, source, window, self.scales, self.bias, target)
-
-    def _check_features(self, input: Tensor) -> None:
-        if input.shape[-1:] != self.shape[1:]:
-            raise RuntimeError(
-                f"linear: a weight of shape {tuple(self.shape)} cannot take an input of shape "
-                f"{tuple(input.shape)}"
-            )
-
-    def linear(self, input: Tensor, scale: Any, zero_point: Any, rectified: bool = False) -> Tensor:
-        codes, source = codes_and_grid("linear", input)
-        self._check_features(codes)
-        target = make_grid("linear", scale, zero_point, codes.dtype)
-        codes = self.apply(codes, source, target._replace(rectified=rectified))
-        return Quantized._of(codes, target)
-
-    def dynamic_linear(self, input: Tensor) -> Tensor:
-        """Quantizes the float input to fit its own range, and gives floats."""
-        values = real_values("linear", input)
-        self._check_features(values)
-        reduce_range = tinytensor.backends.quantized.engine != "qnnpack"
-        source = covering_grid("linear", values, tinytensor.uint8, reduce_range)
-        return self.apply(_encode(values, source), source, None)
-
-
-class _HalfWeights:
-    """A dynamic layer's weight, rounded to float16's precision and multiplied in float32."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        largest = tinytensor.finfo(tinytensor.float16).max
-        self.weight = weight.detach().clamp(-largest, largest).half().float()
-        self.shape, self.bias = weight.shape, _checked_bias(bias, len(weight))
-
-    def unpack(self) -> tuple[Tensor, Tensor | None]:
-        return self.weight.clone(), self.bias
-
-    def dynamic_linear(self, input: Tensor) -> Tensor:
-        return nn.functional.linear(real_values("linear", input), self.weight, self.bias)
-
-
-def _turned(weight: Tensor, groups: int) -> Tensor:
-    """Each group with its inputs and outputs swapped, and its taps reversed."""
-    swapped = weight.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
-    return swapped.flip(list(range(2, weight.ndim))).contiguous()
-
-
-def _checked_bias(bias: Tensor | None, count: int) -> Tensor | None:
-    if bias is not None and (bias.shape != (count,) or not bias.is_floating_point()):
-        raise RuntimeError(
-            f"a quantized layer's bias must be {count} floats, got {bias.dtype} of shape "
-            f"{tuple(bias.shape)}"
-        )
-    return bias if bias is None else bias.detach().float().contiguous().clone()
 
 
 def _blank_weight(shape: tuple[int, ...], dtype: Any, device: Any = None) -> Tensor:
@@ -126,10 +27,14 @@ def _blank_weight(shape: tuple[int, ...], dtype: Any, device: Any = None) -> Ten
     return Quantized._of(codes, Grid(1.0, 0, tinytensor.int8))
 
 
-def _pack(weight: Tensor, bias: Tensor | None, shape: Any = None) -> _Weights | _HalfWeights:
+def _pack(weight: Tensor, bias: Tensor | None, shape: Any = None) -> Weights:
     """For a linear layer, whose weight must have `shape` if that is given."""
     _check_shape(weight, shape or weight.shape[:1] + weight.shape[-1:])
-    return _Weights(weight, bias) if weight.is_quantized else _HalfWeights(weight, bias)
+    return Weights(weight, bias)
+
+
+def _dynamic_linear(input: Tensor, weights: Weights) -> Tensor:
+    return dynamic_linear(input, weights, backend.engine != "qnnpack")
 
 
 def _check_shape(weight: Any, shape: Any) -> None:
@@ -253,7 +158,8 @@ def _quantize_weight(weight: Tensor, observer: Any, observe: bool = True) -> Ten
         result = tinytensor.quantize_per_channel(weight, scale, zero_point, axis, observer.dtype)
     else:
         result = tinytensor.quantize_per_tensor(weight, scale, zero_point, observer.dtype)
-    result._codes.clamp_(observer.quant_min, observer.quant_max)
+    if getattr(observer, "quant_min", None) is not None:
+        checked("convert", result)._codes.clamp_(observer.quant_min, observer.quant_max)
     return result
 
 
@@ -276,5 +182,6 @@ def _converted_weights(mod: Any, precomputed: bool) -> tuple[Tensor, Tensor | No
 
 def _requantized(values: Tensor, like: Tensor, scale: Any, zero_point: Any) -> Tensor:
     """Float results on a layer's own grid, in the dtype of its input."""
-    grid = make_grid("quantize", scale, zero_point, codes_and_grid("quantize", like)[1].dtype)
-    return Quantized._of(_encode(values.detach(), grid), grid)
+    return tinytensor.quantize_per_tensor(
+        values, scale, zero_point, checked("quantize", like).dtype
+    )

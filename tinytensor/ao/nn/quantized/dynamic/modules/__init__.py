@@ -3,4 +3,4 @@
 from tinytensor.ao.nn.quantized.dynamic.modules.linear import Linear
 from tinytensor.ao.nn.quantized.dynamic.modules.rnn import GRU, LSTM, GRUCell, LSTMCell, RNNCell
 
-__all__ = ["GRU", "LSTM", "GRUCell", "LSTMCell", "Linear", "RNNCell"]
+__all__: list[str] = ["GRU", "LSTM", "GRUCell", "LSTMCell", "Linear", "RNNCell"]

@@ -7,6 +7,7 @@ from typing import Any
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.ao.nn.quantized.modules import linear as static
+from tinytensor.ao.nn.quantized.modules.utils import _dynamic_linear
 
 __all__ = ["Linear"]
 
@@ -17,7 +18,7 @@ class Linear(static.Linear):
     _version = 4
 
     def forward(self, x: Tensor) -> Tensor:
-        result = self._packed_params._weights.dynamic_linear(x)
+        result = _dynamic_linear(x, self._packed_params._weights)
         return result.relu_() if self._rectified else result
 
     @classmethod

@@ -14,6 +14,7 @@ from tinytensor._tensor import Tensor
 from tinytensor._utils import _PackedRecord
 from tinytensor.ao.nn.quantized.modules.utils import (
     _blank_weight,
+    _dynamic_linear,
     _pack,
     _quantize_weight,
     _Saving,
@@ -66,7 +67,7 @@ class _Pair(_Saving):
         self._set([list(map(move, each.unpack())) for each in self._weights])
 
     def _step(self, mode: str, from_input: Tensor, state: Sequence[Tensor]) -> Sequence[Tensor]:
-        from_hidden = self._weights[1].dynamic_linear(state[0])
+        from_hidden = _dynamic_linear(state[0], self._weights[1])
         return _next_state(mode.lower(), from_input, from_hidden, state)
 
 
@@ -93,7 +94,7 @@ class PackedParameter(_Pair):
     ) -> tuple[Tensor, Sequence[Tensor]]:
         """`rows` has the steps one after another. Step `t` has the first `sizes[t]` sequences."""
         order, outputs = slice(None, None, -1 if backwards else 1), []
-        for from_input in self._weights[0].dynamic_linear(rows).split(sizes)[order]:
+        for from_input in _dynamic_linear(rows, self._weights[0]).split(sizes)[order]:
             count = len(from_input)
             if count == len(state[0]):
                 state = new = self._step(mode, from_input, state)
@@ -221,7 +222,7 @@ class _Cell(_Pair):
         mode = _plain_mode("RNNCell", self.nonlinearity) if "RNN" in self._kind else self._kind
         shapes = [(*input.shape[:-1], self.hidden_size)] * (1 + (mode == "LSTM"))
         state = [part.detach() for part in _first_state(self, input, hx, shapes)]
-        new = self._step(mode, self._weights[0].dynamic_linear(input), state)
+        new = self._step(mode, _dynamic_linear(input, self._weights[0]), state)
         return new if mode == "LSTM" else new[0]
 
     def get_weight(self) -> dict[str, Tensor]:
