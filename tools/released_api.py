@@ -29,6 +29,7 @@ from typing import Any
 import tinytensor
 from tinytensor import __main__
 from tinytensor.compat.registry import MODULES
+from tinytensor.course import __main__ as course
 from tinytensor.operators._tables import load_all
 from tinytensor.testing import backend
 
@@ -38,7 +39,7 @@ OUR_OWN = {
     "as_torch", "devices.Backend", "devices.INTERFACE_VERSION", "devices.OutOfMemoryError",
     "devices.get_backend", "devices.reference.ReferenceBackend", "devices.wrap_memory",
     "testing.backend.check", "testing.backend.names", "explain", "viz.Picture", "viz.graph",
-    "viz.strides",
+    "viz.strides", "course.check", "course.figure", "course.source",
 }  # fmt: skip
 OUR_OWN |= {
     f"contrib.{part}.{name}"
@@ -153,9 +154,11 @@ def narrowings(released: str, current: str) -> Iterator[str]:
 def commands() -> dict[str, str]:
     """The signature of each command."""
     parsers = {"tinytensor": __main__._parser(), "tinytensor.testing.backend": backend._parser()}
-    for action in parsers["tinytensor"]._actions:
-        if isinstance(action.choices, dict):
-            parsers |= {f"tinytensor {word}": parser for word, parser in action.choices.items()}
+    parsers["tinytensor.course"] = course._parser()
+    for command, parser in list(parsers.items()):
+        for action in parser._actions:
+            if isinstance(action.choices, dict):
+                parsers |= {f"{command} {word}": inner for word, inner in action.choices.items()}
     found = {}
     for command, parser in parsers.items():
         parameters = []

@@ -137,6 +137,13 @@ def test_no_disaster_stops_the_exercises_after_it(tmp_path):
         assert words in found[number]["message"], found[number]
 
 
+def test_an_endless_loop_that_prints_is_stopped_before_it_fills_the_disk(tmp_path):
+    (tmp_path / "ex1_strides.py").write_text("while True: print('again' * 10**5)")
+    (mark,) = marks(tmp_path, "1.1").values()
+    assert "Does every loop end?" in mark["message"]
+    assert len(mark["message"]) < 2000
+
+
 def test_a_notebook_prints_the_marks(tmp_path, capsys):
     course.check(fill(tmp_path, SOLUTIONS), "2.1")
     lines = capsys.readouterr().out.splitlines()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import faulthandler
 import importlib.util
 import json
@@ -84,6 +85,8 @@ def _explain(error: BaseException) -> Mark:
     if isinstance(error, Wrong):
         return Mark("failed", "\n".join([*lines, str(error)]))
     lines.append("".join(traceback.format_exception_only(error)).rstrip())
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.EFBIG:
+        lines.append("It ran out of room. Does every loop end?")
     return Mark("error", "\n".join(lines))
 
 

@@ -53,7 +53,7 @@ def _notebook(lesson: Lesson) -> str:
             'the notebooks need jupytext: run `pip install ".[course]"` in a clone of tinytensor'
         ) from error
     notebook = jupytext.reads(lesson.text.read_text(encoding="utf-8"), "md:myst")
-    notebook.metadata.pop("jupytext", None)  # or Jupyter would look for the Markdown twin
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}  # the rest is about Markdown
     return jupytext.writes(notebook, "ipynb") + "\n"
 
 

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import tinytensor as tt
 from tinytensor import Tensor, nn
 from tinytensor._intercept import Handler
@@ -67,12 +69,14 @@ def call(function: Callable[..., Any], *args: Any) -> Any:
 
 
 def same(found: Any, wanted: Any, hint: str = "", *, what: str = "the result") -> None:
-    """For plain values. A list will do for a tuple."""
+    """For plain values. A list or an array will do for a tuple."""
 
     def plain(value: Any) -> Any:
-        return [plain(item) for item in value] if isinstance(value, (tuple, list)) else value
+        if isinstance(value, (tuple, list)):
+            return [plain(item) for item in value]
+        return value.tolist() if isinstance(value, (Tensor, np.ndarray)) else value
 
-    if isinstance(found, Tensor) or plain(found) != plain(wanted):
+    if plain(found) != plain(wanted):
         raise Wrong(f"{what} is {show(found)}, and should be {show(wanted)}\n{hint}".rstrip())
 
 

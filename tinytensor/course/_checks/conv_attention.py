@@ -151,4 +151,4 @@ def check_attention_kernel(work: ModuleType) -> str:
         tiled.calls >= kernel.calls == 40,
         f"in 40 steps your kernel took {kernel.calls} calls, and tiled_attention {tiled.calls}",
     )
-    return f"with your kernel in a transformer, {outcome}"
+    return f"with your kernel in an attention model, {outcome}"

@@ -13,7 +13,7 @@ Moments = tuple[int, Tensor, Tensor]
 def pairwise_sum(values: list[Any]) -> Any:
     """3.1  Add one or more numbers in a balanced tree, ceil(log2(n)) additions deep.
 
-    The check passes numbers that round as float32 does and that cannot be turned into a `float`.
+    The check passes numbers that round as float32 does, and that have only + and -.
     """
     raise NotImplementedError
 

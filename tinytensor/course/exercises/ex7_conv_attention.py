@@ -56,7 +56,7 @@ def tiled_attention(
 def attention_kernel(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float
 ) -> Any:
-    """7.6  Your `tiled_attention` as a back end's kernel. The check trains a transformer with it.
+    """7.6  Your `tiled_attention` as a back end's kernel. The check trains a model with it.
 
     Return the pair (output, None); the None says that you leave no notes for a backward kernel.
     You have no code for a `mask`, so decline any call that has one.
