@@ -122,7 +122,7 @@ def set_default_tensor_type(t: Any, /) -> None:
 def typename(obj: Any, /) -> str:
     """A tensor's `type()`, or the full name of a function, a class or an object's class."""
     if isinstance(obj, Tensor):
-        return _type(obj)
+        return obj.type()
     named = obj if hasattr(obj, "__qualname__") else type(obj)
     module = getattr(named, "__module__", None)
     return named.__qualname__ if module in (None, "builtins") else f"{module}.{named.__qualname__}"

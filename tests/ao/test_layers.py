@@ -211,6 +211,16 @@ def test_dynamic_layers_agree_with_pytorchs_and_share_their_state(code, config):
     assert_near(result, theirs(x))
 
 
+@pytest.mark.kernel
+@pytest.mark.parametrize("code", ["LSTM(5, 37)", "GRU(5, 18)", "RNNCell(5, 3)"])
+def test_the_recurrent_kernel_agrees_with_its_composite(code):
+    tt.manual_seed(0)
+    model = tt.ao.quantization.quantize_dynamic(tt.nn.Sequential(eval(code, vars(tt.nn))))
+    x = random(tt, 3, 5) if "Cell" in code else random(tt, 4, 3, 5)
+    result = model(x)[0]
+    assert_near(model.to("reference")(x.to("reference"))[0], to_torch(result))
+
+
 def test_a_dynamic_lstm_takes_packed_sequences_and_a_state():
     def run(lib, model):
         sequences = [random(lib, length, 10, seed=length) for length in (2, 4, 3)]

@@ -71,7 +71,9 @@ EXACT = """q.view(-1); q.reshape(6, 16); q.flatten(1); q.transpose(0, 1); q.perm
     q.unsqueeze_(0); q.element_size(); q.is_floating_point(); q.stride(); q.is_quantized
     lib.dequantize([q, q]); q.transpose(0, 1).dequantize().stride(); str(q.storage().dtype)
     lib.empty_like(q).q_scale(); lib.nn.Parameter(q, requires_grad=False); lib.numel(q)
-    q.view_as(x[:, :, :, :, None]); isinstance(q.dtype, lib.dtype); lib.relu(input=q)"""
+    q.view_as(x[:, :, :, :, None]); isinstance(q.dtype, lib.dtype); lib.relu(input=q)
+    bool(q[0, 0, 0, 0]); q.resize_(3, 2); q.index_put_((lib.tensor([1]),), x[:1]); lib.typename(q)
+    lib.testing.assert_close(q, q.clone()); lib.testing.assert_close(q, q.relu(), atol=9, rtol=0)"""
 ROUNDED = """F.avg_pool2d(q, 2); F.avg_pool2d(q, 3, 1, 1); F.adaptive_avg_pool2d(q, 1)
     F.adaptive_avg_pool2d(q, 3); F.avg_pool3d(q[None], 2); q.mean(); q.mean((2, 3), True); q.std()
     F.interpolate(q, (7, 5), mode="bilinear"); F.leaky_relu(q, 0.1); F.gelu(q); q.sigmoid()
@@ -123,6 +125,7 @@ def test_qint32_keeps_all_its_bits_through_pooling():
     "code",
     cases("""q + q; -q; q.sum(); q.float(); q.to(lib.qint8); q.numpy(); q.requires_grad_()
     x.copy_(q); F.linear(q, x); lib.cat([q, x]); F.dropout(q, 0.5, True); q.q_per_channel_axis()
+    lib.fake_quantize_per_channel_affine(x, x[0], x[0].int() + 300, 1, 0, 255)
     x.int_repr(); x.q_scale(); lib.zeros(2, dtype=lib.qint8)
     lib.quantize_per_tensor(x, 0.1, 256, lib.quint8); lib.quantize_per_tensor(x, 0.1, 0, lib.uint8)
     lib.quantize_per_tensor(x.double(), 0.1, 0, lib.qint8)

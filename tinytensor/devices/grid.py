@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from tinytensor._cext.dtypes import DType, int8, int32, uint8
 
 LIMITS = {uint8: (0, 255), int8: (-128, 127), int32: (-(2**31), 2**31 - 1)}
+# A range that is found at run time gets at least this scale, and one of no width gets the other.
+FINEST_SCALE, SCALE_OF_ZEROS = 6.0999998822808266e-05, 0.1  # the first is 6.1e-5 in float32
 
 
 class Grid(NamedTuple):
@@ -21,3 +24,16 @@ class Grid(NamedTuple):
         """The lowest code and the highest."""
         low, high = LIMITS[self.dtype]
         return self.zero_point if self.rectified else low, high
+
+
+def grid_spanning(name: str, least: float, most: float, dtype: DType, reduce_range: bool) -> Grid:
+    """The finest grid that spans this range and holds 0; with `reduce_range`, on half the codes."""
+    if not math.isfinite(most - least):
+        raise RuntimeError(f"{name}: cannot quantize values from {least} to {most}")
+    low, high = LIMITS[dtype]
+    low, high = (low // 2, high // 2) if reduce_range else (low, high)
+    least, most = min(least, 0.0), max(most, 0.0)
+    scale = (most - least) / (high - low)
+    if scale < 1e-38:
+        return Grid(SCALE_OF_ZEROS, high if low else 0, dtype)
+    return Grid(max(scale, FINEST_SCALE), round(low - least / scale), dtype)

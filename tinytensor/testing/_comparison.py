@@ -110,6 +110,12 @@ class _Comparison:
             return self.sparse_tensors(actual, expected)
         if actual.is_nested or expected.is_nested:
             return self.nested_tensors(actual, expected)
+        if actual.is_quantized != expected.is_quantized:
+            return "One tensor is quantized, and the other is not."
+        if actual.is_quantized and actual.qscheme() is not expected.qscheme():
+            return f"The schemes differ: {actual.qscheme()} and {expected.qscheme()}."
+        if actual.is_quantized:
+            actual, expected = actual.dequantize(), expected.dequantize()
         rtol, atol = self._tolerances(actual.dtype, expected.dtype)
         kinds = [STORAGE_ONLY.get(x.dtype, x.dtype) for x in (actual, expected)]
         dtype = tinytensor.promote_types(*kinds)

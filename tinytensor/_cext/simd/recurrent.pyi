@@ -12,3 +12,12 @@ def run(
     cell: Tensor | None = None,
     from_hiddens: Tensor | None = None,
 ) -> None: ...
+def advance(
+    kind: str,
+    step: int,
+    from_inputs: Tensor,
+    from_hidden: Tensor,
+    outputs: Tensor,
+    hidden: Tensor,
+    cell: Tensor | None,
+) -> tuple[float, float]: ...

@@ -20,7 +20,8 @@ from tinytensor._cext.simd.product cimport (
     FROM_C, FROM_COLUMN_BIAS, FROM_ZERO, PANEL, Product, Start, fill_offsets, set_a, set_b, set_c
 )
 from tinytensor._cext.simd.vector cimport (
-    LANES, data, less_equal, load_upto, real, select, splat, store_upto, vec, vmax
+    LANES, data, less_equal, load_upto, max_lanes, real, select, splat, store_upto, sum_lanes, vec,
+    vmax, vmin,
 )
 from tinytensor._cext.tensor cimport TensorBase
 
@@ -256,3 +257,48 @@ def run(
     scratch += job.gates * sizeof(int64_t)
     cdef Task task = forward_share if from_hiddens is None else backward_share
     parallel_for(task, &job, job.batch, cycles, scratch)
+
+
+def advance(
+    str kind, int64_t step, TensorBase from_inputs not None, TensorBase from_hidden not None,
+    TensorBase outputs not None, TensorBase hidden not None, TensorBase cell,
+):
+    """One step, for a caller that multiplies by the weights itself. All is contiguous float32.
+
+    It updates `hidden`, whose rows may be padded, and `cell`. Returns the range of `hidden` and 0.
+    """
+    cdef Kind chosen = KINDS[kind]
+    cdef int block, blocks = 4 if chosen == LSTM else 3 if chosen == GRU else 1
+    cdef int64_t batch = outputs.sizes[1], units = outputs.sizes[2], row, unit, place
+    if not (
+        outputs.rank == 3 and 0 <= step < outputs.sizes[0] and hidden.rank == 2
+        and from_inputs.count == blocks * outputs.count
+        and from_hidden.count == blocks * batch * units
+        and hidden.sizes[0] == batch and hidden.sizes[1] >= units
+        and (chosen != LSTM or (cell is not None and cell.count == batch * units))
+    ):
+        raise ValueError("advance: the operands do not fit each other")
+    cdef real kept[5 * LANES]  # one vector of each block
+    cdef real inputs[4 * LANES]
+    cdef Units at, near = Units(0, LANES, LANES)
+    cdef vec output, least = splat(0), most = splat(0), any_nan = splat(0)
+    for row in range(batch):
+        state, place = data(hidden) + row * hidden.sizes[1], step * batch + row
+        for unit from 0 <= unit < units by LANES:
+            at = Units(unit, units - unit, units)
+            for block in range(blocks):
+                put(kept, block, near, get(data(from_hidden) + row * blocks * units, block, at))
+                put(inputs, block, near, get(data(from_inputs) + place * blocks * units, block, at))
+            put(kept, 4, near, get(data(cell) + row * units if chosen == LSTM else state, 0, at))
+            if chosen == LSTM:
+                output = lstm_step(kept, inputs, kept + 4 * LANES, near)
+                put(data(cell) + row * units, 0, at, get(kept, 4, near))
+            elif chosen == GRU:
+                output = gru_step(kept, inputs, near)
+            else:
+                output = plain_step(chosen, kept, inputs, near)
+            put(state, 0, at, output)
+            put(data(outputs) + place * units, 0, at, output)
+            least, most = vmin(least, output), vmax(most, output)
+            any_nan += output * splat(0)
+    return -max_lanes(-least), max_lanes(most) + sum_lanes(any_nan)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from tinytensor._cext.dtypes import float32, int32
+from typing import Any
+
+from tinytensor._cext.dtypes import float32, int32, uint8
 from tinytensor._cext.layout import allocate, allocate_like, is_dense
 from tinytensor._cext.simd import codes as loops
-from tinytensor._cext.simd import gemm_bytes
+from tinytensor._cext.simd import gemm_bytes, recurrent
 from tinytensor._tensor import Tensor
-from tinytensor.devices.cpu.kernels import all_float32, kernel
-from tinytensor.devices.grid import Grid
+from tinytensor.devices.cpu.kernels import all_float32, dense, kernel
+from tinytensor.devices.grid import Grid, grid_spanning
 
 
 def _without_gaps(tensor: Tensor) -> Tensor:
@@ -70,3 +72,32 @@ def byte_product(
         out, windows, zero_point, scale, packed, totals, scales, bias, depthwise, grid
     )
     return out
+
+
+@kernel
+def byte_recurrence(
+    from_inputs: Tensor,
+    hidden: Tensor,
+    cell: Tensor | None,
+    weights: Any,
+    parts: Any,
+    kind: str,
+    reduce_range: bool,
+) -> tuple[Tensor, Tensor | None]:
+    """Three calls for each step, on buffers that are made once."""
+    if parts is None or not all_float32(from_inputs, hidden, cell):
+        return NotImplemented
+    (steps, batch, gates), units = from_inputs.shape, hidden.size(1)
+    state = hidden.new_zeros(batch, 4 * parts[0].size(2))  # padded as the weights are
+    state[:, :units] = hidden
+    codes, from_hidden = allocate_like(state, uint8), hidden.new_empty(batch, gates)
+    cell = None if cell is None else cell.new_empty(cell.shape).copy_(cell)
+    buffers = dense(from_inputs), from_hidden, hidden.new_empty(steps, batch, units), state, cell
+    least, most = map(Tensor.item, hidden.aminmax())
+    for step in range(steps):
+        grid = grid_spanning(kind, least, most, uint8, reduce_range)
+        loops.encode_all(codes, state, grid)
+        operands: Any = from_hidden, codes, grid.zero_point, grid.scale, *parts, False, None
+        gemm_bytes.multiply(*operands)
+        least, most = recurrent.advance(kind, step, *buffers)
+    return buffers[2], cell

@@ -6,18 +6,14 @@ function here keeps the order that gives PyTorch's codes.
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tinytensor._cext.dtypes import DType, float32, float64, int32
 from tinytensor._tensor import Tensor
-from tinytensor.devices.grid import LIMITS, Grid
+from tinytensor.devices.grid import LIMITS, Grid, grid_spanning
 from tinytensor.operators.declare import fused
-
-# A range that is found at run time gets at least this scale, and one of no width gets the other.
-FINEST_SCALE, SCALE_OF_ZEROS = float(np.float32(6.1e-5)), 0.1
 
 
 def reciprocal(scale: float) -> float:
@@ -84,13 +80,5 @@ class Channels(NamedTuple):
 
 
 def covering_grid(name: str, values: Tensor, dtype: DType, reduce_range: bool) -> Grid:
-    """The finest grid that holds 0 and spans `values`; with `reduce_range`, on half the codes."""
-    low, high = (limit // 2 if reduce_range else limit for limit in LIMITS[dtype])
     least, most = map(Tensor.item, values.aminmax()) if values.numel() else (0.0, 0.0)
-    if not math.isfinite(most - least):
-        raise RuntimeError(f"{name}: cannot quantize values from {least} to {most}")
-    least, most = min(least, 0.0), max(most, 0.0)
-    scale = (most - least) / (high - low)
-    if scale < 1e-38:
-        return Grid(SCALE_OF_ZEROS, high if low else 0, dtype)
-    return Grid(max(scale, FINEST_SCALE), round(low - least / scale), dtype)
+    return grid_spanning(name, least, most, dtype, reduce_range)

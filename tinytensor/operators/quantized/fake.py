@@ -11,9 +11,9 @@ from typing import Any
 
 from tinytensor._cext.dtypes import float32, int32
 from tinytensor._tensor import Tensor
+from tinytensor.devices.grid import FINEST_SCALE, SCALE_OF_ZEROS
 from tinytensor.operators._precision import widen
 from tinytensor.operators.declare import FUNCTION, FUNCTIONS, composite, fused
-from tinytensor.operators.quantized.codes import FINEST_SCALE, SCALE_OF_ZEROS
 
 
 @fused(results=("result", "unclamped"))
@@ -76,7 +76,16 @@ def fake_quantize_per_channel_affine(
             f"{name}: needs a floating-point scale and a zero point for each index along axis "
             f"{axis} of {tuple(input.shape)}, got {tuple(scale.shape)}, {tuple(zero_point.shape)}"
         )
-    shape = (count, *[1] * (input.ndim - 1 - axis % input.ndim))
+    if zero_point.numel() and not (zero_point.is_meta or zero_point.is_floating_point()):
+        for end in zero_point.aminmax():
+            _check(name, input, int(end), quant_min, quant_max)
+    return _by_channel(input, scale, zero_point, axis, quant_min, quant_max)
+
+
+def _by_channel(
+    input: Tensor, scale: Tensor, zero_point: Tensor, axis: int, quant_min: int, quant_max: int
+) -> Tensor:
+    shape = (input.size(axis), *[1] * (input.ndim - 1 - axis % input.ndim))
     scale, zero_point = scale.detach().float().view(shape), zero_point.detach().view(shape)
     return _fake_quantize(input, scale, zero_point, quant_min, quant_max)[0]
 
@@ -91,7 +100,7 @@ def extremes(input: Tensor, axis: int | None) -> tuple[Tensor, Tensor]:
 def _covering_grids(
     least: Tensor, most: Tensor, low: int, high: int, symmetric: bool
 ) -> tuple[Tensor, Tensor]:
-    """`covering_grid`, for tensors of ranges. Only a range on both sides of 0 is made symmetric."""
+    """`grid_spanning`, for tensors of ranges. Only a range on both sides of 0 is made symmetric."""
     least, most = least.double().clamp(max=0), most.double().clamp(min=0)
     scale = (most - least) / (high - low)
     zero_point = (low - least / scale).round()
@@ -147,4 +156,4 @@ def fused_moving_avg_obs_fake_quant(
     _store(zero_point, found[1])
     if axis is None:
         return fake_quantize_per_tensor_affine(input, scale, zero_point, quant_min, quant_max)
-    return fake_quantize_per_channel_affine(input, scale, zero_point, axis, quant_min, quant_max)
+    return _by_channel(input, scale, zero_point, axis, quant_min, quant_max)

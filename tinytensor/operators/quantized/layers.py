@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from tinytensor import _types
@@ -10,8 +11,8 @@ from tinytensor._lazy import first_use
 from tinytensor._tensor import Tensor
 from tinytensor.devices.grid import Grid
 from tinytensor.devices.windows import Window
-from tinytensor.operators import convolution
-from tinytensor.operators.declare import HIDDEN, Ints, composite
+from tinytensor.operators import convolution, recurrent
+from tinytensor.operators.declare import FUNCTIONS, HIDDEN, Ints, composite, fused
 from tinytensor.operators.products import linear
 from tinytensor.operators.quantized._quantized import Quantized, codes_and_grid
 from tinytensor.operators.quantized.codes import _add_codes, _encode, covering_grid
@@ -132,6 +133,51 @@ def dynamic_linear(input: Tensor, weights: Any, reduce_range: bool) -> Tensor:
     return weights.apply("linear", _encode(values, source), source, None)
 
 
+@fused()
+def _byte_recurrence(
+    from_inputs: Tensor,
+    hidden: Tensor,
+    cell: Tensor | None,
+    weights: Any,
+    parts: Any,
+    kind: str,
+    reduce_range: bool,
+) -> tuple[Tensor, Tensor | None]:
+    """`parts` are the weights as `_byte_product` takes them, or None if they have zero points."""
+    state: Any = (hidden,) if cell is None else (hidden, cell)
+    outputs = []
+    for from_input in from_inputs.unbind(0):
+        from_hidden = dynamic_linear(state[0], weights, reduce_range)
+        state = recurrent._next_state(kind, from_input, from_hidden, state)
+        outputs.append(state[0])
+    return FUNCTIONS["stack"](outputs), None if cell is None else state[1]
+
+
+@composite(HIDDEN)
+def dynamic_recurrence(
+    from_inputs: Tensor, state: Sequence[Tensor], weights: Any, kind: str, reduce_range: bool
+) -> tuple[Tensor, ...]:
+    """Every step's hidden state, and then the last state. The hidden one is quantized each time."""
+    hidden, cell, *_ = *(real_values(kind, part) for part in state), None
+    gates, units = weights.shape
+    if not (
+        len(state) == 1 + (kind == "lstm")
+        and from_inputs.shape[2:] == (gates,) == (recurrent._GATES[kind] * units,)
+        and all(part.shape == (from_inputs.size(1), units) for part in state)
+        and len(from_inputs)
+    ):
+        raise RuntimeError(f"{kind}: needs steps, and a state that fits them and the weights")
+    operands: Any = real_values(kind, from_inputs), hidden, cell
+    if weights.floats is not None:
+        output, cell, _ = recurrent._recurrence(*operands, weights.floats, weights.bias, kind)
+    else:
+        filters = weights.filters
+        parts = filters.packed, filters.totals, weights.scales, weights.bias
+        rest: Any = weights, parts if filters.zero_points is None else None, kind, reduce_range
+        output, cell = _byte_recurrence(*operands, *rest)
+    return (output, output[-1]) if cell is None else (output, output[-1], cell)
+
+
 def _spread_out(batch: Tensor, zero_point: int, back: Window) -> tuple[Tensor, Window]:
     """A transposed convolution is a plain one, over the input with zeros between its elements."""
     sizes = [(size - 1) * by + 1 for size, by in zip(batch.shape[2:], back.stride, strict=True)]
@@ -186,6 +232,5 @@ def quantized_add(
 
 
 # Saved traces have these names and arguments, so they last.
-OPERATORS: dict[str, Any] = {
-    each.name: each for each in (quantized_linear, dynamic_linear, quantized_conv, quantized_add)
-}
+_LASTING: Any = quantized_linear, quantized_conv, quantized_add, dynamic_linear, dynamic_recurrence
+OPERATORS: dict[str, Any] = {each.name: each for each in _LASTING}

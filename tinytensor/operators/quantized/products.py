@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from tinytensor._cext.dtypes import int8, int32, uint8
 from tinytensor._tensor import Tensor

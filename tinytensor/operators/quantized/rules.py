@@ -52,7 +52,7 @@ def _with_first(result: Any, change: Callable[[Tensor], Tensor]) -> Any:
 
 @_rule("""dequantize int_repr qscheme q_scale q_zero_point q_per_channel_scales q_per_channel_axis
     q_per_channel_zero_points quantize_per_tensor quantize_per_channel quantize_per_tensor_dynamic
-    numel is_floating_point is_complex quantized_linear dynamic_linear quantized_conv
+    numel is_floating_point is_complex is_same_size quantized_linear dynamic_linear quantized_conv
     quantized_add""")
 def _as_written(operator: Any, args: Args, kwargs: Keywords) -> Any:
     return operator.run_plainly(*args, **kwargs)
@@ -139,6 +139,13 @@ def _viewing(operator: Any, args: Args, kwargs: Keywords) -> Any:
     return wrapped[0] if isinstance(result, Tensor) else wrapped
 
 
+@_rule("resize_")
+def _resizing(operator: Any, args: Args, kwargs: Keywords) -> Any:
+    codes, grid = codes_and_grid("resize_", args[0])
+    args[0]._become(Quantized._of(operator(codes.detach(), *args[1:], **kwargs), grid))
+    return args[0]
+
+
 @_rule("squeeze_ unsqueeze_ transpose_ t_")
 def _reshaping(operator: Any, args: Args, kwargs: Keywords) -> Any:
     args[0]._become(_viewing(operator.inner, args, kwargs))
@@ -154,7 +161,7 @@ def _picking(operator: Any, args: Args, kwargs: Keywords) -> Any:
     return _with_first(operator(codes, *args[1:], **kwargs), lambda got: Quantized._of(got, grid))
 
 
-@_rule("eq ne lt le gt ge item tolist __bool__ argmax argmin argsort")
+@_rule("eq ne lt le gt ge item tolist is_nonzero argmax argmin argsort")
 def _on_values(operator: Any, args: Args, kwargs: Keywords) -> Any:
     return operator(*map(_real, args), **{key: _real(value) for key, value in kwargs.items()})
 
@@ -283,6 +290,15 @@ def _writing(operator: Any, args: Args, kwargs: Keywords) -> Any:
     else:
         codes = _codes_to_write(operator.name, target, source)
         target._codes.copy_(codes)
+    return target
+
+
+@_rule("index_put_")
+def _putting(operator: Any, args: Args, kwargs: Keywords) -> Any:
+    target, indices, values, accumulate = operator.bind(*args, **kwargs).values()
+    if accumulate:
+        raise RuntimeError("index_put_: cannot accumulate in a quantized tensor")
+    target[tuple(indices)] = values
     return target
 
 

@@ -33,8 +33,12 @@ def _pack(weight: Tensor, bias: Tensor | None, shape: Any = None) -> Weights:
     return Weights(weight, bias)
 
 
+def _reduces_range() -> bool:
+    return backend.engine != "qnnpack"
+
+
 def _dynamic_linear(input: Tensor, weights: Weights) -> Tensor:
-    return dynamic_linear(input, weights, backend.engine != "qnnpack")
+    return dynamic_linear(input, weights, _reduces_range())
 
 
 def _check_shape(weight: Any, shape: Any) -> None:

@@ -6,6 +6,7 @@ A layer quantizes its whole input once, and its hidden state at every step.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any, ClassVar
 
 import tinytensor
@@ -17,11 +18,12 @@ from tinytensor.ao.nn.quantized.modules.utils import (
     _dynamic_linear,
     _pack,
     _quantize_weight,
+    _reduces_range,
     _Saving,
     _weight_observer,
 )
 from tinytensor.nn.modules.rnn import _GATES, _first_state, _is_batched, _plain_mode
-from tinytensor.operators.recurrent import _next_state
+from tinytensor.operators.quantized.layers import dynamic_recurrence
 
 __all__ = ["GRU", "LSTM", "GRUCell", "LSTMCell", "PackedParameter", "RNNBase", "RNNCell"]
 
@@ -66,9 +68,11 @@ class _Pair(_Saving):
     def _move(self, move: Callable[[Any], Any]) -> None:
         self._set([list(map(move, each.unpack())) for each in self._weights])
 
-    def _step(self, mode: str, from_input: Tensor, state: Sequence[Tensor]) -> Sequence[Tensor]:
-        from_hidden = _dynamic_linear(state[0], self._weights[1])
-        return _next_state(mode.lower(), from_input, from_hidden, state)
+    def _steps(self, mode: str, from_inputs: Tensor, state: Sequence[Tensor]) -> Any:
+        """The outputs for (steps, batch, gates), and the last state."""
+        options = self._weights[1], mode.lower(), _reduces_range()
+        output, *last = dynamic_recurrence(from_inputs, state, *options)
+        return output, last
 
 
 class PackedParameter(_Pair):
@@ -90,18 +94,23 @@ class PackedParameter(_Pair):
         super()._restore(*records)
 
     def _run(
-        self, mode: str, rows: Tensor, sizes: list[int], state: Sequence[Tensor], backwards: bool
+        self, mode: str, input: Tensor, runs: Any, state: Sequence[Tensor], backwards: bool
     ) -> tuple[Tensor, Sequence[Tensor]]:
-        """`rows` has the steps one after another. Step `t` has the first `sizes[t]` sequences."""
+        """A packed input has `runs`: for each, how many steps, and how many sequences last."""
+        from_inputs = _dynamic_linear(input, self._weights[0])
+
+        def run(part: Tensor, start: Sequence[Tensor]) -> Any:
+            output, last = self._steps(mode, part.flip(0) if backwards else part, start)
+            return output.flip(0) if backwards else output, last
+
+        if runs is None:
+            return run(from_inputs, state)
         order, outputs = slice(None, None, -1 if backwards else 1), []
-        for from_input in _dynamic_linear(rows, self._weights[0]).split(sizes)[order]:
-            count = len(from_input)
-            if count == len(state[0]):
-                state = new = self._step(mode, from_input, state)
-            else:
-                new = self._step(mode, from_input, [part[:count] for part in state])
-                state = [tinytensor.cat([a, b[count:]]) for a, b in zip(new, state, strict=True)]
-            outputs.append(new[0])
+        parts = from_inputs.split([steps * count for steps, count in runs])
+        for part, (steps, count) in zip(parts[order], runs[order], strict=True):
+            output, new = run(part.view(steps, count, -1), [old[:count] for old in state])
+            state = [tinytensor.cat([a, b[count:]]) for a, b in zip(new, state, strict=True)]
+            outputs.append(output.flatten(0, 1))
         return tinytensor.cat(outputs[order]), state
 
 
@@ -167,25 +176,20 @@ class RNNBase(_Saving, nn.RNNBase):
         return layer.train(mod.training)
 
     def _run(self, inputs: Sequence[Tensor], state: Sequence[Tensor], *layout: bool) -> Any:
-        rows, is_packed = inputs[0], len(inputs) > 1
-        if is_packed:
-            sizes = inputs[1].tolist()
-        else:
-            steps = rows.transpose(0, 1) if layout[0] else rows
-            rows, sizes = steps.flatten(0, 1), [steps.size(1)] * len(steps)
+        rows, runs = inputs[0].transpose(0, 1) if any(layout) else inputs[0], None
+        if len(inputs) > 1:
+            runs = [(len([*same]), count) for count, same in groupby(inputs[1].tolist())]
         pairs, directions, last = list(self._all_weight_values), 1 + self.bidirectional, []
         for first in range(0, len(pairs), directions):
             rows = nn.functional.dropout(rows, self.dropout, self.training) if first else rows
             results = [
-                pairs[at]._run(self.mode, rows, sizes, [s[at].detach() for s in state], at > first)
+                pairs[at]._run(self.mode, rows, runs, [part[at] for part in state], at > first)
                 for at in range(first, first + directions)
             ]
             rows = tinytensor.cat([output for output, _ in results], -1)
             last += [final for _, final in results]
-        if not is_packed:
-            rows = rows.unflatten(0, steps.shape[:2])
-            rows = rows.transpose(0, 1) if layout[0] else rows
-        return rows, *map(tinytensor.stack, zip(*last, strict=True))
+        output = rows.transpose(0, 1) if any(layout) else rows
+        return output, *map(tinytensor.stack, zip(*last, strict=True))
 
     def __repr__(self) -> str:
         return f"{self._get_name()}({self.extra_repr()})"
@@ -218,11 +222,13 @@ class _Cell(_Pair):
         self._start_blank(_GATES[self._kind] * hidden_size, (input_size, hidden_size), bias, dtype)
 
     def forward(self, input: Tensor, hx: Any = None) -> Any:
-        _is_batched(self, input, 2)
         mode = _plain_mode("RNNCell", self.nonlinearity) if "RNN" in self._kind else self._kind
-        shapes = [(*input.shape[:-1], self.hidden_size)] * (1 + (mode == "LSTM"))
-        state = [part.detach() for part in _first_state(self, input, hx, shapes)]
-        new = self._step(mode, _dynamic_linear(input, self._weights[0]), state)
+        is_batched, shape = _is_batched(self, input, 2), (*input.shape[:-1], self.hidden_size)
+        state = _first_state(self, input, hx, [shape] * (1 + (mode == "LSTM")))
+        if not is_batched:
+            input, state = input[None], [part[None] for part in state]
+        _, new = self._steps(mode, _dynamic_linear(input, self._weights[0])[None], state)
+        new = tuple(part if is_batched else part[0] for part in new)
         return new if mode == "LSTM" else new[0]
 
     def get_weight(self) -> dict[str, Tensor]:
