@@ -62,7 +62,6 @@ lack("cuda", "CUDA graphs", "CUDAGraph graph make_graphed_callables")
 _FEATURE = "a compiler"
 lack("", _FEATURE, "SymInt SymFloat SymBool")
 lack("_dynamo, _dynamo.eval_frame", _FEATURE, "OptimizedModule export")
-lack("_dynamo._trace_wrapped_higher_order_op", _FEATURE, "TransformGetItemToIndex")
 lack("_custom_ops, library", _FEATURE, "get_ctx")
 lack("export", _FEATURE, "ExportedProgram export save load")
 lack(", _C", "TorchScript", "ScriptObject Graph Node Value")

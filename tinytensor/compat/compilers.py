@@ -68,6 +68,8 @@ provide("_dynamo.eval_frame", is_dynamo_supported=_never)
 provide("_dynamo.utils", is_compile_supported=_never)
 provide("_inductor", cudagraph_mark_step_begin=_hint)
 provide("_dynamo.config, _inductor.config, _inductor.config.triton", patch=_region)
+# Our vmap takes a batched number as an index by itself.
+provide("_dynamo._trace_wrapped_higher_order_op", TransformGetItemToIndex=_region)
 provide("_functorch.config, compiler.config", patch=_region)
 provide("_dynamo.config", cache_size_limit=8, recompile_limit=8, accumulated_cache_size_limit=256)
 provide("_dynamo.config", **_each(False, "suppress_errors verbose capture_scalar_outputs"))
