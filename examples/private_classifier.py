@@ -1,5 +1,7 @@
 """Trains a digit classifier with differential privacy: DP-SGD on per-sample gradients.
 
+    python examples/private_classifier.py
+
 Each step clips the gradient of every image to one length and adds noise to their sum, so that no
 single image can move the model much. `vmap(grad(...))` finds all those gradients in one pass. The
 images are noisy seven-segment digits, drawn here.
@@ -46,7 +48,7 @@ def draw_digits(count: int) -> tuple[Tensor, Tensor]:
 
 
 def epsilon(steps: int) -> float:
-    """The privacy spent, by Renyi's divergence of the sampled Gaussian mechanism at whole orders."""
+    """The privacy spent, by the Renyi divergence of sampled Gaussian noise at whole orders."""
     rate = BATCH / IMAGES
 
     def bound(order: int) -> float:
@@ -96,7 +98,8 @@ def main(words: list[str] | None = None) -> float:
     images, labels = draw_digits(2000)
     with torch.no_grad():
         accuracy = (model(images).argmax(1) == labels).float().mean().item()
-    print(f"accuracy on new images: {accuracy:.1%}, with epsilon {epsilon(steps):.2f} at delta {DELTA}")
+    print(f"accuracy on new images: {accuracy:.1%}")
+    print(f"privacy: epsilon {epsilon(steps):.2f} at delta {DELTA}")
     return accuracy
 
 

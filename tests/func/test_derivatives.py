@@ -8,7 +8,10 @@ from tests.func.programs import check, refused
 
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit", "ignore:Attempted to insert")
 
-PAIR = "f = lambda p, y, k=2: {'a': p['x'].sin() * y.sum() * k, 'b': (p['z'] @ y, v)}; p = {'x': v, 'z': m}; "
+PAIR = (
+    "f = lambda p, y, k=2: {'a': p['x'].sin() * y.sum() * k, 'b': (p['z'] @ y, v)}; "
+    "p = {'x': v, 'z': m}; "
+)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +37,8 @@ PAIR = "f = lambda p, y, k=2: {'a': p['x'].sin() * y.sum() * k, 'b': (p['z'] @ y
         "jvp(lambda x: x.t().contiguous().view(-1), (m,), (m.t().contiguous().t(),))",
         "jvp(lambda x: x.as_strided((2, 2), (1, 2), 1), (m,), (m.t().contiguous().t(),))",
         "lib.no_grad()(jvp)(smooth, (v,), (u,))",
-        "out, push = linearize(lambda x, y: (x.sin() * y, x @ y), v, u); out, push(u, v), push(v, v)",
+        "out, push = linearize(lambda x, y: (x.sin() * y, x @ y), v, u); out, push(u, "
+        "v), push(v, v)",
         PAIR + "jacrev(f, (0, 1))(p, u)",
         PAIR + "jacrev(f, 1, chunk_size=4)(p, u)",
         PAIR + "jacrev(f, chunk_size=1)(p, u)",
@@ -46,8 +50,10 @@ PAIR = "f = lambda p, y, k=2: {'a': p['x'].sin() * y.sum() * k, 'b': (p['z'] @ y
         "jacrev(lambda x: x.float())(v), jacfwd(lambda x: x.float())(v)",
         "hessian(lambda x, y: (x @ y).sin(), (0, 1))(v, u)",
         "jacfwd(lambda x: x * lib.rand(3), randomness='same')(v)",
-        "lib.autograd.functional.jacobian(lambda x: (x * u, x), v, vectorize=True, strategy='forward-mode')",
-        "lib.autograd.functional.hessian(lambda x: smooth(x).prod(), v, vectorize=True, outer_jacobian_strategy='forward-mode')",
+        "lib.autograd.functional.jacobian(lambda x: (x * u, x), v, vectorize=True, "
+        "strategy='forward-mode')",
+        "lib.autograd.functional.hessian(lambda x: smooth(x).prod(), v, vectorize=True, "
+        "outer_jacobian_strategy='forward-mode')",
         "lib.autograd.functional.jacobian(smooth, w, True, vectorize=True).requires_grad",
     ],
 )
@@ -110,3 +116,10 @@ def test_nothing_is_kept_alive_without_the_collector(transform):
 def test_a_saved_tensor_that_was_overwritten_is_an_error():
     with pytest.raises(RuntimeError, match="in-place"):
         tt.vmap(tt.func.grad(lambda x: x.exp().add_(1).sum()))(tt.ones(2, 2))
+
+
+def test_the_tangents_of_results_have_memory_of_their_own():
+    tangent = tt.ones(2)
+    first, second = tt.func.jvp(lambda x: (x + 1, x + 2), (tt.ones(2),), (tangent,))[1]
+    first.zero_()
+    assert second.tolist() == tangent.tolist() == [1, 1]

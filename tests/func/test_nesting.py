@@ -76,11 +76,14 @@ def test_perturbations_are_not_confused(outer, inner):
         "pull = vjp(smooth, v)[1]; grad(lambda c: pull(c)[0].square().sum())(u)",
         "pull = vjp(smooth, v)[1]; jvp(pull, (u,), (v,))",
         "vmap(hessian(lambda x: smooth(x).prod()))(m)",
-        "vmap(grad(lambda x: (lib.zeros(3, dtype=x.dtype).index_add(0, ids[:3], x) ** 2).sum()))(m)",
-        "def f(x): out = lib.zeros(2, dtype=x.dtype);out[0] = x.prod();return out; jacfwd(f)(v), hessian(f)(v)",
+        "vmap(grad(lambda x: (lib.zeros(3, dtype=x.dtype).index_add(0, ids[:3], x) ** "
+        "2).sum()))(m)",
+        "def f(x): out = lib.zeros(2, dtype=x.dtype);out[0] = x.prod();return out; "
+        "jacfwd(f)(v), hessian(f)(v)",
         "hessian(lambda x: F.max_pool1d(x[None], 2).pow(3).sum())(v)",
         "vmap(grad(lambda x: lib.linalg.eigvals(x[:3]).abs().sum()))(t)",
-        "vmap(grad(lambda b: F.scaled_dot_product_attention(t, t, t, b).square().sum()))(m[:, :1] * m[:, 0])",
+        "vmap(grad(lambda b: F.scaled_dot_product_attention(t, t, t, "
+        "b).square().sum()))(m[:, :1] * m[:, 0])",
         "vmap(grad(lambda x: x[0] * lib.tensor(2.0).item()))(m)",
     ],
 )
@@ -97,7 +100,8 @@ def test_closures_over_outer_levels(text):
 def test_results_require_grad_only_if_the_caller_can_ask_for_one(around, mode, scale):
     argument = "m" if "vmap" in around else "v"
     check(
-        f"f = lambda x: (x * {scale}).sin().sum(); run = lib.{mode}()({around}); r = run({argument}); "
+        f"f = lambda x: (x * {scale}).sin().sum(); run = lib.{mode}()({around}); r = "
+        f"run({argument}); "
         "r = r if type(r) is tuple else (r,); [(y, y.requires_grad) for y in r]"
     )
 
@@ -164,3 +168,26 @@ def test_a_constant_that_a_function_caches_stays_usable():
         assert tt.vmap(tt.func.grad(function))(tt.ones(1, 3)).tolist() == [[0, 1, 2]]
     assert (cache[0] + 1).tolist() == [1, 2, 3] and cache[0].numpy().tolist() == [0, 1, 2]
     assert repr(cache[0]) == "tensor([0., 1., 2.])"
+
+
+EVERY_TRANSFORM = "(vmap(f)(m), vmap(jacrev(f))(m), jacrev(f)(v), hessian(f)(v))"
+
+
+@pytest.mark.filterwarnings("error:vmap")
+@pytest.mark.parametrize(
+    ("body", "same"),
+    [
+        ("(t[0].to_sparse() @ x).sin()", "(t[0] @ x).sin()"),
+        ("lib.sparse.mm(m.to_sparse_csr(), x.outer(x))", "m @ x.outer(x)"),
+        ("lib.utils.checkpoint.checkpoint(smooth, x, use_reentrant=False)", "smooth(x)"),
+        ("x.exp() * lib.Tensor([2]) + x.new(3).fill_(1)", "x.exp() * 2 + 1"),
+    ],
+)
+def test_other_parts_of_the_library_work_inside(body, same):
+    results = (evaluate(tt, f"f = lambda x: {text}; {EVERY_TRANSFORM}") for text in (body, same))
+    tt.testing.assert_close(*results)
+
+
+def test_other_uses_of_sparse_tensors_are_refused():
+    with pytest.raises(NotImplementedError, match="does not take sparse"):
+        evaluate(tt, "jacfwd(lambda x: (x * m.to_sparse()).to_dense())(m)")

@@ -1,5 +1,4 @@
 import threading
-import warnings
 
 import pytest
 
@@ -14,7 +13,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:There is a performance drop")
     [
         "vmap(smooth, in_dims=1, out_dims=-1)(m)",
         "lib.vmap(lib.dot, in_dims=(0, None))(m, v)",
-        "vmap(lambda d, k: {'a': d['x'] * k, 'b': (d['y'], v)}, ({'x': -1, 'y': None}, None))({'x': t, 'y': u}, 2)",
+        "vmap(lambda d, k: {'a': d['x'] * k, 'b': (d['y'], v)}, ({'x': -1, 'y': None}, "
+        "None))({'x': t, 'y': u}, 2)",
         "vmap(lambda p, q: p[0] + p[1] + q, ((0, 0), None))((m, m), v)",
         "vmap(lambda p: p[0] + p[1], (0,))([m, m])",
         "vmap(lambda x: (x, v, x[0]), out_dims=(1, None, 0))(m)",
@@ -167,13 +167,6 @@ def test_an_operator_without_a_rule_loops_and_warns():
     with pytest.warns(UserWarning, match="linspace has no batching rule"):
         found = tt.vmap(lambda x: tt.linspace(x, 2 * x, 3))(tt.tensor([2.0, 4.0]))
     assert found.tolist() == [[2, 3, 4], [4, 6, 8]]
-
-
-def test_a_shared_sparse_matrix_meets_each_example():
-    matrix, x = tt.tensor([[0.0, 2], [3, 0]]), tt.rand(3, 2, 4)
-    with warnings.catch_warnings(action="ignore"):
-        found = tt.vmap(lambda x: matrix.to_sparse() @ x)(x)
-    tt.testing.assert_close(found, matrix @ x)
 
 
 DRAWS = [

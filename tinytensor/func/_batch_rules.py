@@ -58,8 +58,8 @@ class BatchCall(Call):
         ones = [1] * (rank - tensor.ndim)
         return self.padded(tensor, rank).expand(self.size, *ones, *tensor.shape)
 
-    def on_one_example(self) -> Any:
-        """The result of a view for the first example. It checks the arguments, and costs little."""
+    def run_body(self) -> Any:
+        """On the function's own tensors. For a view, that checks them and gives one example."""
         args, kwargs = self.spelled(self.arguments)
         return self.primitive.__wrapped__(*args, **kwargs)
 
@@ -162,7 +162,7 @@ def _(call: BatchCall, data: Any, **_: Any) -> Any:
 
 @rule("_view squeeze unsqueeze")
 def _(call: BatchCall, input: Any, **_: Any) -> Any:
-    return input.value.view(call.size, *call.on_one_example().shape)
+    return input.value.view(call.size, *call.run_body().shape)
 
 
 @rule("_reshape_copy")
@@ -174,32 +174,32 @@ def _(call: BatchCall, input: Any, shape: Any) -> Any:
 
 @rule("expand")
 def _(call: BatchCall, input: Any, **_: Any) -> Any:
-    shape = call.on_one_example().shape
+    shape = call.run_body().shape
     return call.padded(input, len(shape)).expand(call.size, *shape)
 
 
 @rule("t transpose swapaxes")
 def _(call: BatchCall, input: Any, **_: Any) -> Any:
-    call.on_one_example()
+    call.run_body()
     dims = [call.dim(dim, input.ndim) if input.ndim else 0 for dim in call.values[1:] or (0, -1)]
     return input.value.transpose(*dims)
 
 
 @rule("permute")
 def _(call: BatchCall, input: Any, dims: Any) -> Any:
-    call.on_one_example()
+    call.run_body()
     return input.value.permute(0, *[call.dim(dim, input.ndim) for dim in dims])
 
 
 @rule("_slice")
 def _(call: BatchCall, input: Any, index: Any) -> Any:
-    call.on_one_example()
+    call.run_body()
     return call.run(call.unwrap, index=(slice(None), *index))
 
 
 @rule("select _narrow unbind split_with_sizes diagonal unfold")
 def _(call: BatchCall, input: Any, **arguments: Any) -> Any:
-    example = call.on_one_example()
+    example = call.run_body()
     if not input.ndim:  # only `unfold` takes that
         return input.value.unsqueeze(1).expand(call.size, *example.shape)
     names = arguments.keys() & {"dim", "dim1", "dim2", "dimension"}
@@ -208,7 +208,7 @@ def _(call: BatchCall, input: Any, **arguments: Any) -> Any:
 
 @rule("view_as_real view_as_complex")
 def _(call: BatchCall, **_: Any) -> Any:
-    call.on_one_example()
+    call.run_body()
     return call.run(call.unwrap)
 
 
@@ -221,7 +221,7 @@ def _(call: BatchCall, input: Any, dtype: Any) -> Any:
 @rule("as_strided _restride")
 def _(call: BatchCall, input: Any, **_: Any) -> Any:
     """Each example sees the same stretch of memory, counted from its own first element."""
-    shape, strides, offset, dtype = call.on_one_example()._geometry
+    shape, strides, offset, dtype = call.run_body()._geometry
     apart = input.value.stride(0) * input.dtype.itemsize // dtype.itemsize
     return input.value._restride((call.size, *shape), (apart, *strides), offset, dtype)
 
@@ -281,6 +281,8 @@ def _(call: BatchCall, input: Any, size: Any) -> Any:
 )
 def along(call: BatchCall, dim: int, **arguments: Any) -> Any:
     """All tensors have one rank, and a 0-d one counts as a vector."""
+    if call.name == "_first_sorted" and not call.tensors[0].ndim:  # it ignores the count
+        return NotImplemented
     result = call.run(
         lambda x: call.spread(x) if x.ndim else call.spread(x).unsqueeze(1),
         dim=call.dim(dim, call.tensors[0].ndim),
@@ -392,4 +394,4 @@ def _(call: BatchCall, first: Any, second: Any) -> Any:
 @rule("_weight_norm _block_diag")
 def _(call: BatchCall, **_: Any) -> Any:
     """The bodies of these are written in operators alone."""
-    return call.level.retrying(call.on_one_example)
+    return call.level.retrying(call.run_body)

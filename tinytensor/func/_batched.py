@@ -51,8 +51,8 @@ class Batched(Wrapper):
         if self.level.entered and caller in _REFUSALS:
             raise RuntimeError(_REFUSALS[caller])
         raise RuntimeError(
-            f"{caller}: got a tensor that escaped from a vmap, through a variable, an attribute or "
-            "another thread; return it from the function instead"
+            f"{caller}: got a tensor that escaped from its vmap, through a variable, another "
+            "thread or the inside of a quantized tensor; return it from the function"
         )
 
     def __repr__(self, *, tensor_contents: Any = None) -> str:

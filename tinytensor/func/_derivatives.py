@@ -9,7 +9,7 @@ from typing import Any
 from tinytensor._cext.tensor import describe
 from tinytensor._tensor import Tensor
 from tinytensor.func._forward import ForwardLevel
-from tinytensor.func._levels import is_inexact, live
+from tinytensor.func._levels import is_inexact, live, share_memory
 from tinytensor.func._reverse import Recording
 from tinytensor.operators._tables import FUNCTIONS
 from tinytensor.utils._pytree import TreeSpec, tree_flatten, tree_map_only
@@ -173,8 +173,13 @@ def push_forward(
         found = [level.find_tangent(live(output)) for output in outputs]
     if strict and any(tangent is None for tangent in found):
         raise RuntimeError(f"{caller}: a result does not depend on the inputs, and strict is True")
-    pairs = zip(outputs, found, strict=True)
-    pushed = [FUNCTIONS["zeros_like"](y) if tangent is None else tangent for y, tangent in pairs]
+    pushed: list[Tensor] = []
+    for output, tangent in zip(outputs, found, strict=True):
+        if tangent is None:
+            tangent = FUNCTIONS["zeros_like"](output)
+        elif any(share_memory(tangent, other) for other in (*directions, *pushed)):
+            tangent = tangent.clone()  # `x + 1` passes its tangent on as it is
+        pushed.append(tangent)
     return returned, form.unflatten(pushed), aux
 
 

@@ -21,6 +21,7 @@ from tinytensor.func._levels import (
     Level,
     Wrapper,
     eigenvalues,
+    is_foreign,
     is_inexact,
     levels,
     map_tensors,
@@ -108,6 +109,8 @@ class ForwardLevel(Level):
             return self.inside(eigenvalues, *call.values)
         call = with_full_results(call)
         result = call.run()
+        if is_foreign(result):
+            raise NotImplementedError(f"{call.name}: forward mode gives no {result._kind} tensors")
         found = tangents_of_result(call, tangents, result)
         self.attach_all(result, found, call.values[0] if is_view else None)
         for output in tensors_in([result])[:1]:
@@ -145,12 +148,14 @@ class ForwardLevel(Level):
         before = call
         if not keeps_no_values(call):
             before = call.with_values(map_tensors(as_it_is_now, call.values))
+        whole = target if target._base is None else target._base
+        old_node = whole.grad_fn
         call.run()
         if is_inexact(target):
             self.replace(target, tangents_of_result(before, tangents, target))
-            node = (target if target._base is None else target._base).grad_fn
-            node = node.edges[1].node if type(node) is WriteNode else node
-            self.follow_backward(node, before, target)
+            if (node := whole.grad_fn) is not old_node:
+                node = node.next_functions[1][0] if type(node) is WriteNode else node
+                self.follow_backward(node, before, target)
         return target
 
     def replace(self, target: Tensor, tangent: Tensor | None) -> None:

@@ -82,7 +82,7 @@ def jacrev(
         def rows(start: int, stop: int) -> list[Tensor]:
             basis = _unit_vectors(outputs, start, stop)
             if chunk_size != 1 or start == stop:
-                return tree_leaves(vmap(pull)(form.unflatten(basis)))
+                return tree_leaves(vmap(pull, randomness="same")(form.unflatten(basis)))
             return [row[None] for row in tree_leaves(pull(form.unflatten(v[0] for v in basis)))]
 
         total = sum(sizes)

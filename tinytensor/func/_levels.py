@@ -28,6 +28,7 @@ from tinytensor._lazy import first_use
 from tinytensor._tensor import Tensor
 from tinytensor.amp import _casting
 from tinytensor.autograd.tape import check_write, replace_history
+from tinytensor.func._sparse import SparseProduct, is_sparse_product
 
 _births = itertools.count(1)
 _KEEP_STATISTICS = {"batch_norm", "native_batch_norm", "batch_norm_update_stats", "instance_norm"}
@@ -124,6 +125,10 @@ class Wrapper(Hollow):
     def _is_batched(self) -> bool:
         return getattr(self.value, "_is_batched", False)
 
+    def _alias_as(self, cls: Any, *, own_counter: bool = False) -> Any:
+        """To the function, this is a plain tensor already."""
+        return super()._alias_as(type(self) if cls is Tensor else cls, own_counter=own_counter)
+
     def _is_unseen_by(self, birth: float) -> bool:
         """Whether its level has ended, or lies above the one that began at `birth`."""
         return self.level.birth > birth or not self.level.entered
@@ -162,7 +167,8 @@ def levels() -> Iterator[Level]:
     return (handler for handler in _each(thread_state().handlers) if isinstance(handler, Level))
 
 
-def _is_foreign(value: Any) -> bool:
+def is_foreign(value: Any) -> bool:
+    """Whether `value` is a sparse tensor or the like."""
     return isinstance(value, Hollow) and not isinstance(value, Wrapper)
 
 
@@ -205,14 +211,16 @@ class Level(Handler):
 
     def interpret_foreign(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
         """The result of a call that mixes this level's tensors with sparse ones or the like."""
-        kind = next(filter(_is_foreign, tensors_in((args, *kwargs.values()))))._kind
+        kind = next(filter(is_foreign, tensors_in((args, *kwargs.values()))))._kind
         raise NotImplementedError(f"{operator.name}: {self.name} does not take {kind} tensors")
 
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if _casting.switches.enabled and _casting._caster in _each(thread_state().handlers):
             return self.cast_first(operator, args, kwargs)
-        if any(map(_is_foreign, args)) or (kwargs and any(map(_is_foreign, kwargs.values()))):
+        if any(map(is_foreign, args)) or (kwargs and any(map(is_foreign, kwargs.values()))):
             if any(map(self.owns, tensors_in((args, *kwargs.values())))):
+                if is_sparse_product(operator.name, args, kwargs) and not is_foreign(args[1]):
+                    return self.inside(SparseProduct.apply, *args)
                 return self.interpret_foreign(operator, args, kwargs)
             return operator(*args, **kwargs)
         if "out" in kwargs and (out := kwargs.pop("out")) is not None:

@@ -14,7 +14,6 @@ from typing import Any
 from tinytensor._cext.dispatch import Fused, Operator, View
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import TensorBase, alias, edge_of, hollow_over, set_history
-from tinytensor._hollow import Hollow
 from tinytensor._tensor import Tensor
 from tinytensor.autograd.grad_mode import enable_grad, inference_mode
 from tinytensor.autograd.tape import BackwardPass, LeafNode, Node, check_write
@@ -25,6 +24,7 @@ from tinytensor.func._levels import (
     Wrapper,
     covering,
     eigenvalues,
+    is_foreign,
     levels,
     live,
     map_tensors,
@@ -81,7 +81,7 @@ class ReverseLevel(Level):
         self.records_below = thread_state().grad_enabled  # `no_grad` outside concerns only those
 
     def wrap(self, value: Tensor) -> Any:
-        if isinstance(value, Hollow) and not isinstance(value, Wrapper):
+        if is_foreign(value):
             return value
         tensor = hollow_over(Tracked, value, 0)
         tensor.level, tensor.value = self, value
@@ -126,7 +126,7 @@ class ReverseLevel(Level):
         if kind is View and not self.owns(call.values[0]):
             return result
         wrapped = map_tensors(self.wrap, result)
-        if recording and wrapped is result and isinstance(result, Hollow) and derivative.has_rules:
+        if recording and is_foreign(result) and derivative.has_rules:
             raise NotImplementedError(f"{call.name}: grad does not take {result._kind} tensors")
         if recording or kind is View:
             call.primitive.account_for(map_tensors(self.lift, call.values), wrapped, recording)
@@ -275,7 +275,9 @@ class Recording:
         walk = BackwardPass(roots, self.targets, True, retain_graph)
         if roots and self.targets:
             walk.run(seeds, create_graph)
-        found = [(grads := walk.captured[e.node]) and grads[e.index] for e in self.targets]
+        found: list[Any] = [
+            (grads := walk.captured[e.node]) and grads[e.index] for e in self.targets
+        ]
         return [
             FUNCTIONS["zeros_like"](input) if grad is None else grad
             for input, grad in zip(self.inputs, found, strict=True)

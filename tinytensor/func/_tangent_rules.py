@@ -40,6 +40,7 @@ _PRODUCTS = {
 }
 _SYMMETRIC = {"_softmax"}  # as for pointwise operators, the gradient rule gives the tangent
 _REPARAMETERIZED = {"_standard_gamma", "_sample_dirichlet"}  # other draws have no tangent
+_NOWHERE: Any = None  # the node of an edge that only says which form a gradient must have
 
 
 def keeps_no_values(call: Call) -> bool:
@@ -128,7 +129,7 @@ def _of_linear(call: Call, tangents: dict[str, Any]) -> Tensor:
             return value.new_zeros(value.shape)
         return tangent
 
-    changes = {}
+    changes: dict[str, Any] = {}
     for name, value in call.arguments.items():
         if name in ("value", "src") and not isinstance(value, Tensor):
             changes[name] = 0
@@ -178,7 +179,7 @@ def _transposed(call: Call, rules: list[Any], tangents: tuple[Any, ...], result:
             found = function(grad, *values, needs=needs) if is_joint else [function(grad, *values)]
             for gradient, input, tangent, need in zip(found, inputs, own, needs, strict=False):
                 if need and gradient is not None:
-                    gradients.append(conform(gradient, Edge(None, 0, input)))
+                    gradients.append(conform(gradient, Edge(_NOWHERE, 0, input)))
                     directions.append(tangent)
 
     recording.run(pull_back)

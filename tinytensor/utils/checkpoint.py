@@ -16,7 +16,7 @@ from tinytensor._cext.recording import Saved
 from tinytensor._cext.tensor import alias, describe
 from tinytensor._tensor import Tensor
 from tinytensor.amp import _casting, autocast_mode
-from tinytensor.autograd.function import Function, once_differentiable
+from tinytensor.autograd.function import Function, _transform, once_differentiable
 from tinytensor.autograd.graph import saved_tensors_hooks
 
 __all__ = [
@@ -254,7 +254,10 @@ def checkpoint(
     `early_stop` ends the second once it has made all that backward needs.
     """
     with_random = kwargs.pop("preserve_rng_state", True)
-    if _is_reentrant("checkpoint", use_reentrant):
+    is_reentrant = _is_reentrant("checkpoint", use_reentrant)
+    if _transform() is not None:  # it could not run again once the transform has ended
+        return function(*args, **kwargs)
+    if is_reentrant:
         if kwargs or debug or context_fn is not noop_context_fn:
             raise ValueError("checkpoint: keywords, debug and context_fn need use_reentrant=False")
         return CheckpointFunction.apply(function, with_random, *args)
