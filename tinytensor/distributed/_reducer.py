@@ -24,8 +24,13 @@ from tinytensor._tensor import Tensor
 from tinytensor.autograd._backward import after_backward
 from tinytensor.distributed._buckets import GradBucket, in_runs
 from tinytensor.distributed._call import ReduceOp
-from tinytensor.distributed._collectives import all_reduce, broadcast
+from tinytensor.distributed._collectives import all_reduce, all_reduce_coalesced, broadcast
 from tinytensor.distributed._groups import ProcessGroup
+
+
+def _is_large(tensor: Tensor) -> bool:
+    """Whether copying it costs more than a message of its own."""
+    return tensor.nbytes >= 2**18 and tensor.is_contiguous()
 
 
 def _notify(method: weakref.WeakMethod[Any], index: int, value: Any) -> None:
@@ -47,6 +52,7 @@ class _Pass:
         self.transfers: list[Any] = []  # a Work or a Future for each bucket that has started
         self.sent: dict[int, bool] = {}  # for those buckets' parameters: was there a gradient?
         self.late: set[int] = set()  # parameters that got more after their bucket had started
+        self.in_place: set[int] = set()  # those whose own `.grad` was reduced
 
 
 class Reducer:
@@ -87,6 +93,7 @@ class Reducer:
     def make_buckets(self, order: Sequence[int]) -> None:
         numbers = {id(self.parameters[n]): n for n in order if n not in self.sparse}
         runs = in_runs([self.parameters[n] for n in numbers.values()], self.caps)
+        runs[-1:] = [sorted(run, key=_is_large) for run in runs[-1:]]
         self.buckets = [GradBucket(n, run, run is runs[-1]) for n, run in enumerate(runs)]
         self.members = [[numbers[id(parameter)] for parameter in run] for run in runs]
 
@@ -155,7 +162,9 @@ class Reducer:
             self.start_bucket(current)
 
     def start_bucket(self, current: _Pass, contributes: bool = True) -> None:
-        bucket = self.buckets[len(current.transfers)]
+        """Backward is over when the last one starts, so its large gradients need not be packed."""
+        bucket, apart = self.buckets[len(current.transfers)], []
+        is_plain_last = bucket._is_last and self.hook is None
         scale = 1 / self.divisor if self.hook is None else 1  # first, as a sum might overflow
         for index, view in zip(self.members[bucket._index], bucket._views, strict=True):
             grad = self.parameters[index].grad if contributes else None
@@ -165,17 +174,24 @@ class Reducer:
                     f"DistributedDataParallel: {self.names[index]} has a sparse gradient, which "
                     "only an Embedding or EmbeddingBag with sparse=True may have"
                 )
+            if is_plain_last and _is_large(self.parameters[index]):
+                if grad is not None and not self.uses_views:
+                    view = grad.detach()
+                    current.in_place.add(index)
+                apart.append(view)
             if grad is None:
                 view.zero_()
             else:
                 tinytensor.mul(grad.detach(), scale, out=view)
-        bucket._buffer = bucket._flat
+        bucket._buffer, transfer = bucket._flat, None
         if self.hook is not None:
-            current.transfers.append(self.hook(bucket))
-        else:  # nothing follows the last, which therefore needs no help from the background
-            current.transfers.append(
-                all_reduce(bucket._flat, group=self.group, async_op=not bucket._is_last)
-            )
+            transfer = self.hook(bucket)
+        elif is_plain_last:
+            packed = bucket._flat[: len(bucket._flat) - sum(view.numel() for view in apart)]
+            all_reduce_coalesced([packed, *apart], group=self.group)
+        else:
+            transfer = all_reduce(bucket._flat, group=self.group, async_op=True)
+        current.transfers.append(transfer)
 
     def end_backward(self) -> None:
         """An intolerant pass that lacks gradients stays open, since another backward may follow."""
@@ -202,7 +218,7 @@ class Reducer:
             for index, view in zip(members, bucket._views, strict=True):
                 if late[index]:
                     view.add_(self.average_alone(index, index in current.late))
-                if contributes and (used[index] or late[index]):
+                if contributes and (used[index] or late[index]) and index not in current.in_place:
                     self.deliver(self.parameters[index], view)
         for index in self.sparse:
             if used[index]:

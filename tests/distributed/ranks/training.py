@@ -118,6 +118,16 @@ def check_weights_equal_those_of_one_process():
     assert len(stores) == 1
 
 
+def check_large_gradients_in_the_last_bucket():
+    def wide():
+        return nn.Sequential(nn.Linear(5, 260), nn.Linear(260, 260), nn.Linear(260, 2))
+
+    for options in ({}, {"gradient_as_bucket_view": True}, {"static_graph": True}):
+        parallel = same_training(wide, **options)
+    with parallel.join():  # the ranks that stand in have no gradient to reduce in place
+        train(parallel, optimizer_of(parallel), range(RANK), (5,), RANK)
+
+
 def check_resuming_from_a_checkpoint():
     path, shape = Path(sys.argv[1], "checkpoint.pt"), (2, 4, 4)
     single, parallel = pair(cnn)
