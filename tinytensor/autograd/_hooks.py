@@ -108,7 +108,9 @@ class Hooks:
 
     def run_before(self, grads: list[Any]) -> list[Any]:
         for hook in list(self.before.values()):
-            grads = _replacements(grads, _call(hook, tuple(grads)))
+            # A second list would share the gradients, and a leaf would then have to copy its own.
+            if (new := _call(hook, tuple(grads))) is not None:
+                grads = _replacements(grads, new)
         return grads
 
     def run_accumulated(self, leaf: Tensor) -> None:
