@@ -2,6 +2,7 @@
 
 import builtins
 import collections
+import concurrent.futures
 import copy
 import math
 import pickle
@@ -257,6 +258,15 @@ def test_replacing_a_buffer_warns():
     counter.register_buffer("count", tt.zeros(()))
     with pytest.warns(jit.TracerWarning, match="'count' was replaced"):
         jit.trace(counter, tt.ones(1), check_trace=False)
+
+
+def test_a_tensor_that_no_traced_operator_made_warns():
+    def function(x):
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            return pool.submit(tt.sin, x).result() + 1
+
+    with pytest.warns(jit.TracerWarning, match="taken as a constant"):
+        jit.trace(function, tt.ones(2))
 
 
 def test_graph_and_code_print():

@@ -2,6 +2,8 @@ import onnx
 import onnxruntime
 
 import tinytensor as tt
+from tinytensor.testing import assert_close
+from tinytensor.utils._pytree import tree_leaves
 
 
 def runner(model):
@@ -18,3 +20,11 @@ def runner(model):
         return tuple(tt.from_numpy(result) for result in session.run(None, feeds))
 
     return run
+
+
+def matches(model, function, *calls):
+    run = runner(model)
+    for inputs in calls:
+        with tt.no_grad():
+            expected = tree_leaves(function(*[x.clone() for x in inputs]))
+        assert_close(list(run(*inputs)), expected, rtol=1e-4, atol=1e-4)

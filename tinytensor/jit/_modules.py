@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import tinytensor
 from tinytensor.jit._graph import Graph
@@ -43,12 +43,14 @@ class RecursiveScriptModule(ScriptModule):
 
     @property
     def forward(self) -> Any:  # type: ignore[override]
-        if "forward" not in self._programs:
-            raise RuntimeError(
-                f"{self.original_name}: its forward was not traced by itself; call the module "
-                "that was, or one of the methods given to trace_module"
-            )
-        return ScriptFunction(self._programs["forward"], self)
+        program = self._programs.get("forward")
+        return self._refuse if program is None else ScriptFunction(program, self)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise RuntimeError(
+            f"{self.original_name}: its forward was not traced by itself; call the module that "
+            "was, or one of the methods given to trace_module"
+        )
 
     def _get_name(self) -> str:
         return self.original_name

@@ -13,7 +13,7 @@ from tinytensor.jit._symbols import Symbol
 from tinytensor.jit._tracer import Tracer, state_of
 from tinytensor.jit._watching import watching
 from tinytensor.nn import Module
-from tinytensor.utils._pytree import tree_flatten
+from tinytensor.utils._pytree import TreeSpec, tree_flatten
 
 
 def argument_names(function: Any, count: int, keywords: Any) -> list[str]:
@@ -57,12 +57,10 @@ def record(
             )
         by_position = [given.pop(parameter) for parameter in names[: len(args)]]
         with watching(), tracer:
-            result = function(*by_position, **given)
-            leaves, structure = tree_flatten(result, lambda x: isinstance(x, tinytensor.Size))
-            leaves = [_as_output(leaf) for leaf in leaves]
-        returned = [tracer.value_of(x) if isinstance(x, Tensor) else x for x in leaves]
+            returned, structure = _outputs(tracer, function(*by_position, **given))
     finally:
         tracer.close()
+    tracer.warn_of_false_constants()
     for path, tensor in state_of(module).items():
         if path in tracer.state.values() and state.get(path) is not tensor:
             tracer.warn(f"{path!r} was replaced, which a replay will not do; write to it in place")
@@ -70,7 +68,9 @@ def record(
     return Graph(name, parameters, tracer.state, tracer.constants, steps, returned, structure)
 
 
-def _as_output(leaf: Any) -> Any:
+def _outputs(tracer: Tracer, result: Any) -> tuple[list[Any], TreeSpec]:
     """A size that is returned becomes a tensor, as in PyTorch."""
-    is_size = type(leaf) is Symbol or isinstance(leaf, tinytensor.Size)
-    return tinytensor.tensor(leaf) if is_size else leaf
+    leaves, structure = tree_flatten(result, lambda x: isinstance(x, tinytensor.Size))
+    leaves = [tinytensor.tensor(x) if type(x) in (Symbol, tinytensor.Size) else x for x in leaves]
+    values = [tracer.unseen(tracer.value_of, x) if isinstance(x, Tensor) else x for x in leaves]
+    return values, structure

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import tinytensor
@@ -16,6 +16,7 @@ from tinytensor.jit._graph import (
     Graph,
     Node,
     Value,
+    among,
     assign_data,
     substitute,
 )
@@ -137,7 +138,7 @@ class Program:
         for node, call, last_used in self._steps:
             result = call(known)
             if node.several:
-                known.update(zip(node.results, self._counted(node, tuple(result)), strict=True))
+                known.update(zip(node.results, self._counted(node, result), strict=True))
             elif node.results:
                 known[node.results[0]] = result
             for value in last_used:
@@ -145,7 +146,8 @@ class Program:
         leaves = [known[x] if type(x) is Value else x for x in self.graph.returned]
         return self.graph.structure.unflatten(leaves)
 
-    def _counted(self, node: Node, results: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _counted(self, node: Node, result: Iterable[Any]) -> list[Any]:
+        results = among(tuple(result), object)
         if len(results) != len(node.results):
             raise RuntimeError(
                 f"{self.graph.name}: {node.name} at {node.source} gave {len(node.results)} results "

@@ -6,6 +6,7 @@ import collections
 import os
 import sys
 import warnings
+import weakref
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
@@ -85,6 +86,7 @@ class Tracer(Handler):
         self._known: dict[int, tuple[Tensor, Value]] = {}
         self._given: set[int] = set()  # the identities of parameters, buffers and constants
         self._by_storage: dict[int, list[Tensor]] = {}
+        self._found: list[Value] = []  # the constants that are the program's own tensors
         self._inputs: list[Tensor] = []
         self._numbers: dict[tuple[Any, ...], Any] = {}  # each reading or guard is recorded once
         self._names = collections.Counter(["self", "torch", "F"])
@@ -121,14 +123,14 @@ class Tracer(Handler):
         """Whether the tensor is an input or a result, so that a replay may find other sizes."""
         return id(tensor) in self._known and id(tensor) not in self._given
 
-    def value_of(self, item: Any) -> Any:
-        """What stands in the graph for one argument."""
+    def value_of(self, item: Any, is_ours: bool = False) -> Any:
+        """What stands in the graph for one argument. `is_ours` marks a copy that we have made."""
         if type(item) is Symbol:
             return item.value if item.tracer is self else item.example
         if isinstance(item, (np.number, np.bool_)):
             return item.item()
         if isinstance(item, np.ndarray) and item.dtype.kind in "biufc":
-            item = self.unseen(tinytensor.tensor, item, device="cpu")
+            return self.value_of(self.unseen(tinytensor.tensor, item, device="cpu"), True)
         if not isinstance(item, Tensor):
             return item
         if id(item) in self._known:
@@ -140,6 +142,7 @@ class Tracer(Handler):
         self._given.add(id(item))
         if path is None:
             self.constants[value] = item
+            self._found += [] if is_ours or self._in_backward() else [value]
         else:
             self.state[value] = path
         return value
@@ -217,7 +220,8 @@ class Tracer(Handler):
 
     def _borrow(self, made: Tensor) -> Tensor:
         """Data from outside is a constant, of which each replay gets a copy that it may write."""
-        self.note(Tensor.clone, (made.detach().clone(),), {}, made)
+        self.value_of(copy := made.detach().clone(), True)
+        self.note(Tensor.clone, (), {"input": copy}, made)
         return made
 
     def run(self, target: Any, call: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -241,25 +245,25 @@ class Tracer(Handler):
 
     def _finish(self, node: Node, result: Any, operands: list[Tensor]) -> Any:
         node.several = isinstance(result, (tuple, list))
-        results = list(result) if node.several else [result]
         is_fact = result is not None and not node.several and not isinstance(result, Tensor)
         if is_fact or node.name in VALUE_READERS:
             return result
-        for place, item in enumerate(results):
-            # `contiguous` and the like may return their input now, and a copy in a replay.
-            if any(item is x for x in operands) and self.follows(item) and type(item) is Tensor:
-                results[place] = item.as_subclass(Tensor)
+
+        def distinct(item: Any) -> Any:
+            """`contiguous` and the like may return their input now, and a copy in a replay."""
+            is_same = any(item is x for x in operands) and self.follows(item)
+            return item.as_subclass(Tensor) if is_same and type(item) is Tensor else item
+
+        result = substitute(result, distinct)
         node.results = tuple(
             self.new_value(node.name, item) if isinstance(item, Tensor) else None
-            for item in ([] if result is None else results)
+            for item in ([] if result is None else among(result, object))
         )
         node.no_grad = self._had_grad and not thread_state().grad_enabled
         places = sorted(self._had_autocast | switches.enabled)
         node.autocast = {x: switches.dtypes[x] if x in switches.enabled else None for x in places}
         self.add(node)
-        if not node.several:
-            return results[0]
-        return tuple.__new__(type(result), results) if isinstance(result, tuple) else results
+        return result
 
     def add(self, node: Node) -> None:
         in_backward = False
@@ -290,6 +294,17 @@ class Tracer(Handler):
                 break
             depth += 1
         warnings.warn(f"trace: {message}", TracerWarning, stacklevel=depth + 1)
+
+    def warn_of_false_constants(self) -> None:
+        """A true constant outlives the call. Call this once nothing else of the trace is held."""
+        for value in self._found:
+            twin, alive = self.constants[value].detach(), weakref.ref(self.constants.pop(value))
+            self.constants[value] = twin if (tensor := alive()) is None else tensor
+            if tensor is None:
+                self.warn(
+                    f"a tensor of shape {value.shape} is taken as a constant, but did not outlast "
+                    "the call; it is state that was replaced, or no operator of this thread made it"
+                )
 
     def warn_of_reading(self, name: str) -> None:
         self.warn(

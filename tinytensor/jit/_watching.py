@@ -77,7 +77,7 @@ def _exposing(name: str) -> Callable[..., Any]:
 
 
 def _aliased(tracer: Tracer, tensor: Tensor, twin: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-    tracer.note(Tensor.detach, (tensor,), {}, twin)
+    tracer.unseen(tracer.note, Tensor.detach, (), {"input": tensor}, twin)
     return twin
 
 

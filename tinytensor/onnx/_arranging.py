@@ -30,7 +30,9 @@ def reshape(x: Wire, sizes: Sequence[Length]) -> Wire:
         shape[shape.index(-1)] = floor_divide(b, math.prod(x.shape), -math.prod(shape))  # type: ignore[type-var]
     if tuple(shape) == x.shape:
         return x
-    if any(bounds(size)[0] <= 0 for size in shape) and (b.opset >= 14 or 0 in shape):
+    if 0 in shape:
+        return full(b, shape, 0, x.dtype)
+    if any(bounds(size)[0] <= 0 for size in shape) and b.opset >= 14:
         return x("Reshape", b.vector(shape), allowzero=1, gives=tuple(shape))
     # Where it can be, the shape is a constant: 0 keeps a size, and -1 takes what is left.
     written = [

@@ -14,6 +14,7 @@ from onnx import TensorProto, helper
 import tinytensor
 from tinytensor._cext.dtypes import BY_NAME, DType, bool_, int64
 from tinytensor._tensor import Tensor
+from tinytensor.jit._graph import among
 from tinytensor.onnx._formulas import Formula, Length, Unknown, bounds, formula_of
 
 _CODES = {"float32": "FLOAT", "float64": "DOUBLE"} | {
@@ -197,9 +198,12 @@ class Builder:
                 wires += [None] * (place + 1 - len(wires))
                 wires[place] = value if isinstance(value, Wire) else self.vector(value)
         for option, value in options.items():
-            is_open = isinstance(value, (tuple, list)) and any(type(x) is Formula for x in value)
-            if is_open or (value is not None and option not in schema.attributes):
+            if among(value, Formula):
+                raise Unmappable(f"{kind} cannot have a dynamic {option!r}")
+            if value is not None and option not in schema.attributes:
                 raise Unmappable(f"{kind} with this {option!r} needs a later opset_version")
+        while wires and wires[-1] is None:  # onnxruntime crashes on some such
+            wires.pop()
         names = ["" if wire is None else wire.name for wire in wires]
         key = (kind, *names, repr(options), outputs)
         if key not in self._made or kind.startswith("Random"):

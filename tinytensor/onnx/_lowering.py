@@ -19,8 +19,8 @@ from tinytensor.jit._graph import Node, Value, among, substitute
 from tinytensor.jit._symbols import Symbol, plain
 from tinytensor.jit._tracer import VALUE_READERS, Tracer, borrows
 from tinytensor.nn import Module
-from tinytensor.onnx._rewrites import REWRITES
-from tinytensor.onnx._rules import Rule, rule_for
+from tinytensor.onnx._rewrites import CLOSED, REWRITES
+from tinytensor.onnx._rules import RULES, Rule, rule_for
 from tinytensor.onnx.errors import UnsupportedOperatorError
 
 OVERWRITE, REBIND, ITEM = "overwrite_", "rebind_", "item"  # the steps that only this tracer makes
@@ -87,22 +87,18 @@ class Lowering(Tracer):
         if any(node.autocast.values()):
             raise self.refuse(node.name, "it ran under autocast; cast the model instead")
         self.callers[node] = self._opened[0] if self._opened else node.name
+        if node.target is Tensor.clone or node.target is Tensor.detach:  # the base adds these too
+            self.rules[node] = RULES[node.name]
+            self.views.update(filter(None, node.results) if node.name == "detach" else ())
         super().add(node)
 
-    def value_of(self, item: Any) -> Any:
+    def value_of(self, item: Any, is_ours: bool = False) -> Any:
         is_new = isinstance(item, Tensor) and id(item) not in self._known
         if isinstance(item, Hollow):
             raise self.refuse("export", f"ONNX has no {item._kind} tensors")
-        if is_new and self._opened and self._original_of(item) is None:
+        if is_new and not is_ours and self._opened and self._original_of(item) is None:
             raise self.refuse("", "a kernel computes part of it")
-        return super().value_of(item)
-
-    def _borrow(self, made: Tensor) -> Tensor:
-        copy = made.detach().clone()
-        Tracer.value_of(self, copy)
-        self.note(Tensor.clone, (), {"input": copy}, made)
-        self.rules[self.steps[-1]] = rule_for(Tensor.clone)  # type: ignore[assignment, arg-type]
-        return made
+        return super().value_of(item, is_ours)
 
     def number_in(self, tensor: Tensor) -> Any:
         """The only element, as a traced number."""
@@ -143,7 +139,9 @@ class Lowering(Tracer):
             )
         rule = rule_for(operator)
         with self:
-            if operator.name in REWRITES:
+            if operator.name in CLOSED:
+                raise self.refuse(operator.name, "a kernel computes part of it")
+            if operator.name in REWRITES and operator.is_composite:
                 return REWRITES[operator.name](**named)
             if rule is not None and not rule.prepare(named):
                 rule = None
@@ -159,7 +157,7 @@ class Lowering(Tracer):
         node = self.steps[-1]
         if rule is not None:
             self.rules[node] = rule
-        for value, item in zip(node.results, result if node.several else [result], strict=False):
+        for value, item in zip(node.results, among(result, object), strict=False):
             is_view = isinstance(item, Tensor) and isinstance(first, Tensor)
             if value is not None and is_view and item.untyped_storage() is first.untyped_storage():
                 self.views.add(value)

@@ -38,7 +38,10 @@ class ONNXProgram:
         self._session: Any = None
 
     def __repr__(self) -> str:
-        return require("onnx", "ONNXProgram").helper.printable_graph(self.model_proto.graph)
+        graph = self.model_proto.graph
+        calls = [f"{', '.join(x.output)} = {x.op_type}({', '.join(x.input)})" for x in graph.node]
+        inputs, outputs = (", ".join(x.name for x in side) for side in (graph.input, graph.output))
+        return "\n  ".join([f"ONNXProgram {graph.name}({inputs}):", *calls, f"return {outputs}"])
 
     def __call__(self, *args: Any, **kwargs: Any) -> list[Tensor]:
         """The outputs that onnxruntime gives for the model's arguments."""

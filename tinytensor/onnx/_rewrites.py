@@ -96,11 +96,26 @@ def _broadcast_tensors(tensors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     return tuple(tensor.expand_as(whole) for tensor in tensors)
 
 
+def _patches(input: Tensor, kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> Tensor:
+    """`nn.functional.unfold`, without the strides that its own body sets."""
+    kernel, gaps, pads, steps = (
+        tuple(each) * (2 // len(each)) for each in (kernel_size, dilation, padding, stride)
+    )
+    x = tinytensor.constant_pad_nd(input, (pads[1], pads[1], pads[0], pads[0]))
+    for taps, gap, step in zip(kernel, gaps, steps, strict=True):
+        x = x.unfold(-2, (taps - 1) * gap + 1, step)[..., ::gap]
+    return x.flatten(-2).flatten(-3, -2).transpose(-1, -2).flatten(-3, -2).clone()
+
+
+# Composites whose bodies change a tensor without calling an operator.
+CLOSED = {"set_", "_bag_winners"}
+
 REWRITES: dict[str, Callable[..., Any]] = {
     "__getitem__": _getitem,
     "__setitem__": _setitem,
     "narrow": lambda input, dim, start, length: _narrow(input, dim, _traced_int(start), length),
     "one_hot": _one_hot,
+    "unfold": _patches,
     "masked_select": _masked_select,
     "broadcast_tensors": _broadcast_tensors,
 }

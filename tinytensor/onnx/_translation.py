@@ -15,7 +15,7 @@ from typing import Any
 from tinytensor._cext.dispatch import InPlace, Operator
 from tinytensor._cext.dtypes import int64
 from tinytensor._tensor import Tensor
-from tinytensor.jit._graph import ARITHMETIC, RELATIONS, Graph, Node, Value, substitute
+from tinytensor.jit._graph import ARITHMETIC, RELATIONS, Graph, Node, Value, among, substitute
 from tinytensor.jit._listing import condition
 from tinytensor.jit._tracer import TracerWarning
 from tinytensor.onnx import _numbers
@@ -253,8 +253,8 @@ class Translation:
         if "generator" in named or isinstance(node.target, InPlace) or shares:
             raise Unmappable
         results = _call(node.target, node.target, substitute(named, constant))
-        results = results if node.several else [results]
-        return [self.b.tensor(x, node.name) if isinstance(x, Tensor) else x for x in results]
+        leaves = among(results, object)
+        return [self.b.tensor(x, node.name) if isinstance(x, Tensor) else x for x in leaves]
 
     def _require(self, node: Node, first: Any, relation: str, second: Any, text: str) -> None:
         if (failed := _numbers.doubt(self.b, first, relation, second)) is None:

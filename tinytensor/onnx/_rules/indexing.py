@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
+import tinytensor
 from tinytensor._cext.dtypes import bool_, int64
 from tinytensor.onnx import _arranging as arrange
 from tinytensor.onnx._builder import Builder, Unmappable, Wire
@@ -128,3 +130,24 @@ def _index_copy(b: Builder, input: Wire, dim: int, index: Wire, source: Wire) ->
 @rule("index_fill_")
 def _index_fill(b: Builder, input: Wire, dim: int, index: Wire, value: Operand) -> Wire:
     return _slices(b, input, dim, index, b.cast(value, input.dtype), False)
+
+
+@rule("_fold_ _sum_into_")
+def _scatter_reduce(
+    b: Builder,
+    input: Wire,
+    dim: int,
+    index: Wire,
+    src: Wire,
+    include_self: bool,
+    combine: str = "sum",
+) -> Wire:
+    if not include_self:
+        is_float = input.dtype.is_floating_point
+        top = math.inf if is_float else tinytensor.iinfo(input.dtype).max
+        neutral = {"sum": 0, "prod": 1, "min": top, "max": -top - (not is_float)}[combine]
+        input = _scatter(b, input, dim, index, neutral, None, None)
+    if combine in ("min", "max") and b.opset < 18:
+        raise Unmappable(f"a scattered {combine} needs opset_version=18")
+    reduction = {"sum": "add", "prod": "mul"}.get(combine, combine)
+    return _scatter(b, input, dim, index, src, None, reduction)

@@ -9,6 +9,7 @@ from tinytensor._cext.dtypes import float32, float64, int64
 from tinytensor.onnx import _arranging as arrange
 from tinytensor.onnx._builder import Builder, Wire
 from tinytensor.onnx._formulas import Formula, Length, is_proven
+from tinytensor.onnx._rules.reductions import topk
 from tinytensor.onnx._rules.table import Operand, rule
 from tinytensor.onnx._rules.views import stack
 
@@ -58,9 +59,9 @@ def _arange(b: Builder, start: Operand, end: Operand, step: Operand) -> Wire:
 
 @rule("linspace")
 def _linspace(b: Builder, start: Operand, end: Operand, steps: Length) -> Wire:
-    first, last = b.cast(start, float64), b.cast(end, float64)
-    fractions = arrange.positions(b, steps).to(float64) / b.cast(steps - 1, float64)("Max", 1)
-    return first + (last - first) * fractions
+    first, last = (b.cast(limit, b.dtype).to(float64) for limit in (start, end))
+    gaps = b.cast(steps - 1, float64)("Max", 1)
+    return first + (last - first) * arrange.positions(b, steps).to(float64) / gaps
 
 
 @rule("eye")
@@ -87,3 +88,36 @@ def _normal(b: Builder, mean: Operand, std: Operand, input: Any = None, size: An
 def _bernoulli(b: Builder, input: Wire, p: Operand) -> Wire:
     draws = _random(b, "Uniform", input.shape)
     return draws < b.cast(input if p is None else p, draws.dtype)
+
+
+@rule("exponential_")
+def _exponential(b: Builder, input: Wire, lambd: Operand) -> Wire:
+    draws = _random(b, "Uniform", input.shape)("Max", 1e-30)
+    return -draws("Log") / lambd
+
+
+@rule("randint randint_like")
+def _randint(b: Builder, low: Any, high: Any, size: Any = None, input: Any = None) -> Wire:
+    if input is None and size is None:
+        low, high, size = 0, low, high
+    low, high = (0, low) if high is None else (low or 0, high)
+    first, last = b.cast(low, float64), b.cast(high, float64)
+    draws = _random(b, "Uniform", size if input is None else input.shape).to(float64)
+    return (first + draws * (last - first))("Floor")("Min", last - 1)
+
+
+@rule("randperm")
+def _randperm(b: Builder, n: Length) -> Wire:
+    return topk(b, _random(b, "Uniform", [n]), n, 0, True)[1]
+
+
+@rule("multinomial")
+def _multinomial(b: Builder, input: Wire, num_samples: Length, replacement: bool) -> Wire:
+    """Each class waits an exponential time at the rate of its weight, and the first ones win."""
+    *batch, classes = input.shape
+    x = arrange.unsqueeze(input, -2) if replacement else input
+    x = arrange.expand(x, [*batch, num_samples, classes]) if replacement else x
+    speeds = x.to(float32) / _exponential(b, x, 1).to(float32)("Max", 1e-30)
+    if replacement:
+        return speeds("ArgMax", axis=-1, keepdims=0)
+    return topk(b, speeds, num_samples, -1, True)[1]

@@ -8,7 +8,7 @@ from typing import Any
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.onnx import _arranging as arrange
-from tinytensor.onnx._builder import Builder, Wire
+from tinytensor.onnx._builder import Builder, Unmappable, Wire
 from tinytensor.onnx._rules.table import rule
 
 # Each kind's node, and which of our gates comes at each place in ONNX's order.
@@ -23,7 +23,9 @@ _KINDS = {
 def _packed(b: Builder, directions: Sequence[Sequence[Wire]], gates: list[int]) -> Wire:
     """One tensor with a row for each direction, in which that direction's tensors are joined."""
     first = directions[0][0]
-    units: Any = arrange.floor_divide(b, first.shape[0], len(gates))
+    units = arrange.floor_divide(b, first.shape[0], len(gates))
+    if not isinstance(units, int):
+        raise Unmappable("the hidden size cannot be dynamic")
     rows = [gate * units + unit for gate in gates for unit in range(units)]
     if b.folds and all(x.constant is not None for parts in directions for x in parts):
         constants: Any = [[x.constant for x in parts] for parts in directions]

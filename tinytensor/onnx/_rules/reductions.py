@@ -7,7 +7,7 @@ from typing import Any
 
 from tinytensor._cext.dtypes import bool_, int32, int64
 from tinytensor.onnx import _arranging as arrange
-from tinytensor.onnx._builder import Builder, Wire
+from tinytensor.onnx._builder import Builder, Unmappable, Wire
 from tinytensor.onnx._formulas import Length
 from tinytensor.onnx._rules.table import computing, rule
 
@@ -91,8 +91,36 @@ def _cumsum(b: Builder, input: Wire, dim: int) -> Wire:
     return x("CumSum", b.cast(dim, int32)) if x.ndim else x
 
 
+@rule("cumprod")
+def _cumprod(b: Builder, input: Wire, dim: int) -> Wire:
+    """ONNX has no such scan, so each pass multiplies in what lies twice as far back."""
+    x = input.to(b.dtype).to(computing(b.dtype))
+    size, reach = (x.shape or (1,))[dim], 1
+    if not isinstance(size, int):
+        raise Unmappable("its dimension cannot be dynamic")
+    while reach < size:
+        parts = slice(reach), slice(reach, None), slice(-reach)
+        done, later, earlier = (arrange.take_slices(x, {dim % x.ndim: part}) for part in parts)
+        x, reach = arrange.concatenate([done, later * earlier], dim), 2 * reach
+    return x
+
+
+@rule("_sum_to_size")
+def _sum_to_size(b: Builder, input: Wire, size: Sequence[int]) -> Wire:
+    axes = [n for n, kept in enumerate([1] * (input.ndim - len(size)) + list(size)) if kept == 1]
+    x = input.to(b.dtype)
+    return arrange.reshape(reduce("Sum", x, axes, True) if axes else x, size)
+
+
+@rule("_euclidean_distances")
+def _euclidean_distances(b: Builder, first: Wire, second: Wire) -> Wire:
+    one, two = (reduce("SumSquare", side, -1, True) for side in (first, second))
+    products = first("MatMul", arrange.swap(second, -1, -2))
+    return (one + arrange.swap(two, -1, -2) - products * 2)("Max", 0)("Sqrt")
+
+
 @rule("topk")
-def _topk(b: Builder, input: Wire, k: Length, dim: int, largest: bool) -> list[Wire]:
+def topk(b: Builder, input: Wire, k: Length, dim: int, largest: bool) -> list[Wire]:
     if input.ndim == 0:
         return [input, b.cast(0, int64)]
     shape: list[Any] = list(input.shape)
@@ -103,7 +131,7 @@ def _topk(b: Builder, input: Wire, k: Length, dim: int, largest: bool) -> list[W
 
 @rule("sort")
 def _sort(b: Builder, input: Wire, dim: int, descending: bool) -> list[Wire]:
-    return _topk(b, input, (input.shape or (1,))[dim], dim, descending)
+    return topk(b, input, (input.shape or (1,))[dim], dim, descending)
 
 
 @rule("argsort")
