@@ -75,6 +75,8 @@ SIZED = {
     "strides": lambda x: x.as_strided((x.size(0), 2), (x.stride(0), 1)),
     "isinstance": lambda x: x * (x.size(0) if isinstance(x.size(0), int) else 0),
     "as a tensor": lambda x: x * (x.size(0).to(tt.float32) if jit.is_tracing() else x.size(0)),
+    "deep copy": lambda x: copy.deepcopy(x).mul_(2) + x,
+    "einsum": lambda x: tt.einsum("...i,ji", x, x[0]),
     "equal sizes that differ later": lambda x: tt.zeros(x.size(1), x.size(0), 4, 4),
 }
 

@@ -85,11 +85,18 @@ def _replacements() -> dict[tuple[Any, str], Any]:
     base: Any = TensorBase
     data, length, size = vars(Tensor)["data"], len, _per_dimension("size")
 
+    plain_copy = vars(Tensor)["__deepcopy__"]
+
     def set_data(tensor: Tensor, value: Tensor) -> None:
         if tracer := current():
             tracer.unseen(tracer.run, ASSIGN_DATA, assign_data, (tensor, value), {})
         else:
             data.fset(tensor, value)
+
+    def deep_copy(tensor: Tensor, memo: Any) -> Tensor:
+        if (tracer := current()) and tracer.follows(tensor):
+            return tensor.detach().clone().requires_grad_(tensor.requires_grad)
+        return plain_copy(tensor, memo)
 
     def traced_length(item: Any, /) -> Any:  # `__len__` may only give a plain int
         tracer = current() if isinstance(item, Tensor) else None
@@ -115,9 +122,10 @@ def _replacements() -> dict[tuple[Any, str], Any]:
         **dict.fromkeys(("numel", "nelement"), _watched(base.numel, _whole("numel"))),
         "__len__": _watched(base.__len__, functools.partial(size, dim=0)),
         "_alias_as": _watched(base._alias_as, _aliased),
+        "__deepcopy__": deep_copy,
         "data": property(data.fget, set_data),
     }
-    for name in ("numpy", "__array__", "__dlpack__", "__deepcopy__"):
+    for name in ("numpy", "__array__", "__dlpack__"):
         members[name] = _watched(getattr(Tensor, name), _exposing(name.strip("_")))
     return {
         **{(Tensor, name): member for name, member in members.items()},

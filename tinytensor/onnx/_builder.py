@@ -167,7 +167,7 @@ class Builder:
         """The only element of a wire, as an unknown."""
         vector = self.op("Reshape", wire.to(int64), self.vector([1]), gives=(1,))
         vector = wire.to(int64) if wire.shape == (1,) else vector
-        return formula_of(Unknown(name or wire.name, low, math.inf, lambda: vector))
+        return formula_of(Unknown(name or f"item({wire.name})", low, math.inf, lambda: vector))
 
     # Nodes.
 

@@ -55,9 +55,8 @@ class Formula:
 
     def __str__(self) -> str:
         def text(product: Product, factor: int) -> str:
-            return "*".join(
-                [str(factor)] * (factor != 1 or not product) + [x.name for x in product]
-            )
+            parts = [str(factor)] * (factor != 1 or not product) + [x.name for x in product]
+            return "*".join(f"({x})" if " " in x and len(parts) > 1 else x for x in parts)
 
         return " + ".join(text(*term) for term in reversed(self.terms)).replace("+ -", "- ")
 

@@ -83,6 +83,10 @@ class Lowering(Tracer):
             f"export: the operator {name!r} has no ONNX mapping: {reason}"
         )
 
+    def _check_dense(self, name: str, values: Any) -> None:
+        for tensor in among(values, Hollow):
+            raise self.refuse(name, f"ONNX has no {tensor._kind} tensors")
+
     def add(self, node: Node) -> None:
         if any(node.autocast.values()):
             raise self.refuse(node.name, "it ran under autocast; cast the model instead")
@@ -94,8 +98,6 @@ class Lowering(Tracer):
 
     def value_of(self, item: Any, is_ours: bool = False) -> Any:
         is_new = isinstance(item, Tensor) and id(item) not in self._known
-        if isinstance(item, Hollow):
-            raise self.refuse("export", f"ONNX has no {item._kind} tensors")
         if is_new and not is_ours and self._opened and self._original_of(item) is None:
             raise self.refuse("", "a kernel computes part of it")
         return super().value_of(item, is_ours)
@@ -115,6 +117,7 @@ class Lowering(Tracer):
             raise self.refuse(name, "it reads a tensor's values to decide what to do")
         if name in VALUE_READERS or borrows(operator, args, kwargs):
             return super().handle(operator, args, kwargs)
+        self._check_dense(name, (args, kwargs))
         for tensor in among((args, kwargs), Tensor):
             self.value_of(tensor)
         self._opened.append(name)
@@ -154,6 +157,7 @@ class Lowering(Tracer):
         if isinstance(operator, InPlace):
             self._before_writing(first)
         result = self.run(operator, lambda **given: _call(operator, operator, given), (), named)
+        self._check_dense(operator.name, result)
         node = self.steps[-1]
         if rule is not None:
             self.rules[node] = rule

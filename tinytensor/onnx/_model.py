@@ -82,8 +82,9 @@ class Exporter:
             try:
                 wires = Translation(b, graph, lowering, given).outputs(returned)
             except FixedAxis as error:
-                if not _settle(axes, error.names):
-                    raise OnnxExporterError(*error.args) from None
+                message, axis = error.args
+                if not _settle(axes, axis):
+                    raise OnnxExporterError(message) from None
                 continue
             fed = [given[value] for value in graph.inputs()]
             fed += [] if self.export_params else [given[value] for value in graph.state]
@@ -169,6 +170,7 @@ def _open_size(wire: Wire, axis: int, label: Any, example: int, sizes: Any) -> L
         raise ValueError(f"export: axis {axis} of {wire.name!r} is {example}, outside {label}")
     if (name, example) not in sizes:
         text = f"{name}_{len(sizes)}" if any(name == other for other, _ in sizes) else name
+        wire.builder.new_name(text)  # so that no other unknown gets it
         fetch = functools.partial(wire.builder.size_of, wire, axis)
         sizes[name, example] = formula_of(
             Unknown(text, max(low, min(example, 1)), high, fetch, True)
@@ -176,13 +178,13 @@ def _open_size(wire: Wire, axis: int, label: Any, example: int, sizes: Any) -> L
     return sizes[name, example]
 
 
-def _settle(axes: dict[str, _axes.Axes], fixed: set[str]) -> bool:
-    """Close those of the fixed axes that are `Dim.AUTO`, and say whether there was one."""
+def _settle(axes: dict[str, _axes.Axes], fixed: str) -> bool:
+    """Close the axis of this name if it is `Dim.AUTO`, and say whether it was."""
     found = [
         (name, axis)
         for name, labels in axes.items()
         for axis, label in labels.items()
-        if label is Dim.AUTO and _label(label, name, axis) in fixed
+        if label is Dim.AUTO and _label(label, name, axis) == fixed
     ]
     for name, axis in found:
         del axes[name][axis]

@@ -23,17 +23,15 @@ from tinytensor.onnx._arranging import expand, positions, reshape
 from tinytensor.onnx._builder import Builder, Unmappable, Wire
 from tinytensor.onnx._formulas import Formula
 from tinytensor.onnx._lowering import ITEM, OVERWRITE, REBIND, Lowering, _call
-from tinytensor.onnx.errors import OnnxExporterError, UnsupportedOperatorError
+from tinytensor.onnx.errors import UnsupportedOperatorError
 
 _MAY_COPY = {"contiguous", "reshape", "flatten"}  # whether they do depends on the strides
 _KEEP_ORDER = {*_MAY_COPY, "_view", "unflatten", "squeeze", "unsqueeze", "detach", "data", "_alias"}
 _COUNTING = {"unbind"}  # their results are as many as a size says
 
 
-class FixedAxis(OnnxExporterError):
-    """The Python code works for one size only of the dynamic axes in `names`."""
-
-    names: set[str]
+class FixedAxis(Exception):
+    """The Python works for one size only of a dynamic axis. Holds a message and the axis's name."""
 
 
 class _Gap(Exception):
@@ -264,13 +262,11 @@ class Translation:
             f"the Python at {node.source}" if caller == relation else f"{caller!r} at {node.source}"
         )
         formulas = [x for x in (first, second) if isinstance(x, Formula)]
-        if relation == "eq" and len(formulas) == 1:
-            unknowns = formulas[0].unknowns()
+        if relation == "eq" and len(formulas) == 1 and len(formulas[0].unknowns()) == 1:
+            (unknown,) = formulas[0].unknowns()
             message = f"{who} works only while {first} is {second} ({text})"
-            if all(unknown.is_input_axis for unknown in unknowns):
-                error = FixedAxis(f"export: {message}, so that size cannot be dynamic")
-                error.names = {unknown.name for unknown in unknowns}
-                raise error
+            if unknown.is_input_axis:
+                raise FixedAxis(f"export: {message}, so that size cannot be dynamic", unknown.name)
             warnings.warn(f"export: {message}; the model will refuse others", TracerWarning, 2)
         if formulas and not any(isinstance(x, Wire) for x in (first, second)):
             text = f"{first} {RELATIONS[relation]} {second}"

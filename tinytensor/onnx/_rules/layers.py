@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import string
+from collections.abc import Sequence
 from typing import Any
 
 from tinytensor._cext.dtypes import bool_, float32, float64
@@ -33,20 +35,38 @@ def _addmm(b: Builder, input: Wire, mat1: Wire, mat2: Wire, beta: float, alpha: 
     return mat1("Gemm", mat2, input, alpha=float(alpha), beta=float(beta))
 
 
-def _is_plain_equation(named: dict[str, Any]) -> bool:
-    """ONNX and its runtimes agree with us on labels, and not always on `...` or implied outputs."""
+def _has_equation(named: dict[str, Any]) -> bool:
+    """The operands may also come as one list."""
     equation, *operands = named["args"] or [None]
-    is_explicit = isinstance(equation, str) and "->" in equation and "." not in equation
-    return is_explicit and all(isinstance(x, Tensor) and x.ndim for x in operands)
+    if len(operands) == 1 and isinstance(operands[0], (tuple, list)):
+        named["args"] = (equation, *(operands := list(operands[0])))
+    return isinstance(equation, str) and all(isinstance(x, Tensor) and x.ndim for x in operands)
 
 
-@rule("einsum", when=_is_plain_equation)
+def _spelled_out(equation: str, ranks: Sequence[int]) -> tuple[str, str]:
+    """The operands' labels and the result's, with letters for `...`, on which runtimes differ."""
+    given, arrow, result = equation.replace(" ", "").partition("->")
+    terms = given.split(",")
+    counts = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
+    spare = "".join(x for x in string.ascii_letters if x not in equation)[: max(counts)]
+    if not arrow:
+        result = "..." + "".join(sorted(x for x in given if x.isalpha() and given.count(x) == 1))
+    pairs = zip(terms, counts, strict=True)
+    labels = ",".join(term.replace("...", spare[len(spare) - count :]) for term, count in pairs)
+    return labels, result.replace("...", spare)
+
+
+@rule("einsum", when=_has_equation)
 def _einsum(b: Builder, args: Any) -> Wire:
     equation, *operands = args
-    labels, result = equation.replace(" ", "").split("->")
+    labels, result = _spelled_out(equation, [operand.ndim for operand in operands])
     sizes: dict[str, Length] = {}
     for term, operand in zip(labels.split(","), operands, strict=True):
         sizes |= {x: n for x, n in zip(term, operand.shape, strict=True) if sizes.get(x, 1) == 1}
+    operands = [  # Einsum does not broadcast
+        arrange.expand(x, [sizes[label] for label in term])
+        for term, x in zip(labels.split(","), operands, strict=True)
+    ]
     shape = tuple(sizes[label] for label in result)
     return b.op(
         "Einsum", *[x.to(b.dtype) for x in operands], equation=f"{labels}->{result}", gives=shape
