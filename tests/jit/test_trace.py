@@ -152,6 +152,18 @@ def test_writes_and_views_replay():
         assert_close(given, copies)
 
 
+def test_packed_sequences_replay_with_other_lengths():
+    lstm, rnn = nn.LSTM(2, 3), nn.utils.rnn
+
+    def function(x, lengths):
+        output, (last, _) = lstm(rnn.pack_padded_sequence(x, lengths, enforce_sorted=False))
+        return rnn.pad_packed_sequence(output)[0], last
+
+    traced = jit.trace(function, (tt.randn(4, 2, 2), tt.tensor([2, 4])))
+    given = tt.randn(6, 3, 2), tt.tensor([5, 1, 3])
+    assert_close(traced(*given), function(*given))
+
+
 def test_inputs_are_told_apart_from_each_other_and_from_constants():
     x = tt.ones(2)
     traced = jit.trace(lambda a, b: a - 2 * b + 10 * x, (x, x))

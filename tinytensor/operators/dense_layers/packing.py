@@ -50,11 +50,9 @@ def check_lengths(input: Tensor, lengths: Tensor, batch_first: bool) -> None:
     name = "pack_padded_sequence"
     if input.ndim < 2 or input.numel() == 0:
         raise RuntimeError(f"{name}: needs a batch with steps, got shape {tuple(input.shape)}")
-    steps, batch = input.size(int(batch_first)), input.size(int(not batch_first))
+    batch = input.size(int(not batch_first))
     if lengths.shape != (batch,) or lengths.dtype is not int64 or not lengths.is_cpu:
         raise RuntimeError(f"{name}: 'lengths' must be {batch} int64 numbers on the cpu")
-    if lengths.min() < 1 or lengths.max() > steps:
-        raise RuntimeError(f"{name}: lengths must be from 1 to {steps}, got {lengths.tolist()}")
 
 
 @composite(FUNCTION)
@@ -63,6 +61,9 @@ def _pack_padded_sequence(
 ) -> tuple[Tensor, Tensor]:
     """The steps that are not padding, time by time, and how many there are at each time."""
     check_lengths(input, lengths, batch_first)
+    name, steps = "pack_padded_sequence", input.size(int(batch_first))
+    if lengths.min() < 1 or lengths.max() > steps:
+        raise RuntimeError(f"{name}: lengths must be from 1 to {steps}, got {lengths.tolist()}")
     if (lengths[1:] > lengths[:-1]).any():
         raise RuntimeError(
             "pack_padded_sequence: lengths must not rise, unless enforce_sorted=False"
