@@ -62,6 +62,18 @@ def test_extremes_and_their_gradients_match_the_composite(reduce, dtype):
     assert found[0] == found[1]
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_product_of_sparse_matrices_matches_scipy(count):
+    first = skewed("float64")
+    second = scipy.sparse.random_array((DEPTH, 9000), density=0.002, format="csr", rng=0)
+    with threads(count):
+        found = as_ours(first, "int32") @ as_ours(second, "coo")
+    (expected := first @ second).sort_indices()
+    np.testing.assert_array_equal(found.crow_indices(), expected.indptr)
+    np.testing.assert_array_equal(found.col_indices(), expected.indices)
+    np.testing.assert_allclose(found.values(), expected.data, atol=1e-12)
+
+
 @pytest.mark.parametrize("width", [1, 4, 20])
 def test_a_very_long_row_does_not_drift(width):
     count = 400_000

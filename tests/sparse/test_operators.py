@@ -163,7 +163,7 @@ def test_products_keep_their_dtype(dtype):
 
 
 def test_a_product_of_sparse_matrices_is_the_same_in_small_pieces(monkeypatch):
-    names = operands(tt, FORMS["csr"], (12, 12))
+    names = operands(tt, FORMS["csr"], (12, 12), "int64")
     monkeypatch.setattr(tt.operators.sparse.products, "ROOM", 7)
     assert_equal(*(eval(text, names) for text in ("s @ t", "(s @ t.to_dense()).to_sparse_csr()")))
 

@@ -1,4 +1,4 @@
-"""Products of a sparse and a dense matrix, for float32 and float64.
+"""Products of a sparse matrix and another, for float32 and float64.
 
 A kernel that meets a bad index declines, so that the composite finds it and names it.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tinytensor._cext import compressing
+from tinytensor._cext import compressing, sparse_product
 from tinytensor._cext.dtypes import float32, float64, int64
 from tinytensor._cext.layout import allocate
 from tinytensor._cext.simd import sparse, sparse_double
@@ -68,6 +68,21 @@ def coo_times_dense(
     out = new_like(matrix, (height, matrix.size(1)))
     is_sound = loops.by_entries(out, dense(rows), dense(columns), dense(values), dense(matrix))
     return out if is_sound else NotImplemented
+
+
+@kernel
+def row_products(
+    rows: Tensor, lows: Tensor, highs: Tensor, values: Tensor, columns: Tensor, others: Tensor,
+    shape: tuple[int, int],
+) -> Any:  # fmt: skip
+    work, (height, width) = int((highs - lows).sum()), shape
+    # The kernel clears a dense row, and for each row of the result reads a word per 4096 columns.
+    overhead = width + min(height, len(rows)) * width // 4096
+    if not values.dtype.is_floating_point or overhead > 50 * work:
+        return NotImplemented
+    parts = map(dense, (rows, lows, highs, values.double(), columns, others.double()))
+    found = sparse_product.multiply(*parts, width, 10.0 * work + overhead)  # type: ignore[call-arg]
+    return NotImplemented if found is None else (found[0], found[1].to(values.dtype))
 
 
 @kernel

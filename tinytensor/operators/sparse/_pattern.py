@@ -29,6 +29,14 @@ def flat_keys(coordinates: Tensor, shape: Sequence[int]) -> Tensor:
     return keys
 
 
+def unflatten_keys(keys: Tensor, shape: Sequence[int]) -> list[Tensor]:
+    """The reverse of `flat_keys`: a row of coordinates for each dimension."""
+    rows = [keys]
+    for size in reversed(shape[1:]):
+        rows[:1] = rows[0] // max(size, 1), rows[0] % max(size, 1)
+    return rows
+
+
 @dataclass(frozen=True, eq=False)
 class Pattern:
     """The dimensions of `shape` are, in order: batch (if compressed), sparse, and dense.
@@ -82,7 +90,7 @@ class Pattern:
         if (self.layout, self.shape, self.block) != (other.layout, other.shape, other.block):
             return False
         pairs = zip(self.indices, other.indices, strict=True)
-        return all(mine is theirs or mine.equal(theirs) for mine, theirs in pairs)
+        return all(one is two or (not one.is_meta and one.equal(two)) for one, two in pairs)
 
     def lines(self) -> Tensor:
         """The line of each entry of a compressed layout, numbered through all the batches."""
@@ -101,13 +109,8 @@ class Pattern:
         """An int64 column for each stored element, in the order of the values."""
         if self.layout is sparse_coo:
             return self.indices[0]
-        lines, batch = self.lines(), list[Tensor]()
-        if self.batch_shape:
-            count = max(self.indices[0].size(-1) - 1, 1)
-            number, lines = lines // count, lines % count
-            for size in reversed(self.batch_shape):
-                batch.insert(0, number % max(size, 1))
-                number = number // max(size, 1)
+        counts = (*self.batch_shape, self.indices[0].size(-1) - 1)
+        *batch, lines = unflatten_keys(self.lines(), counts)
         places = self.indices[1].flatten().long()
         rows, columns = (lines, places) if self.layout in BY_ROWS else (places, lines)
         if not self.block:

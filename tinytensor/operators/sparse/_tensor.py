@@ -36,7 +36,7 @@ VERSIONS: dict[str, Callable[..., Any]] = {}
 _COMPOSITES = frozenset(
     """
     H T __iter__
-    _linear adjoint bfloat16 bool byte cdouble cfloat char conj conj_physical cpu detach_ double
+    _linear as_tensor adjoint bfloat16 bool byte cdouble cfloat char conj conj_physical cpu detach_ double
     float half int is_complex is_conj is_floating_point is_neg is_nonzero is_same_size is_signed
     linear long mH mT numel pca_lowrank positive resolve_conj result_type rsub short svd_lowrank to
     type_as
@@ -117,10 +117,8 @@ class SparseTensor(Hollow):
             return operator.run_plainly(*args, **kwargs)
         elif operator.name in _COMPOSITES or operator.name.startswith("_foreach_"):
             return operator.decompose(*args, **kwargs)
-        elif isinstance(operator, InPlace) and operator.inner.name in {*VERSIONS, *_COMPOSITES}:
-            target = args[0]  # backward may need what a dense one holds now
-            before = target if isinstance(target, SparseTensor) else target.clone()
-            return write_in_place(operator, target, operator.inner(before, *args[1:], **kwargs))
+        elif isinstance(operator, InPlace) and _is_supported(operator.inner.name):
+            return run_in_place(operator, operator.bind(*args, **kwargs))
         else:
             refuse(operator.name)
         if type(result) is SparseTensor and result.grad_fn and result is not self:
@@ -135,8 +133,7 @@ class SparseTensor(Hollow):
     def storage_offset(self) -> int:
         return 0
 
-    def stride(self, dim: Any = None) -> Any:
-        return Tensor.stride(self, dim) if self.is_sparse else self._refuse("stride")
+    stride = Tensor.stride  # all zeros
 
     @property
     def nbytes(self) -> int:
@@ -197,6 +194,10 @@ class SparseTensor(Hollow):
 
 
 _OWN = ("_contents", "_is_packed", "requires_grad")
+
+
+def _is_supported(name: str) -> bool:
+    return name in VERSIONS or name in _COMPOSITES
 
 
 def is_recorded(tensor: Tensor) -> bool:
@@ -272,8 +273,11 @@ def replace_contents(name: str, target: SparseTensor, source: SparseTensor) -> T
     return target
 
 
-def write_in_place(operator: InPlace, target: Tensor, result: Tensor) -> Tensor:
-    name = operator.name
+def run_in_place(operator: InPlace, arguments: dict[str, Any]) -> Tensor:
+    name, target = operator.name, arguments["input"]
+    # Backward may need what a dense target holds now.
+    before = target if isinstance(target, SparseTensor) else target.clone()
+    result = operator.inner(**arguments | {"input": before})
     if result is target:
         return target
     if result.shape != target.shape and not isinstance(operator.inner, View):

@@ -22,7 +22,7 @@ from tinytensor.operators.sparse._tensor import (
     refuse,
     values_of,
     version_of,
-    write_in_place,
+    run_in_place,
 )
 from tinytensor.operators.sparse.conversion import coalesced, unchanged
 
@@ -185,5 +185,5 @@ def _(operator: InPlace, input: Tensor, other: Any, alpha: Number) -> Tensor:
         or is_recorded(other)
         or not can_cast(other.dtype, input.dtype)
     ):
-        return write_in_place(operator, input, operator.inner(input, other, alpha=alpha))
+        return run_in_place(operator, named(operator, input, other, alpha))
     return _add_to_dense(operator.inner, input, other, alpha)

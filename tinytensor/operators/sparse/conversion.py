@@ -203,6 +203,13 @@ def _(operator: Operator, input: SparseTensor, memory_format: Format) -> Tensor:
     return _copy(operator, input, None, input.dtype, None)
 
 
+@version_of("tensor")
+def _(
+    operator: Operator, data: Tensor, dtype: DType | None, device: Device, *options: bool
+) -> Tensor:
+    return as_leaf(data.detach().to(device=device, dtype=dtype, copy=True), *options)
+
+
 @version_of("detach")
 def _(operator: Operator, input: SparseTensor) -> Tensor:
     return alias(input)

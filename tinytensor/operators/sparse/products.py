@@ -13,7 +13,7 @@ from tinytensor.devices.interface import Number
 from tinytensor.operators._indices import positions
 from tinytensor.operators._precision import check_floating
 from tinytensor.operators._shapes import common_shape
-from tinytensor.operators.declare import FUNCTION, HIDDEN, composite, primitive
+from tinytensor.operators.declare import FUNCTION, HIDDEN, composite, fused, primitive
 from tinytensor.operators.joining import cat
 from tinytensor.operators.products import (
     _check_batches,
@@ -31,7 +31,7 @@ from tinytensor.operators.sparse._kernels import (
     _sampled_dots,
     _starts_from_rows,
 )
-from tinytensor.operators.sparse._pattern import flat_keys
+from tinytensor.operators.sparse._pattern import BY_COLUMNS, BY_ROWS, flat_keys, unflatten_keys
 from tinytensor.operators.sparse._tensor import (
     SparseTensor,
     as_sparse,
@@ -54,12 +54,32 @@ def _line_numbers(entries: Entries, dim: int) -> Tensor:
     return entries.coordinates[dim].add(batch, alpha=entries.shape[dim])
 
 
+def _blocks_times_dense(sparse: SparseTensor, dense: Tensor, transposed: bool) -> Tensor:
+    """The first rows of all the blocks make one sparse matrix, the second rows another, etc."""
+    pattern, blocks = sparse._pattern, values_of(sparse).mT if transposed else values_of(sparse)
+    starts, places = (index.long() for index in pattern.indices)
+    by_rows = pattern.layout in (BY_COLUMNS if transposed else BY_ROWS)
+    _, tall, wide = blocks.shape
+    corners, height = places if by_rows else pattern.lines(), sparse.shape[transposed] // tall
+    columns = positions(places, wide).add(corners[:, None], alpha=wide).flatten()
+    rows = starts * wide if by_rows else places.repeat_interleave(wide)
+    parts = [
+        _csr_times_dense(rows, columns, layer.flatten(), dense)
+        if by_rows
+        else _coo_times_dense(rows, columns, layer.flatten(), dense, height)
+        for layer in blocks.unbind(1)
+    ]
+    return stack(parts, 1).flatten(0, 1)
+
+
 def _matrix_times_dense(sparse: SparseTensor, dense: Tensor, transposed: bool) -> Tensor:
     pattern, height = sparse._pattern, sparse.shape[transposed]
     if pattern.layout is (sparse_csc if transposed else sparse_csr):
         starts, places = pattern.indices
         return _csr_times_dense(starts, places, values_of(sparse), dense)
-    if pattern.layout in (sparse_csr, sparse_csc):
+    if pattern.block:
+        return _blocks_times_dense(sparse, dense.contiguous(), transposed)
+    if pattern.layout is not sparse_coo:
         return _coo_times_dense(
             pattern.indices[1], pattern.lines(), values_of(sparse), dense, height
         )
@@ -88,8 +108,28 @@ def _times_dense(name: str, sparse: SparseTensor, dense: Tensor, transposed: boo
     return _coo_times_dense(rows, columns, entries.values, dense, lines).view(*batch, height, width)
 
 
+@fused()
+def _row_products(
+    rows: Tensor, lows: Tensor, highs: Tensor, values: Tensor, columns: Tensor, others: Tensor,
+    shape: tuple[int, int],
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    """The coalesced coordinates and values of a product of two sparse matrices.
+
+    Entry `e` of the first, whose `rows` ascend, meets the second's from `lows[e]` to `highs[e]`.
+    The products are summed a few rows at a time, which bounds the memory.
+    """
+    work = (highs - lows).cumsum(0)
+    goals = positions(work, int(work[-1]) // ROOM if len(work) else 0, ROOM, ROOM)
+    cuts, parts = find(rows, rows[find(work, goals)]).tolist(), []
+    for start, stop in itertools.pairwise([0, *cuts, len(rows)]):
+        left, right = spell_out(lows[start:stop], highs[start:stop])
+        left += start
+        coordinates = stack([rows[left], columns[right]])
+        parts.append(Entries(coordinates, values[left] * others[right], shape).coalesced())
+    return cat([part.coordinates for part in parts], 1), cat([part.values for part in parts])
+
+
 def _times_sparse(name: str, first: SparseTensor, second: SparseTensor) -> Tensor:
-    """Each entry of `first` meets a row of `second`. A few rows are summed at a time."""
     batch = common_shape(name, [first.shape[:-2], second.shape[:-2]])
     left, right = (
         entries_of(factor).broadcast((*batch, *factor.shape[-2:])).coalesced()
@@ -107,20 +147,13 @@ def _times_sparse(name: str, first: SparseTensor, second: SparseTensor) -> Tenso
         lows, highs = starts[meets], starts[meets + 1]
     else:
         lows, highs = find(offered, meets), find(offered, meets, right=True)
-    work = (highs - lows).cumsum(0)
-    goals = positions(work, int(work[-1]) // ROOM if len(work) else 0, ROOM, ROOM)
-    parts = []
-    for start, stop in itertools.pairwise(
-        [0, *find(rows, rows[find(work, goals)]).tolist(), len(rows)]
-    ):
-        ones, others = spell_out(lows[start:stop], highs[start:stop])
-        ones += start
-        coordinates = cat([left.coordinates[:-1, ones], right.coordinates[-1:, others]])
-        parts.append(
-            Entries(coordinates, left.values[ones] * right.values[others], shape).coalesced()
-        )
-    coordinates = cat([part.coordinates for part in parts], 1)
-    product = Entries(coordinates, cat([part.values for part in parts]), shape, True)
+    flat = math.prod(shape[:-1]), shape[-1]
+    places, values = _row_products(
+        rows, lows, highs, left.values, right.coordinates[-1], right.values, flat
+    )
+    if batch:
+        places = stack([*unflatten_keys(places[0], shape[:-1]), places[1]])
+    product = Entries(places, values, shape, True)
     if batch or first.is_sparse:
         return product.to_coo()
     return product.to_layout(sparse_csr, (), first._pattern.indices[0].dtype)
