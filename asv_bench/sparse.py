@@ -9,6 +9,8 @@ import argparse
 import math
 import time
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +28,7 @@ WIDTHS = (1, 4, 16, 64, 256)
 LARGEST_COO_GRADIENT = 3_000
 
 
-def make_matrix(lib, name, layout):
+def make_matrix(lib: Any, name: str, layout: str) -> Any:
     (size, count), generator = MATRICES[name], np.random.default_rng(0)
     rows = (generator.random(count) ** (6 if name == "skewed" else 1) * size).astype(np.int64)
     indices = lib.from_numpy(np.stack([rows, generator.integers(size, size=count)]))
@@ -35,7 +37,7 @@ def make_matrix(lib, name, layout):
     return matrix if layout == "coo" else matrix.to_sparse_csr()
 
 
-def make_call(lib, matrix, width, backward):
+def make_call(lib: Any, matrix: Any, width: int, backward: bool) -> Callable[[], Any]:
     dense, seed = lib.rand(len(matrix), width), lib.rand(len(matrix), width)
     if not backward:
         return lambda: matrix @ dense
@@ -45,7 +47,7 @@ def make_call(lib, matrix, width, backward):
     return lambda: lib.autograd.grad(lib.sparse.mm(matrix, dense), leaves, seed)
 
 
-def best_time(call, clock):
+def best_time(call: Callable[[], Any], clock: Callable[[], float]) -> float:
     best, runs, deadline = math.inf, 0, clock() + 0.05
     while runs < 2 or clock() < deadline:
         start = clock()
@@ -54,7 +56,7 @@ def best_time(call, clock):
     return best
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=tinytensor.get_num_threads())
     parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")

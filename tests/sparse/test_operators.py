@@ -14,7 +14,7 @@ from tests.sparse.support import FORMS, as_array, assert_equal, gradients, opera
 LIKE_DENSE = """
     s + t; s.sub(t, alpha=3); s + s; s * t; s * s; x + s; s - x; s * x; v * s; s * x[..., :1]
     s * 2; s / 3; s * x.flatten()[0]; -s; s**2; s.conj(); s.sin(); s.abs(); F.relu(s.real)
-    s.real.clamp(-0.3, 0.4); s.clone(); s.to(lib.complex128)
+    s.real.clamp(-0.3, 0.4); s.clone(); s.to(lib.complex128); s.clone().copy_(t); s.clone().zero_()
     x.clone().add_(s, alpha=2); x.clone().mul_(s); s.clone().add_(t); s.clone().mul_(3).tanh_()
     s.sum(); s.sum(0); s.sum(-1, keepdim=True); s.sum((0, 1)); s.norm(); s.norm(1)
     s[1]; s[-1, 2]; s[..., 1]; s[None]; s.unsqueeze(-1); list(s)[1]
@@ -25,11 +25,13 @@ LIKE_DENSE = """
 MATRICES = """
     s.mT; s.mH; s.clone().transpose_(-1, -2); s.to_sparse_csr(); s.to_sparse_csc()
     s.to_sparse_bsr((2, 3)); s.to_sparse_bsc(2); x.to_sparse_csr(); x.to_sparse_bsc((1, 2))
-    s @ x.mT; x.mT @ s; s @ t.mT; s @ v; v @ s.mT; s @ lib.stack([x.mT, -x.mT]); F.linear(s, v[None])
+    s @ x.mT; x.mT @ s; s @ t.mT; s @ v; v @ s.mT; s @ lib.stack([x.mT, -x.mT])
+    F.linear(s, v[None])
 """
 ONE_MATRIX = """
     s.T; lib.mv(s, v); lib.addmv(x[:, 0], s, v, beta=2, alpha=3); F.linear(x[None], s, v[:4])
-    lib.addmm(v[:4], s, x.T, beta=0); lib.addmm(x[:, :4], x, s.T); lib.addmm(s @ s.T, s, t.T, beta=2)
+    lib.addmm(v[:4], s, x.T, beta=0); lib.addmm(x[:, :4], x, s.T)
+    lib.addmm(s @ s.T, s, t.T, beta=2)
 """
 # These have no dense twin. After each, the forms on which PyTorch gives its value and its gradient.
 SPARSE_ONLY = {
@@ -61,16 +63,20 @@ SPARSE_ONLY = {
     "x.to_sparse() @ v": "coo",
     "s.sum()": "coo csr bsc",
 }
+OWN_OPERATORS = [text for text in SPARSE_ONLY if text.startswith("sparse.")]
 WITHOUT_GRADIENT = {
     "lib.smm(s, x.T)": "coo repeated",
     "lib.hspmm(s, x.T)": "coo repeated",
     "lib.sspaddmm(t, s, x.T @ x, beta=2, alpha=3)": "coo",
-    "lib.spmm(s, x.T), s // 0.2, s.div(0.2, rounding_mode='trunc'), s.any(), s.square()": "repeated",
+    "lib.spmm(s, x.T), s // 0.2, s.div(0.2, rounding_mode='trunc'), s.any()": "repeated",
     "s.isnan(), s.sign(), s.round(), s.bool(), s.int(), s.data, s.t()": " ".join(FORMS),
-    "lib.zeros_like(s), lib.zeros_like(s)._nnz(), s.clone().zero_(), s.clone().copy_(s * 2)": "coo csr bsc",
+    "lib.zeros_like(s), lib.zeros_like(s)._nnz(), s.clone().zero_(), s.square()": "coo",
     "lib.ones_like(s), lib.full_like(s, 3), s.clone().fill_(2)": "csr bsc",
-    "s.new_zeros(2, 3), lib.zeros(2, 3, layout=s.layout), lib.empty(2, 3, layout=s.layout)._nnz()": "coo csc",
+    "s.new_zeros(2, 3), lib.zeros(2, 3, layout=s.layout), lib.zeros_like(s)": "coo csc",
+    "lib.empty(2, 3, layout=s.layout)._nnz(), lib.as_tensor(s, dtype=lib.float32)": "coo csc",
     "lib.add(s, t, out=s.clone()), lib.mm(s, x.T, out=x.new_empty(4, 4))": "coo csr",
+    "lib._convert_indices_from_coo_to_csr(s.indices()[0], 4)": "coo",
+    "lib._convert_indices_from_csr_to_coo(s.crow_indices(), s.col_indices())": "int32",
     "x.sparse_mask(s)": " ".join(FORMS),
     "t.sparse_mask(s), s.index_select(0, index), s[0], s[0, 1], s.sum(0), lib.cat([s, t])": "coo",
     "s.sum(1, keepdim=True), s.sum((0, 1), keepdim=True), s[0], s @ t.mT": "csr",
@@ -134,7 +140,7 @@ def test_results_have_pytorchs_layouts(text, form):
     assert_equal(*(eval(text, operands(lib, FORMS[form])) for lib in (tt, torch)))
 
 
-@pytest.mark.parametrize("text", [*SPARSE_ONLY][:12] + ["s * t", "s[1] + t[:, :].sum(0)"])
+@pytest.mark.parametrize("text", [*OWN_OPERATORS, "s * t", "s[1] + t[:, :].sum(0)"])
 def test_first_and_second_gradients_match_finite_differences(text):
     names = operands(tt, FORMS["repeated"])
 
@@ -146,7 +152,7 @@ def test_first_and_second_gradients_match_finite_differences(text):
         assert check(function, inputs, masked=True, fast_mode=True)
 
 
-@pytest.mark.parametrize("text", [*SPARSE_ONLY][:12] + ["s * t + s", "s.to_sparse_bsc(2)[1]"])
+@pytest.mark.parametrize("text", [*OWN_OPERATORS, "s * t + s", "s.to_sparse_bsc(2)[1]"])
 def test_another_device_gives_the_same(text):
     program = compile(text, "program", "eval")
     there, here = (operands(tt, FORMS["int32"], device=name) for name in ("reference", "cpu"))
@@ -194,6 +200,22 @@ def test_systems_are_solved_as_dense_ones_are(text, dense, dtype):
         found.append(
             [eval(program, names), matrix.to_dense() * (names["s"].to_dense() != 0), sides]
         )
+    assert_equal(*found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lib.svd_lowrank(s, 3)[1]",
+        "lib.pca_lowrank(s, 3)[1]",
+        "lib.lobpcg(s @ s.T, 2, tol=1e-12)[0]",
+    ],
+)
+def test_iterative_decompositions_take_a_sparse_matrix(text):
+    found = []
+    for make in (FORMS["csr"], lambda lib, x: x):
+        tt.manual_seed(0)
+        found.append(eval(text, operands(tt, make, (8, 10))))
     assert_equal(*found)
 
 

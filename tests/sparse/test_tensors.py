@@ -111,6 +111,17 @@ def test_writes_that_the_tape_could_not_follow_are_errors():
         product.sum().backward()
 
 
+def test_a_sparse_result_can_retain_its_gradient_and_pass_through_hooks():
+    matrix = tt.eye(2).to_sparse_csr().requires_grad_() * 2
+    matrix.retain_grad()
+    tt.sparse.mm(matrix, tt.ones(2, 3)).sum().backward(retain_graph=True)
+    assert matrix.grad.is_sparse_csr
+    with tt.autograd.graph.save_on_cpu():
+        loss = (matrix @ tt.ones(2, requires_grad=True))[0]
+    loss.backward()
+    assert matrix.grad.tolist() == [[4, 1], [0, 3]]
+
+
 def test_cost_follows_the_stored_elements():
     size = 3 * 10**9  # a side passes 32 bits, and the count of elements nearly 64
     places = tt.tensor([[size - 1, 5, size - 1], [5, size - 2, 5]])
@@ -183,7 +194,7 @@ def test_what_the_first_release_saved_still_opens(suffix):
 @pytest.mark.parametrize("form", ["coo", "csr", "bsc"])
 def test_a_file_with_a_bad_index_is_refused(form):
     (matrix := operands(tt, FORMS[form])["s"])._parts()[-2].fill_(99)
-    with pytest.raises(pickle.UnpicklingError, match="sparse tensor is damaged.*index 99"):
+    with pytest.raises(pickle.UnpicklingError, match=r"sparse tensor is damaged.*index 99"):
         through_file(tt, tt, matrix)
 
 

@@ -1,4 +1,4 @@
-"""Sparse operators, between dense tensors. tests/sparse has their layouts, and the dense operators."""
+"""Sparse operators, between dense tensors. tests/sparse has their layouts, and much more."""
 
 import torch
 

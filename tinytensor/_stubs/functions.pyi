@@ -43,6 +43,21 @@ ShortStorage: Any
 ShortTensor: Any
 Storage: Any
 
+def _convert_indices_from_coo_to_csr(
+    input: Tensor, size: int, *, out_int32: _bool = False, out: Any = None
+) -> Tensor:
+    """Where each of `size` rows starts, given the ascending row of each entry."""
+
+def _convert_indices_from_csr_to_coo(
+    crow_indices: Tensor,
+    col_indices: Tensor,
+    *,
+    out_int32: _bool = False,
+    transpose: _bool = False,
+    out: Any = None,
+) -> Tensor:
+    """The row and the column of each entry of a CSR matrix, or with `transpose` the reverse."""
+
 def _dirichlet_grad(x: Tensor, alpha: Tensor, total: Tensor, *, out: Any = None) -> Tensor:
     """The derivative by `alpha` of each sample `x` of Beta(alpha, total - alpha), over 1 - x."""
 

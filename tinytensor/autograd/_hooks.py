@@ -9,7 +9,7 @@ from typing import Any
 
 from tinytensor._cext.tensor import describe
 from tinytensor._tensor import Tensor
-from tinytensor._types import contiguous_format
+from tinytensor._types import contiguous_format, strided
 
 Hook = Callable[..., Any]
 
@@ -102,7 +102,8 @@ class Hooks:
             if tensor is None or grad is None:
                 continue
             if tensor.grad is None:
-                tensor.grad = grad.clone(memory_format=contiguous_format)
+                order = contiguous_format if grad.layout is strided else None
+                tensor.grad = grad.clone(memory_format=order)
             else:
                 tensor.grad = tensor.grad + grad
 

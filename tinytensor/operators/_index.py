@@ -63,8 +63,9 @@ FUNCTIONS: dict[str, str] = {
         bucketize cummax cummin isin logcumsumexp mode nanquantile quantile searchsorted
     """,
     "sparse": """
-        dsmm hsmm hspmm resize_as_sparse_ smm sparse_bsc_tensor sparse_bsr_tensor
-        sparse_compressed_tensor sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor spmm sspaddmm
+        _convert_indices_from_coo_to_csr _convert_indices_from_csr_to_coo dsmm hsmm hspmm
+        resize_as_sparse_ smm sparse_bsc_tensor sparse_bsr_tensor sparse_compressed_tensor
+        sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor spmm sspaddmm
     """,
     "spatial": """
         adaptive_max_pool1d affine_grid_generator batch_norm batch_norm_update_stats channel_shuffle

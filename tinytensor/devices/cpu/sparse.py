@@ -80,8 +80,9 @@ def row_products(
     overhead = width + min(height, len(rows)) * width // 4096
     if not values.dtype.is_floating_point or overhead > 50 * work:
         return NotImplemented
-    parts = map(dense, (rows, lows, highs, values.double(), columns, others.double()))
-    found = sparse_product.multiply(*parts, width, 10.0 * work + overhead)  # type: ignore[call-arg]
+    first = dense(rows), dense(lows), dense(highs), dense(values.double())
+    second = dense(columns), dense(others.double())
+    found = sparse_product.multiply(*first, *second, width, 10.0 * work + overhead)
     return NotImplemented if found is None else (found[0], found[1].to(values.dtype))
 
 

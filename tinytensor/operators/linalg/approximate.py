@@ -7,6 +7,7 @@ from typing import Any
 
 from tinytensor._limits import finfo
 from tinytensor._tensor import Tensor
+from tinytensor._types import strided
 from tinytensor.operators.declare import FUNCTION, FUNCTIONS, composite, primitive
 from tinytensor.operators.linalg._matrices import check_matrices, diagonals, identity
 from tinytensor.operators.linalg.eigen import eigh_gradient, linalg_eigh
@@ -21,20 +22,26 @@ def _random_columns(matrices: Tensor, count: int) -> Tensor:
     )
 
 
+def _broadcast_product(M: Tensor, vectors: Tensor) -> Tensor:
+    """`M @ vectors`, where a single column of `M` stands for as many equal ones as are needed."""
+    return M @ (vectors.sum(-2, keepdim=True) if M.size(-1) == 1 else vectors)
+
+
 def _randomised_svd(A: Tensor, M: Tensor | None, count: int, rounds: int) -> tuple[Tensor, ...]:
     """Halko, Martinsson and Tropp's subspace iteration on A - M, which is never formed."""
     if rounds >= 2**63:
         raise OverflowError(f"svd_lowrank: 'niter' does not fit in 64 bits: {rounds}")
     if M is not None:
-        M = M.expand(A.shape)
+        M = M[(None,) * (2 - M.ndim)]
+        M.expand(A.shape)  # only to check that it broadcasts
     if A.size(-2) < A.size(-1):
         return _randomised_svd(A.mH, None if M is None else M.mH, count, rounds)[::-1]
 
     def forward(vectors: Tensor) -> Tensor:
-        return A @ vectors if M is None else A @ vectors - M @ vectors
+        return A @ vectors if M is None else A @ vectors - _broadcast_product(M, vectors)
 
     def project(basis: Tensor) -> Tensor:
-        return basis.mH @ A if M is None else basis.mH @ A - basis.mH @ M
+        return basis.mH @ A if M is None else basis.mH @ A - _broadcast_product(M.mH, basis).mH
 
     basis = linalg_qr(forward(_random_columns(A, count))).Q
     for _ in range(rounds):
@@ -65,6 +72,8 @@ def pca_lowrank(
     q = min(6, most) if q is None else q
     if not 0 <= q <= most or niter < 0:
         raise ValueError(f"pca_lowrank: needs 0 <= q <= {most} and 0 <= niter, got {q} and {niter}")
+    if center and A.layout is not strided:  # subtracting the mean would make it dense
+        return _randomised_svd(A, A.sum(-2, keepdim=True).to_dense() / A.size(-2), q, niter)
     return _randomised_svd(A - A.mean(-2, keepdim=True) if center else A, None, q, niter)
 
 

@@ -35,11 +35,10 @@ VERSIONS: dict[str, Callable[..., Any]] = {}
 # The composites whose parts all have sparse versions.
 _COMPOSITES = frozenset(
     """
-    H T __iter__
-    _linear as_tensor adjoint bfloat16 bool byte cdouble cfloat char conj conj_physical cpu detach_ double
-    float half int is_complex is_conj is_floating_point is_neg is_nonzero is_same_size is_signed
-    linear long mH mT numel pca_lowrank positive resolve_conj result_type rsub short svd_lowrank to
-    type_as
+    H T __iter__ _linear adjoint as_tensor bfloat16 bool byte cdouble cfloat char conj conj_physical
+    cpu detach_ double float half int is_complex is_conj is_floating_point is_neg is_nonzero
+    is_same_size is_signed linear lobpcg long mH mT numel pca_lowrank positive resolve_conj
+    result_type rsub short svd_lowrank to type_as
     """.split()  # noqa: SIM905
 )
 

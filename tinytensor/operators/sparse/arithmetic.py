@@ -20,9 +20,9 @@ from tinytensor.operators.sparse._tensor import (
     named,
     pack,
     refuse,
+    run_in_place,
     values_of,
     version_of,
-    run_in_place,
 )
 from tinytensor.operators.sparse.conversion import coalesced, unchanged
 

@@ -6,13 +6,16 @@ from typing import Any
 
 from tinytensor import _types
 from tinytensor._cext.dispatch import Operator
-from tinytensor._cext.dtypes import DType, int64
+from tinytensor._cext.dtypes import DType, int32, int64
 from tinytensor._cext.tensor import alias, describe
 from tinytensor._tensor import Tensor
 from tinytensor._types import SPARSE_LAYOUTS, sparse_coo, strided
 from tinytensor.operators._allocation import Device, Format, Layout, as_leaf
-from tinytensor.operators.declare import METHOD, Ints, composite
+from tinytensor.operators.declare import FUNCTION, METHOD, Ints, composite
+from tinytensor.operators.factories import zeros_like
+from tinytensor.operators.joining import stack
 from tinytensor.operators.sparse._entries import entries_of, nonzero_entries, values_at
+from tinytensor.operators.sparse._kernels import _rows_from_starts, _starts_from_rows
 from tinytensor.operators.sparse._pattern import BLOCKED, Pattern, empty_pattern
 from tinytensor.operators.sparse._tensor import (
     SparseTensor,
@@ -173,6 +176,27 @@ def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
     return pack(values.clone() if isinstance(input, SparseTensor) else values, pattern.copy())
 
 
+@composite(FUNCTION)
+def _convert_indices_from_coo_to_csr(
+    input: Tensor, size: int, *, out_int32: bool = False
+) -> Tensor:
+    """Where each of `size` rows starts, given the ascending row of each entry."""
+    if input.ndim != 1 or size < 0:
+        raise RuntimeError("_convert_indices_from_coo_to_csr: takes a vector and a count of rows")
+    return _starts_from_rows(input.long(), size).to(int32 if out_int32 else int64)
+
+
+@composite(FUNCTION)
+def _convert_indices_from_csr_to_coo(
+    crow_indices: Tensor, col_indices: Tensor, *, out_int32: bool = False, transpose: bool = False
+) -> Tensor:
+    """The row and the column of each entry of a CSR matrix, or with `transpose` the reverse."""
+    if crow_indices.ndim != 1 or col_indices.ndim != 1 or len(crow_indices) == 0:
+        raise RuntimeError("_convert_indices_from_csr_to_coo: takes the two vectors of one matrix")
+    rows = _rows_from_starts(crow_indices.long(), len(col_indices))
+    return stack([rows, col_indices][:: -1 if transpose else 1]).to(int32 if out_int32 else int64)
+
+
 def _check_format(name: str, memory_format: Format) -> None:
     if memory_format not in (None, _types.preserve_format):
         raise RuntimeError(f"{name}: a sparse tensor has no memory format, got {memory_format}")
@@ -235,8 +259,13 @@ def _(operator: Operator, input: Tensor, src: Any, non_blocking: bool) -> Tensor
             f"copy_: a sparse tensor and its copy have one layout and shape; got {layout} for "
             f"{input.layout} of shape {tuple(input.shape)}"
         )
-    target = as_sparse("copy_", input)
-    return replace_contents("copy_", target, src.to(input.device, input.dtype, copy=True))
+    copy = linear_map(
+        [input, src],
+        lambda old, new: new.to(old.device, old.dtype, copy=True),
+        zeros_like,
+        unchanged,
+    )
+    return replace_contents("copy_", as_sparse("copy_", input), copy)
 
 
 def _emptied(input: SparseTensor) -> SparseTensor:
@@ -247,7 +276,7 @@ def _emptied(input: SparseTensor) -> SparseTensor:
 
 @version_of("zero_")
 def _(operator: Operator, input: SparseTensor) -> Tensor:
-    return replace_contents("zero_", input, linear_map([input], _emptied, lambda grad: grad * 0))
+    return replace_contents("zero_", input, linear_map([input], _emptied, zeros_like))
 
 
 @version_of("fill_ normal_ uniform_")

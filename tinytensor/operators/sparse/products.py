@@ -14,7 +14,7 @@ from tinytensor.operators._indices import positions
 from tinytensor.operators._precision import check_floating
 from tinytensor.operators._shapes import common_shape
 from tinytensor.operators.declare import FUNCTION, HIDDEN, composite, fused, primitive
-from tinytensor.operators.joining import cat
+from tinytensor.operators.joining import cat, stack
 from tinytensor.operators.products import (
     _check_batches,
     _check_operands,

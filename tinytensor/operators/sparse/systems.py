@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from tinytensor import return_types
 from tinytensor._cext.dispatch import Operator
@@ -97,6 +98,11 @@ def sparse_spsolve(input: Tensor, other: Tensor, *, left: bool = True) -> Tensor
     if left:
         return _solve(name, _square(name, input), other)
     return _solve(name, _square(name, input.t()), other.t()).t()
+
+
+@version_of("_lobpcg")
+def _(operator: Operator, *arguments: Any) -> Any:
+    return operator.run_plainly(*arguments)  # it only multiplies by its matrices
 
 
 @version_of("triangular_solve")
