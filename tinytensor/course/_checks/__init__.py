@@ -116,6 +116,18 @@ def same_gradients(found: Tensor, wanted: Tensor, hint: str = "", **inputs: Tens
         close(one, two, hint, what=f"the gradient of {name}")
 
 
+def with_saved(function: Callable[[Tensor], Any], input: Tensor) -> tuple[Any, list[Tensor]]:
+    """The result, and the tensors that were saved for backward on the way."""
+    saved: list[Tensor] = []
+
+    def note(tensor: Tensor) -> Tensor:
+        saved.append(tensor)
+        return tensor
+
+    with tt.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        return function(input), saved
+
+
 def shares_memory(found: Tensor, given: Tensor) -> bool:
     return found.untyped_storage().data_ptr() == given.untyped_storage().data_ptr()
 

@@ -20,6 +20,7 @@ from tinytensor.course._checks import (
     spirals,
     train,
     trial,
+    with_saved,
 )
 
 
@@ -78,15 +79,9 @@ def check_write_rule(work: ModuleType) -> None:
 
 def check_LeakyInPlace(work: ModuleType) -> None:
     trial.call = "LeakyInPlace.apply(hidden)"
-    x, saved = tt.randn(4, 5, requires_grad=True), list[Tensor]()
-
-    def note(tensor: Tensor) -> Tensor:
-        saved.append(tensor)
-        return tensor
-
+    x = tt.randn(4, 5, requires_grad=True)
     hidden, wanted = x.clone(), nn.functional.leaky_relu(x, 0.1)
-    with tt.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-        found = work.LeakyInPlace.apply(hidden)
+    found, saved = with_saved(work.LeakyInPlace.apply, hidden)
     close(found, wanted)
     expect(shares_memory(found, hidden), "returned new memory; write to the input, and return it")
     expect(

@@ -24,6 +24,7 @@ from tinytensor.course._checks import (
     spirals,
     train,
     trial,
+    with_saved,
 )
 
 
@@ -74,14 +75,8 @@ def check_softmax_rule(work: ModuleType) -> None:
 
 def check_Swish(work: ModuleType) -> None:
     trial.call = "Swish.apply(input)"
-    input, saved = tt.randn(4, 5, requires_grad=True), list[Tensor]()
-
-    def note(tensor: Tensor) -> Tensor:
-        saved.append(tensor)
-        return tensor
-
-    with tt.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-        found = work.Swish.apply(input)
+    input = tt.randn(4, 5, requires_grad=True)
+    found, saved = with_saved(work.Swish.apply, input)
     wanted = nn.functional.silu(input)
     close(found, wanted)
     expect(
