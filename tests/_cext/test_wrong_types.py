@@ -109,9 +109,9 @@ def main():
             pass
 
 
-def test_nonsense_arguments_never_crash():
-    child = subprocess.run(
-        [sys.executable, __file__], capture_output=True, text=True, timeout=120, check=False
+def test_nonsense_arguments_never_crash(tmp_path):
+    child = subprocess.run(  # `save` writes a file, where it is given a text for a path
+        [sys.executable, __file__], capture_output=True, text=True, timeout=120, cwd=tmp_path
     )
     calls = child.stdout.splitlines()
     assert child.returncode == 0, f"{calls[-1:]} ended the process\n{child.stderr}"
