@@ -140,6 +140,8 @@ def test_an_axis_that_python_fixes_cannot_be_dynamic():
 
     with pytest.raises(OnnxExporterError, match=r"test_models.py:\d+ works only while t is 3"):
         export(function, tt.ones(2, 3), dynamic_axes={"x": {1: "t"}})
+    with pytest.raises(OnnxExporterError, match="works only while n is 1"):
+        export(lambda x: x if len(x) > 1 else -x, tt.ones(1), dynamic_axes={"x": {0: "n"}})
     proto = export(function, tt.ones(2, 3), dynamic_shapes=[[Dim.AUTO, Dim.AUTO]]).model_proto
     matches(proto, function, (tt.ones(5, 3),))
     assert proto.graph.input[0].type.tensor_type.shape.dim[1].dim_value == 3

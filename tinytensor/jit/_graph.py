@@ -46,7 +46,10 @@ class Value:
 
 @dataclasses.dataclass(eq=False)
 class Node:
-    """One call. If its target is a relation, it is a *guard*: Python relied on that being true."""
+    """One call. If its target is a relation, it is a *guard*: Python relied on that being true.
+
+    Saved traces hold these fields by name.
+    """
 
     target: Any
     args: tuple[Any, ...]

@@ -19,7 +19,7 @@ def public_operators() -> dict[str, Operator]:
     load_all()
     places: dict[str, Any] = {"torch": FUNCTIONS, "F": NN_FUNCTIONS}
     places["Tensor"] = {**METHODS, **PROPERTIES}
-    for package in ("linalg", "fft", "special", "signal.windows"):
+    for package in ("linalg", "fft", "special", "signal.windows", "sparse"):
         places[f"torch.{package}"] = vars(importlib.import_module(f"tinytensor.{package}"))
     found = {
         f"{place}.{name}": member

@@ -51,6 +51,25 @@ def _leaves(structure: TreeSpec, given: Any, name: str) -> list[Any]:
     return [leaf for child, part in pairs for leaf in _leaves(child, part, name)]
 
 
+def _filler(tree: Any) -> Callable[[Values], Any]:
+    """A function that gives these arguments with each value filled in."""
+    if type(tree) is Value:
+        return operator.itemgetter(tree)
+    if not among(tree, Value):
+        return lambda known: tree
+    if type(tree) not in (tuple, list):
+        return lambda known: substitute(tree, lambda x: known[x] if type(x) is Value else x)
+    kind, gaps = type(tree), [(n, _filler(x)) for n, x in enumerate(tree) if among(x, Value)]
+
+    def fill(known: Values) -> Any:
+        items = list(tree)
+        for place, filler in gaps:
+            items[place] = filler(known)
+        return kind(items)
+
+    return fill
+
+
 def member_at(module: Any, path: list[str]) -> Tensor:
     for name in path[:-1]:
         module = module._modules[name]
@@ -92,15 +111,8 @@ class Program:
             target = tinytensor.no_grad()(target)
         for place, dtype in node.autocast.items():
             target = tinytensor.autocast(place, dtype, enabled=dtype is not None)(target)
-        is_flat = sum(type(arg) is Value for arg in args) == len(node.operands())
-
-        def call(known: Values) -> Any:
-            if is_flat:  # as most calls are
-                return target(*[known[x] if type(x) is Value else x for x in args], **kwargs)
-            given = substitute((args, kwargs), lambda x: known[x] if type(x) is Value else x)
-            return target(*given[0], **given[1])
-
-        return call
+        positional, named = _filler(args), _filler(kwargs)
+        return lambda known: target(*positional(known), **named(known))
 
     def _guard(self, node: Node) -> Callable[[Any, Any], None]:
         holds = getattr(operator, node.target)

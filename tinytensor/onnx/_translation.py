@@ -21,7 +21,7 @@ from tinytensor.jit._tracer import TracerWarning
 from tinytensor.onnx import _numbers
 from tinytensor.onnx._arranging import expand, positions, reshape
 from tinytensor.onnx._builder import Builder, Unmappable, Wire
-from tinytensor.onnx._formulas import Formula
+from tinytensor.onnx._formulas import Formula, is_proven
 from tinytensor.onnx._lowering import ITEM, OVERWRITE, REBIND, Lowering, _call
 from tinytensor.onnx.errors import UnsupportedOperatorError
 
@@ -261,6 +261,8 @@ class Translation:
         who = (
             f"the Python at {node.source}" if caller == relation else f"{caller!r} at {node.source}"
         )
+        if relation == "le" and type(second) is int and type(first) is Formula:
+            relation = "eq" if is_proven(first, "ge", second) else relation  # as in `not n > 1`
         formulas = [x for x in (first, second) if isinstance(x, Formula)]
         if relation == "eq" and len(formulas) == 1 and len(formulas[0].unknowns()) == 1:
             (unknown,) = formulas[0].unknowns()
