@@ -162,8 +162,9 @@ class _Explainer(Observer):
     def watch_node(self, node: Any, run: Callable[[], Any]) -> None:
         self.backward_steps += 1
         call = f"backward step {self.backward_steps}: {node.name()}"
-        with self.inside(Step(node.name(), call, is_backward=True)):
+        with self.inside(step := Step(node.name(), call, is_backward=True)):
             run()
+        step.steps = list(filter(_worked, step.steps))  # the views in a rule would bury its work
 
     def add_kernel(self, name: str, library: str = "") -> None:
         step = self.open[-1]

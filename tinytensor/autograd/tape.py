@@ -7,7 +7,7 @@ new node. References only ever point to older nodes, so dropping a result frees 
     loss = (w * x).sum()        loss --> [sum] --> [mul] --> [leaf w]
                                                      x saved
 
-Every node takes a number from one counter. Running the waiting node with the highest number first
+Every node takes a number from one counter. Running the newest of the waiting nodes first
 means that all of a node's consumers have run, and its gradient is complete, by the time it runs.
 """
 
@@ -37,7 +37,7 @@ from tinytensor.autograd._regions import move_gradient, split_gradient
 
 Gradients = list[Any]  # a Tensor or None for each output of a node
 
-_countdown = itertools.count(0, -1)  # negated, since Python's heap gives the smallest first
+_countdown = itertools.count(0, -1)  # down, so that Python's heap gives the newest first
 
 
 class Anomalies:

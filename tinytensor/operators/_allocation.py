@@ -64,6 +64,8 @@ def blank(
     try:
         return allocate(backend, size, dtype, memory_format)
     except (RuntimeError, OverflowError) as error:
+        if type(error) not in (RuntimeError, OverflowError, OutOfMemoryError):
+            raise  # a plugin's own, whose author needs the traceback
         kind = OutOfMemoryError if isinstance(error, OutOfMemoryError) else RuntimeError
         raise kind(f"{name}: {error}") from None
 
