@@ -19,6 +19,7 @@ LIKE_DENSE = """
     s.sum(); s.sum(0); s.sum(-1, keepdim=True); s.sum((0, 1)); s.norm(); s.norm(1)
     s[1]; s[-1, 2]; s[..., 1]; s[None]; s.unsqueeze(-1); list(s)[1]
     s.index_select(0, index % 2); s.index_select(-1, index % 3); s.narrow_copy(-1, 1, 2)
+    s.narrow_copy(0, 1, len(s) - 1); s.narrow_copy(0, len(s), 0)
     lib.cat([s, t]); lib.cat([s, t], -1); lib.stack([s, t], 1); lib.hstack([s, t])
     lib.vstack([s, t]); lib.dstack([s, t]); s.to_sparse(); x.to_sparse(); x.to_sparse(1)
 """

@@ -100,6 +100,12 @@ def test_values_and_aliases_share_memory_and_results_do_not():
     assert alias.to_dense().tolist() == [6, 11, 1]
 
 
+def test_relu_in_place_sees_the_sum_of_repeated_values():
+    vector = tt.sparse_coo_tensor([[0, 0, 1]], [3.0, -1, -1])
+    assert nn.ReLU(inplace=True)(vector) is vector
+    assert vector.to_dense().tolist() == [2, 0]
+
+
 def test_writes_that_the_tape_could_not_follow_are_errors():
     leaf = tt.eye(2).to_sparse_csr().requires_grad_()
     for write in (lambda: leaf.mul_(2), lambda: (leaf * 2).values().mul_(2), leaf.zero_):

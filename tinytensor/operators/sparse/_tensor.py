@@ -104,7 +104,7 @@ class SparseTensor(Hollow):
         return (*self._pattern.indices, self._contents.values)
 
     def _take_attributes(self, other: Any) -> None:
-        self._contents, self._is_packed = other._contents, other._is_packed
+        self._contents = other._contents
 
     def _handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if kwargs and (out := kwargs.pop("out", None)) is not None:
@@ -274,6 +274,8 @@ def replace_contents(name: str, target: SparseTensor, source: SparseTensor) -> T
 
 def run_in_place(operator: InPlace, arguments: dict[str, Any]) -> Tensor:
     name, target = operator.name, arguments["input"]
+    if not isinstance(target, Tensor):
+        raise TypeError(f"{name}: can only write to a tensor")
     # Backward may need what a dense target holds now.
     before = target if isinstance(target, SparseTensor) else target.clone()
     result = operator.inner(**arguments | {"input": before})

@@ -40,6 +40,8 @@ def _on_values(input: SparseTensor, function: Callable[[Tensor], Tensor]) -> Spa
 )
 def _pointwise(operator: Operator, input: Any, *arguments: Any) -> Tensor:
     options = named(operator, input, *arguments)
+    if options.get("inplace"):  # nn.functional.relu
+        return input.relu_()
     return _on_values(coalesced(input), lambda values: operator(**options | {"input": values}))
 
 

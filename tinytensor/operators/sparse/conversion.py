@@ -231,6 +231,8 @@ def _(operator: Operator, input: SparseTensor, memory_format: Format) -> Tensor:
 def _(
     operator: Operator, data: Tensor, dtype: DType | None, device: Device, *options: bool
 ) -> Tensor:
+    if not isinstance(data, Tensor):
+        refuse("tensor", "a list of sparse tensors")
     return as_leaf(data.detach().to(device=device, dtype=dtype, copy=True), *options)
 
 

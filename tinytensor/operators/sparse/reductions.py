@@ -102,6 +102,8 @@ def _all_values(name: str, input: SparseTensor, dim: Ints | int | None) -> Tenso
 
 @version_of("any")
 def _(operator: Operator, input: SparseTensor, dim: Ints | None, keepdim: bool) -> Tensor:
+    if dim == ():
+        refuse("any", "sparse tensors along no dimension")
     return _all_values("any", input, dim).any().view((1,) * input.ndim * keepdim)
 
 
@@ -110,7 +112,7 @@ def _(
     operator: Operator, input: SparseTensor, p: Any, dim: Any, keepdim: bool, dtype: DType | None
 ) -> Tensor:
     p = 2 if p is None or p == "fro" else p
-    if isinstance(p, str) or p < 0:
+    if not isinstance(p, (int, float)) or p < 0:
         refuse(operator.name, f"sparse tensors with the order {p!r}")
     values = _all_values(operator.name, input, dim)
     values = values if len(values) else values.sum(0, keepdim=True)  # a maximum needs an element

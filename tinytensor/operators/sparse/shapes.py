@@ -12,8 +12,9 @@ from tinytensor._tensor import Tensor
 from tinytensor.operators._indices import as_int64, check_range
 from tinytensor.operators._shapes import resized
 from tinytensor.operators.declare import Ints
-from tinytensor.operators.joining import cat
+from tinytensor.operators.joining import cat, stack
 from tinytensor.operators.sparse._entries import Entries, entries_of, find, spell_out
+from tinytensor.operators.sparse._kernels import _rows_from_starts
 from tinytensor.operators.sparse._pattern import TRANSPOSED, Pattern
 from tinytensor.operators.sparse._tensor import (
     SparseTensor,
@@ -71,14 +72,28 @@ def _(operator: Operator, input: SparseTensor) -> Tensor:
     return _transpose(operator, input, 0, -1)
 
 
-def _along(name: str, input: Tensor, dim: int) -> tuple[Entries, int]:
-    if input.ndim == 0:
-        raise IndexError(f"{name}: a 0-d tensor has no dimension {dim}")
-    return entries_of(as_sparse(name, input)), wrap_dim(dim, input.ndim, name)
-
-
 def _with_row(coordinates: Tensor, dim: int, *rows: Tensor, drops: int = 1) -> Tensor:
     return cat([coordinates[:dim], *(row[None] for row in rows), coordinates[dim + drops :]])
+
+
+def _between(input: SparseTensor, dim: int, start: int, stop: int) -> Entries:
+    """The entries whose coordinate `dim` is in a range. Sorted rows need no pass over all."""
+    pattern = input._pattern
+    if dim or not pattern.is_row_major or pattern.batch_shape:
+        entries = entries_of(input)
+        return entries.where(
+            (entries.coordinates[dim] >= start) & (entries.coordinates[dim] < stop)
+        )
+    if input.is_sparse:
+        (indices,) = pattern.indices
+        low, high = find(indices[0], indices.new_tensor([start, stop])).tolist()
+        coordinates = indices[:, low:high]
+    else:
+        starts, columns = pattern.indices[0][start : stop + 1], pattern.indices[1]
+        low, high = int(starts[0]), int(starts[-1])
+        rows = _rows_from_starts(starts - low, len(columns[low:high]))
+        coordinates = stack([rows + start, columns[low:high]])
+    return Entries(coordinates, values_of(input)[low:high].clone(), pattern.shape, True)
 
 
 def _with_dense_part(input: SparseTensor, shape: Sequence[int], values: Tensor) -> Tensor:
@@ -101,8 +116,7 @@ def _select(operator: Operator, input: SparseTensor, dim: int, index: int) -> Te
         )
         values = values_of(input).select(dim, index)
         return pack(values.clone() if operator.name == "select_copy" else values, pattern)
-    entries = entries_of(input)
-    kept = entries.where(entries.coordinates[dim] == index)
+    kept = _between(input, dim, index, index + 1)
     kept = replace(kept, coordinates=_with_row(kept.coordinates, dim), shape=shape)
     return kept.to_coo() if kept.dims else kept.to_dense()
 
@@ -115,7 +129,7 @@ def _(operator: Operator, input: SparseTensor, dim: int) -> tuple[Tensor, ...]:
 @version_of("index_select")
 def _(operator: Operator, input: Tensor, dim: int, index: Tensor) -> Tensor:
     name = "index_select"
-    entries, dim = _along(name, input, dim)
+    entries, dim = entries_of(as_sparse(name, input)), wrap_dim(dim, input.ndim, name)
     if index.ndim != 1:
         raise IndexError(f"{name}: the index must be a vector, got shape {tuple(index.shape)}")
     index, size = as_int64(name, index, IndexError), input.size(dim)
@@ -133,16 +147,15 @@ def _(operator: Operator, input: Tensor, dim: int, index: Tensor) -> Tensor:
 
 @version_of("narrow_copy")
 def _(operator: Operator, input: SparseTensor, dim: int, start: int, length: int) -> Tensor:
-    entries, dim = _along("narrow_copy", input, dim)
-    size, shape = input.size(dim), resized(entries.shape, dim, length)
+    size, dim = input.size(dim), wrap_dim(dim, input.ndim, "narrow_copy")
+    shape = resized(input._pattern.shape, dim, length)
     start += size if start < 0 else 0
     if not 0 <= start <= start + length <= size:
         raise RuntimeError(f"narrow_copy: {length} items from {start} do not fit a size of {size}")
-    if dim >= entries.dims:
+    if dim >= input._pattern.indexed_dims:
         values = values_of(input).narrow_copy(dim - input.ndim, start, length)
         return _with_dense_part(input, shape, values)
-    own = entries.coordinates[dim]
-    kept = entries.where((own >= start) & (own < start + length))
+    kept = _between(input, dim, start, start + length)
     coordinates = _with_row(kept.coordinates, dim, kept.coordinates[dim] - start)
     return replace(kept, coordinates=coordinates, shape=shape).to_coo()
 
