@@ -4,16 +4,27 @@
 typedef uint16_t unsigned_pairs __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t signed_pairs __attribute__((vector_size(VECTOR_BYTES)));
 
-/* A lane's even or odd bytes, as two 16-bit numbers. */
-INLINE ivec v_even_unsigned(ivec a) { return a & 0x00ff00ff; }
-INLINE ivec v_odd_unsigned(ivec a) { return (ivec)((unsigned_pairs)a >> 8); }
+/* A lane's even or odd bytes, as two signed 16-bit numbers. */
 INLINE ivec v_even_signed(ivec a) { return (ivec)((signed_pairs)((unsigned_pairs)a << 8) >> 8); }
 INLINE ivec v_odd_signed(ivec a) { return (ivec)((signed_pairs)a >> 8); }
 
-/* v_dot_pairs: in each lane, the dot product of two 16-bit numbers with two others.
- * v_load_bytes: an unsigned byte for each lane. v_store_bytes: the low byte of each lane. */
+/* Adds to each lane the dot product of two bytes with two others, all widened to 16 bits. */
+INLINE ivec v_add_pairs(ivec sums, ivec a, ivec b) {
+    ivec products;
+#if defined(__AVX2__)  /* given intrinsics, the compiler regroups a tile's sums and spills them */
+    __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sums), "=&v"(products) : "v"(a), "v"(b));
+    return sums;
+#elif defined(__SSE2__)
+    products = (ivec)_mm_madd_epi16((__m128i)a, (__m128i)b);
+    return sums + products;
+#else
+    products = (ivec)((signed_pairs)a * (signed_pairs)b);
+    return sums + (products >> 16) + (((products & 0xffff) ^ 0x8000) - 0x8000);
+#endif
+}
+
+/* v_load_bytes: an unsigned byte for each lane. v_store_bytes: the low byte of each lane. */
 #if defined(__AVX512F__)
-INLINE ivec v_dot_pairs(ivec a, ivec b) { return (ivec)_mm512_madd_epi16((__m512i)a, (__m512i)b); }
 INLINE ivec v_load_bytes(const uint8_t* from) {
     return (ivec)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void*)from));
 }
@@ -21,7 +32,6 @@ INLINE void v_store_bytes(uint8_t* to, ivec a) {
     _mm_storeu_si128((void*)to, _mm512_cvtepi32_epi8((__m512i)a));
 }
 #elif defined(__AVX2__)
-INLINE ivec v_dot_pairs(ivec a, ivec b) { return (ivec)_mm256_madd_epi16((__m256i)a, (__m256i)b); }
 INLINE ivec v_load_bytes(const uint8_t* from) {
     return (ivec)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void*)from));
 }
@@ -31,20 +41,12 @@ INLINE void v_store_bytes(uint8_t* to, ivec a) {
     _mm_storel_epi64((void*)to, _mm_packus_epi16(words, words));
 }
 #else
-#ifdef __SSE2__
-INLINE ivec v_dot_pairs(ivec a, ivec b) { return (ivec)_mm_madd_epi16((__m128i)a, (__m128i)b); }
-#else
-INLINE ivec v_dot_pairs(ivec a, ivec b) {
-    ivec products = (ivec)((signed_pairs)a * (signed_pairs)b);  /* of bytes, so they fit */
-    return (products >> 16) + (((products & 0xffff) ^ 0x8000) - 0x8000);
-}
-#endif
 #define BYTE_AT(i) from[i]
 INLINE ivec v_load_bytes(const uint8_t* from) { return (ivec){EACH_LANE(BYTE_AT)}; }
 INLINE void v_store_bytes(uint8_t* to, ivec a) { for (int i = 0; i < LANES; i++) to[i] = a[i]; }
 #endif
 
-/* The same for the first `count` lanes. Memory past them is not touched. */
+/* Loads and stores of the first `count` lanes. Memory past them is not touched. */
 #if defined(__AVX512F__)
 INLINE ivec v_load_bytes_part(const uint8_t* from, int count) {
     return (ivec)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((1u << count) - 1, from));

@@ -8,11 +8,9 @@ from tinytensor._cext.simd.vector cimport bits, ivec, splat, splat_int, vec, vma
 cdef extern from "bytes.h" nogil:
     const bint HAS_DOT_QUADS
 
-    ivec even_unsigned "v_even_unsigned" (ivec a)
-    ivec odd_unsigned "v_odd_unsigned" (ivec a)
     ivec even_signed "v_even_signed" (ivec a)
     ivec odd_signed "v_odd_signed" (ivec a)
-    ivec dot_pairs "v_dot_pairs" (ivec a, ivec b)
+    ivec add_pairs "v_add_pairs" (ivec sums, ivec a, ivec b)
     ivec dot_quads "v_dot_quads" (ivec sums, ivec a, ivec b)
     ivec splat_quad "v_splat_quad" (const uint8_t* source)
 

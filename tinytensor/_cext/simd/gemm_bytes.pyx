@@ -2,17 +2,21 @@
 
 A lane holds one column's sum and takes four steps of depth, a *quad*, at once. As in gemm.pyx, the
 tile finds its left operand through tables of offsets, so a convolution needs no im2col buffer.
+A processor that cannot multiply quads takes each as two pairs of 16-bit numbers: its even bytes,
+and then its odd ones. Its multiply for pairs of bytes would be faster, but saturates.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
+from tinytensor._cext.allocator cimport acquire, release
 from tinytensor._cext.parallel cimport Share, divide_up, parallel_for
 from tinytensor._cext.simd.bytes cimport (
-    HAS_DOT_QUADS, Grid, dot_pairs, dot_quads, encode, even_signed, even_unsigned, load_bytes,
-    odd_signed, odd_unsigned, read_grid, splat_quad, store_bytes_upto,
+    HAS_DOT_QUADS, Grid, add_pairs, dot_quads, encode, even_signed, load_bytes, odd_signed,
+    read_grid, splat_quad, store_bytes_upto,
 )
 from tinytensor._cext.simd.vector cimport (
-    LANES, REGISTERS, bits, data, from_bits, ivec, load, load_upto, real, splat, splat_int,
+    LANES, bits, data, from_bits, ivec, load, load_upto, real, splat, splat_int,
     store_upto, to_real, vec,
 )
 from tinytensor._cext.tensor cimport MAX_RANK, TensorBase, address_of, is_row_major
@@ -20,12 +24,12 @@ from tinytensor._cext.tensor cimport MAX_RANK, TensorBase, address_of, is_row_ma
 
 cdef extern from *:
     """
-    #define TILE_ROWS (REGISTERS == 32 ? 6 : 4)
     #define TILE_VECTORS (LANES == 16 ? 4 : 2)
     """
-    enum: TILE_ROWS, TILE_VECTORS
+    enum: TILE_VECTORS
 
 cdef enum:
+    TILE_ROWS = 6
     PANEL = 16  # columns: one quad of a panel is one cache line
     BLOCK_ROWS = 192  # rows that pass a strip of weights while it is in L2
 
@@ -59,16 +63,6 @@ cdef struct Tile:
     ivec sums[TILE_ROWS][TILE_VECTORS]
 
 
-cdef inline ivec add_products(ivec sums, ivec a, ivec b, bint native, bint single) noexcept nogil:
-    """With `single`, only the first byte of each quad counts."""
-    if native:
-        return dot_quads(sums, a, b)
-    if single:
-        return sums + dot_pairs(a, even_signed(b))
-    sums += dot_pairs(even_unsigned(a), even_signed(b))
-    return sums + dot_pairs(odd_unsigned(a), odd_signed(b))
-
-
 cdef inline void sum_tile(
     Tile* tile, int rows, int vectors, bint native, bint depthwise
 ) noexcept nogil:
@@ -77,21 +71,24 @@ cdef inline void sum_tile(
     cdef ivec b[TILE_VECTORS]
     cdef const uint8_t* a_rows[TILE_ROWS]
     cdef const uint8_t* source
-    cdef ivec a
+    cdef ivec a, total
     cdef int64_t k
-    cdef int i, j
+    cdef int i, j, half
     for i in range(rows):
         a_rows[i] = tile.a + tile.a_rows[min(i, tile.rows - 1)]  # a short tile repeats its last row
         for j in range(vectors):
             sums[i][j] = splat_int(0)
     for k in range(tile.quads):
-        for j in range(vectors):
-            b[j] = bits(load(<const real*>(tile.b[j] + 4 * PANEL * k)))
-        for i in range(rows):
-            source = a_rows[i] + tile.a_quads[k]
-            for j in range(vectors):  # a depthwise column reads a channel of its own
-                a = load_bytes(source + j * LANES) if depthwise else splat_quad(source)
-                sums[i][j] = add_products(sums[i][j], a, b[j], native, depthwise)
+        for half in range(1 if native or depthwise else 2):
+            for j in range(vectors):
+                b[j] = bits(load(<const real*>(tile.b[j] + 4 * PANEL * k)))
+                b[j] = b[j] if native else odd_signed(b[j]) if half else even_signed(b[j])
+            for i in range(rows):
+                source = a_rows[i] + tile.a_quads[k] + 4 * half
+                for j in range(vectors):  # a depthwise column reads a channel of its own
+                    a = load_bytes(source + j * LANES) if depthwise else splat_quad(source)
+                    total = sums[i][j]
+                    sums[i][j] = dot_quads(total, a, b[j]) if native else add_pairs(total, a, b[j])
     for i in range(rows):
         for j in range(vectors):
             tile.sums[i][j] = sums[i][j]
@@ -218,6 +215,41 @@ cdef void multiply_share(void* context, Share* share) noexcept nogil:
         )
 
 
+cdef void split_quads(uint32_t* pairs, const uint8_t* quads, int64_t count) noexcept nogil:
+    cdef uint32_t quad
+    cdef int64_t at
+    for at in range(count):
+        memcpy(&quad, quads + 4 * at, 4)
+        pairs[2 * at], pairs[2 * at + 1] = quad & 0x00ff00ffu, (quad >> 8) & 0x00ff00ffu
+
+
+cdef int run(Job* job) except -1:
+    cdef int64_t strips = job.groups * divide_up(job.columns, TILE_VECTORS * LANES)
+    cdef double cycles = (job.rows + 4.0) * job.groups * job.columns * (job.quads + 8) / LANES
+    return parallel_for(
+        multiply_share, job, divide_up(job.rows, BLOCK_ROWS) * strips, cycles,
+        job.quads * sizeof(int64_t),
+    )
+
+
+cdef int run_on_pairs(Job* job) except -1:
+    """On a copy of the input in which each quad is split, and so twice as long."""
+    cdef int64_t span = 4 + (job.groups - 1) * job.channels
+    cdef int dim
+    for dim in range(job.rank):
+        if job.sizes[dim] > 1 and job.strides[dim] % 4:
+            raise ValueError("multiply: the input's strides must be whole quads")
+        span += (job.sizes[dim] - 1) * job.strides[dim]
+        job.strides[dim] *= 2
+    cdef char* pairs = acquire(2 * span)
+    split_quads(<uint32_t*>pairs, job.windows, span // 4)
+    job.windows, job.channels = <uint8_t*>pairs, 2 * job.channels
+    try:
+        return run(job)
+    finally:
+        release(pairs, 2 * span)
+
+
 cdef bint is_list(TensorBase tensor, int64_t count, int itemsize) noexcept:
     return tensor.count == count and tensor.dtype.itemsize == itemsize and is_row_major(tensor)
 
@@ -247,7 +279,7 @@ def multiply(
     if not (
         windows.dtype.itemsize == 1 == windows.strides[last] and depth == job.quads
         and job.panels == divide_up(job.columns, PANEL)
-        and (job.channels >= job.panels * PANEL or not depthwise)
+        and (job.channels >= job.panels * PANEL if depthwise else job.channels % 4 == 0)
         and is_list(packed, job.groups * job.panels * job.quads * PANEL * 4, 1)
         and is_list(out, job.rows * job.groups * job.columns, 4 if grid is None else 1)
         and is_list(totals, width, 4) and (bias is None or is_list(bias, width, 4))
@@ -262,9 +294,7 @@ def multiply(
     job.encodes = grid is not None
     if job.encodes:
         job.grid = read_grid(grid)
-    cdef int64_t strips = job.groups * divide_up(job.columns, TILE_VECTORS * LANES)
-    cdef double cycles = (job.rows + 4.0) * width * (job.quads + 8) / LANES
-    parallel_for(
-        multiply_share, &job, divide_up(job.rows, BLOCK_ROWS) * strips, cycles,
-        job.quads * sizeof(int64_t),
-    )
+    if job.native or depthwise:
+        run(&job)
+    else:
+        run_on_pairs(&job)

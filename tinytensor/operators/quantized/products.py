@@ -104,7 +104,7 @@ class Filters:
         """(..., *positions, channels) with margins around its positions, and its groups padded."""
         groups, width = self.width
         channels = input.size(-1) // groups
-        if channels == width and input.stride(-1) == 1 and not any(map(any, margins)):
+        if channels == width and input.is_contiguous() and not any(map(any, margins)):
             return input
         shape, inside = list(input.shape[:-1]), []
         for dim, (before, after) in enumerate(margins, -len(margins)):
