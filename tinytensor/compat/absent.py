@@ -74,6 +74,14 @@ lack(
 )
 provide("nn.attention.flex_attention", _DEFAULT_SPARSE_BLOCK_SIZE=128)
 
+_FEATURE = "graph-mode quantization; use prepare and convert"
+lack("ao.quantization.quantize_fx", _FEATURE, "prepare_fx prepare_qat_fx convert_fx fuse_fx")
+lack(
+    "ao.quantization, ao.quantization.qconfig_mapping",
+    _FEATURE,
+    "QConfigMapping get_default_qconfig_mapping get_default_qat_qconfig_mapping",
+)
+
 _FEATURE = "symbolic tracing"
 lack("fx, fx.graph", _FEATURE, "Graph")
 lack("fx, fx.graph_module", _FEATURE, "GraphModule")

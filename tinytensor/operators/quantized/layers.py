@@ -158,7 +158,6 @@ def dynamic_recurrence(
     from_inputs: Tensor, state: Sequence[Tensor], weights: Any, kind: str, reduce_range: bool
 ) -> tuple[Tensor, ...]:
     """Every step's hidden state, and then the last state. The hidden one is quantized each time."""
-    hidden, cell, *_ = *(real_values(kind, part) for part in state), None
     gates, units = weights.shape
     if not (
         len(state) == 1 + (kind == "lstm")
@@ -167,13 +166,14 @@ def dynamic_recurrence(
         and len(from_inputs)
     ):
         raise RuntimeError(f"{kind}: needs steps, and a state that fits them and the weights")
-    operands: Any = real_values(kind, from_inputs), hidden, cell
+    operands: Any = [*(real_values(kind, each) for each in (from_inputs, *state)), None][:3]
     if weights.floats is not None:
-        output, cell, _ = recurrent._recurrence(*operands, weights.floats, weights.bias, kind)
+        rest: Any = weights.floats, weights.bias, kind
+        output, cell, _ = recurrent._recurrence(*operands, *rest)
     else:
         filters = weights.filters
         parts = filters.packed, filters.totals, weights.scales, weights.bias
-        rest: Any = weights, parts if filters.zero_points is None else None, kind, reduce_range
+        rest = weights, parts if filters.zero_points is None else None, kind, reduce_range
         output, cell = _byte_recurrence(*operands, *rest)
     return (output, output[-1]) if cell is None else (output, output[-1], cell)
 
