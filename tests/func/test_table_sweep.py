@@ -1,5 +1,6 @@
 """Every row of the operator table under the transforms, against plain loops and the plain tape.
 
+Sparse tensors cannot be batched or carry tangents, so their rows are left out.
 Without `--all`, every eighth row that reaches a primitive or a kernel.
 """
 
@@ -30,9 +31,9 @@ def names(text):
 # The rows in which `vmap` may loop, and those that it may refuse although they are not `dynamic`.
 LOOPING = names(
     """nn.functional.grouped_mm linspace_between_tensors logspace_between_tensors lobpcg
-    nn.functional.embedding_bag embedding_bag"""
+    nn.functional.embedding_bag embedding_bag fake_quantize_per_channel_affine"""
 )
-REFUSED = names("set_ nn.functional.ctc_loss")
+REFUSED = names("set_ nn.functional.ctc_loss quantize_per_tensor quantize_per_channel")
 # Their results depend on strides, which the place of the batch dimension changes.
 STRIDED = names(
     "as_strided as_strided_copy as_strided_scatter view_as_complex view_as_complex_copy view_dtype"
@@ -43,7 +44,7 @@ NO_TRANSPOSE = names(
     numbered_ctc_loss"""
 )
 # An input of a transform is a view, which cannot be detached; a complex `abs_` has no gradient.
-NOT_IN_PLACE = names("Tensor.detach_ Tensor.abs_")
+NOT_IN_PLACE = names("Tensor.detach_ Tensor.abs_ Tensor.absolute_")
 # A sample lies at a kink, or the gradient holds only along some directions.
 NO_HESSIAN = names("nn.functional.softsign linalg.cholesky linalg.cholesky_ex cholesky linalg.pinv")
 
@@ -53,7 +54,7 @@ def pytest_generate_tests(metafunc):
     chosen = [
         pytest.param(row, id=f"{family}-{row.name}")
         for family, row in rows.load(*options.family)
-        if any(sample.specs for sample in row.samples) and row.values
+        if any(sample.specs for sample in row.samples) and row.values and family != "sparse"
         if options.all or row.reaches_back_end(declared)
     ]
     metafunc.parametrize("row", chosen if options.all else chosen[::8])

@@ -12,7 +12,8 @@ from typing import Any
 from tinytensor.func._batch_rules import BatchCall, rule
 from tinytensor.func._levels import tensors_in
 
-LOOPED = {"_bag_winners"}  # its composite calls the back end, so it cannot be opened
+# These cannot be opened: one composite calls the back end, and the other has another gradient.
+LOOPED = {"_bag_winners", "_fake_quantize"}
 
 
 def folded(
@@ -70,6 +71,12 @@ _by_sample(
 def _(call: BatchCall, **_: Any) -> Any:
     dims = {"log_probs": 1, "states": 0, "input_lengths": 0, "target_lengths": 0}
     return folded(call, dims, (0, None))
+
+
+@rule("_fake_quantize")
+def _(call: BatchCall, scale: Any, zero_point: Any, **_: Any) -> Any:
+    is_shared = not (call.is_batched(scale) or call.is_batched(zero_point))
+    return call.run(call.unwrap) if is_shared else NotImplemented
 
 
 @rule("_linear")

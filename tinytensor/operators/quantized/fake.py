@@ -12,6 +12,7 @@ from typing import Any
 from tinytensor._cext.dtypes import float32, int32
 from tinytensor._tensor import Tensor
 from tinytensor.devices.grid import FINEST_SCALE, SCALE_OF_ZEROS
+from tinytensor.operators._indices import of_every_example
 from tinytensor.operators._precision import widen
 from tinytensor.operators.declare import FUNCTION, FUNCTIONS, composite, fused
 
@@ -77,7 +78,7 @@ def fake_quantize_per_channel_affine(
             f"{axis} of {tuple(input.shape)}, got {tuple(scale.shape)}, {tuple(zero_point.shape)}"
         )
     if zero_point.numel() and not (zero_point.is_meta or zero_point.is_floating_point()):
-        for end in zero_point.aminmax():
+        for end in of_every_example(zero_point).aminmax():
             _check(name, input, int(end), quant_min, quant_max)
     return _by_channel(input, scale, zero_point, axis, quant_min, quant_max)
 
