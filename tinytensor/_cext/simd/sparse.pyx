@@ -18,9 +18,32 @@ from tinytensor._cext.simd.vector cimport (
 from tinytensor._cext.tensor cimport TensorBase, is_row_major
 
 
+# Rows that are shorter than a `vec`. Cython takes `items` for one float, as it does a `vec`.
+cdef extern from "vector.h":
+    """
+    #define SHORT_VECTOR(n) __attribute__((vector_size(n * sizeof(real)), packed))
+    typedef struct { real items; } single;
+    typedef struct { real items SHORT_VECTOR(2); } pair;
+    typedef struct { real items SHORT_VECTOR(4); } quartet;
+    typedef struct { real items SHORT_VECTOR(8); } octet;
+    """
+    ctypedef struct single:
+        real items
+    ctypedef struct pair:
+        real items
+    ctypedef struct quartet:
+        real items
+    ctypedef struct octet:
+        real items
+
+ctypedef fused narrow:
+    single
+    pair
+    quartet
+    octet
+
 cdef enum:
     PARTS = 8  # vectors of a row that are summed in registers at once
-    NARROW = 8  # columns
     LONG = 16  # entries: in a shorter row, a second loop costs more than it saves
     AHEAD = 12  # entries: enough to hide a row's way from memory
     STRETCH = 512  # entries that are summed on their own, so that a long row's error stays small
@@ -120,38 +143,33 @@ cdef bint stage_columns(const Job* job, int64_t* offsets, int64_t first) noexcep
     return signs >= 0
 
 
-cdef inline void sum_narrow(const Job* job, const Stretch* stretch, int width) noexcept nogil:
-    """For a small and constant `width`, from which the compiler picks a short vector."""
-    cdef real totals[NARROW]
-    cdef real others[NARROW]
-    cdef real earlier[NARROW]
-    cdef const real* deep = job.deep
+cdef inline void add_term(
+    narrow* total, const real* deep, const Stretch* stretch, const real* values, int64_t entry
+) noexcept nogil:
+    total.items += (<narrow*>(deep + stretch.offsets[entry])).items * values[entry]
+
+
+cdef inline void sum_narrow(const narrow* deep, const Stretch* stretch) noexcept nogil:
+    """Each row of `deep` and of the result is one `narrow`."""
+    cdef narrow* out = <narrow*>stretch.out
+    cdef narrow zero, earlier, total, side
     cdef const real* values = stretch.values
-    cdef const int64_t* offsets = stretch.offsets
-    cdef real* out = stretch.out
-    cdef int64_t row, stop, entry = 0
-    cdef int item, step
-    for item in range(width):
-        totals[item], earlier[item] = 0, out[item] if stretch.continues else 0
+    cdef int64_t row, stop, step, entry = 0
+    memset(&zero, 0, sizeof(narrow))
+    earlier = out[0] if stretch.continues else zero
     for row in range(stretch.rows):
-        stop = stretch.ends[row]
+        total, stop = zero, stretch.ends[row]
         while stop - entry >= LONG:  # sums of 4 on the side, which need not wait for the total
-            for item in range(width):
-                others[item] = values[entry] * deep[offsets[entry] + item]
-            for step in range(1, 4):
-                for item in range(width):
-                    others[item] += values[entry + step] * deep[offsets[entry + step] + item]
-            for item in range(width):
-                totals[item] += others[item]
+            side = zero
+            for step in range(4):
+                add_term[narrow](&side, <real*>deep, stretch, values, entry + step)
+            total.items += side.items
             entry += 4
         while entry < stop:
-            for item in range(width):
-                totals[item] += values[entry] * deep[offsets[entry] + item]
+            add_term[narrow](&total, <real*>deep, stretch, values, entry)
             entry += 1
-        for item in range(width):
-            out[row * width + item], totals[item] = totals[item], 0
-    for item in range(width):
-        out[item] += earlier[item]
+        out[row] = total
+    out.items += earlier.items
 
 
 cdef inline int64_t lanes_in(int part, int parts, int64_t last) noexcept nogil:
@@ -178,7 +196,7 @@ cdef inline void sum_panel(
     cdef vec others[PARTS]
     cdef const real* deep = job.deep + left
     cdef const real* values = stretch.values
-    cdef const int64_t* offsets = stretch.offsets
+    cdef const int64_t* offsets = <int64_t*>stretch.offsets
     cdef real* out = stretch.out + left
     cdef int64_t row, stop, kept, entry = 0
     cdef int64_t width = job.width, lanes = width - left - (parts - 1) * LANES
@@ -205,13 +223,13 @@ cdef inline void sum_panel(
 cdef void sum_stretch(const Job* job, const Stretch* stretch) noexcept nogil:
     cdef int64_t left = job.width, parts
     if job.width == 1:
-        sum_narrow(job, stretch, 1)
+        sum_narrow[single](<single*>job.deep, stretch)
     elif job.width == 2:
-        sum_narrow(job, stretch, 2)
+        sum_narrow[pair](<pair*>job.deep, stretch)
     elif job.width == 4:
-        sum_narrow(job, stretch, 4)
+        sum_narrow[quartet](<quartet*>job.deep, stretch)
     elif job.width == 8 < LANES:
-        sum_narrow(job, stretch, 8)
+        sum_narrow[octet](<octet*>job.deep, stretch)
     else:
         left = 0
     while left < job.width:
