@@ -21,9 +21,11 @@ from typing import Any
 
 import tinytensor as tt
 from tinytensor import nn
+from tinytensor.ao import quantization
+from tinytensor.contrib import fused, lowbit, vision
 from tinytensor.nn import functional as F
 
-EXTRAS = ("PIL", "cupy", "google", "scipy", "tensorboard")
+EXTRAS = "Cython PIL cupy google jupytext matplotlib mpi4py onnx scipy tensorboard".split()  # noqa: SIM905
 
 PROGRAM = """
 import multiprocessing
@@ -84,6 +86,11 @@ def fused_kernels_match_their_composites() -> None:
         (lambda x: tt.cdist(x, x[:, :5] + 1, 3), rows),
         (lambda x: tt.view_as_real(tt.fft.rfft2(x)), rows),
         (lambda x: tt.linalg.inv(x @ x.mT + 9 * tt.eye(19, device=x.device)), square),
+        (lambda x: tt.sparse.mm(x[0].relu().to_sparse_csr(), x[1].T), rows),
+        (lambda x: tt.sparse.mm(x[0].relu().to_sparse(), x[1, :1].T), rows),
+        (lambda x: fused.rotary_embedding(fused.silu_mul(x, x), *x[:2].detach()), rows),
+        (lowbit.quantize_weights(nn.Sequential(nn.Linear(36, 67))), rows),
+        (lowbit.quantize_weights(nn.Sequential(nn.Linear(70, 67)), bits=4), (3, 70)),
     ]
     for layer, shape in cases:
         values, results = tt.randn(shape), []
@@ -98,6 +105,24 @@ def fused_kernels_match_their_composites() -> None:
         for found, expected in zip(*results, strict=True):
             error, size = (found - expected).abs().max().item(), expected.abs().max().item()
             assert error <= 1e-4 * max(size, 1), f"{layer}: off by {error} in {size}"
+
+
+def integer_kernels_are_right() -> None:
+    left, right = (tt.randint(-128, 128, size, dtype=tt.int8) for size in ((37, 131), (131, 67)))
+    assert tt.equal(tt._int_mm(left, right).long(), left.long() @ right.long())
+
+    layers = nn.Conv2d(5, 19, 3), nn.Conv2d(19, 19, 3, groups=19), nn.Linear(7, 35)
+    model: Any = nn.Sequential(quantization.QuantStub(), *layers, quantization.DeQuantStub())
+    model.qconfig, images = quantization.get_default_qconfig(), tt.randn(3, 5, 13, 11)
+    observed = quantization.prepare(model.eval())
+    expected = observed(images)
+    error = (quantization.convert(observed)(images) - expected).norm() / expected.norm()
+    assert error < 0.1, f"a quantized model is off by {error:.0%}"
+
+    corners, scores = tt.rand(200, 2) * 9, tt.rand(200)
+    boxes = tt.cat([corners, corners + 2], 1)
+    kept = vision.nms(boxes.to("reference"), scores.to("reference"), 0.4)
+    assert vision.nms(boxes, scores, 0.4).tolist() == kept.tolist()
 
 
 def models_survive_saving_and_pickling() -> None:
@@ -125,6 +150,7 @@ CHECKS: list[Callable[[], None]] = [
     every_module_imports,
     primitives_match_the_reference,
     fused_kernels_match_their_composites,
+    integer_kernels_are_right,
     models_survive_saving_and_pickling,
     a_pytorch_program_runs_with_loader_workers,
     the_demo_learns,
