@@ -4,7 +4,7 @@ Row j of the weight is (code - zero point) * scale, with one scale for each grou
 8-bit codes are signed and have no zero point. Of the two 4-bit codes in a byte, the low is first.
 
 A product with a few rows takes as long as reading the weight, so the codes become floats only in
-registers. `rows` and `packed` are constants at each call of the inline functions.
+registers. `rows`, `packed` and `whole` are constants at each call of the inline functions.
 """
 
 from libc.stdint cimport int64_t, uint8_t
@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 from tinytensor._cext.dtypes cimport Code, FLOAT32, INT8, UINT8
 from tinytensor._cext.parallel cimport Share, divide_up, parallel_for
 from tinytensor._cext.simd.vector cimport (
-    LANES, REGISTERS, evens, ivec, load_upto, odds, prefetch, real, splat, splat_int,
+    LANES, REGISTERS, evens, ivec, load, load_upto, odds, prefetch, real, splat, splat_int,
     store_upto, sum_lanes, to_real, vec, zip_high, zip_low,
 )
 from tinytensor._cext.tensor cimport TensorBase, address_of, host, is_row_major
@@ -39,12 +39,23 @@ cdef extern from "vector.h" nogil:
     #endif
     }
     #endif
+
+    /* With 16 lanes, the item of `table` that the low four bits of each lane name. */
+    #if defined(__AVX512F__)
+    #define v_look_up(table, lanes) (vec)_mm512_permutexvar_ps((__m512i)(lanes), (__m512)(table))
+    #else
+    #define v_look_up(table, lanes) (table)
+    #endif
     """
     ivec load_bytes "v_load_bytes" (const uint8_t* source)
+    vec look_up "v_look_up" (vec table, ivec lanes)
 
 cdef enum:
     ROWS = REGISTERS // 8  # of a tile, which has four sums for each
     STRIP = 16  # rows of the weight: the unit that threads share out
+
+cdef real NUMBERS[256]  # a load from here costs less than converting a zero point
+NUMBERS[:] = list(range(256))
 
 
 cdef struct Job:
@@ -77,7 +88,10 @@ cdef inline void dot_step(
     vec* sums, const real** inputs, const uint8_t** codes, const vec* scales, const vec* offsets,
     int64_t k, int64_t count, int rows, bint packed,
 ) noexcept nogil:
-    """Add the terms of `count` columns from `k`, whose codes fill at most one vector."""
+    """Add the terms of `count` columns from `k`, whose codes fill at most one vector.
+
+    `offsets` has the value of the code 0, or with 16 lanes that of each 4-bit code.
+    """
     cdef vec first[ROWS]
     cdef vec second[ROWS]
     cdef vec low, high
@@ -90,7 +104,9 @@ cdef inline void dot_step(
             first[i], second[i] = evens(low, high), odds(low, high)
     for j in range(4):
         lanes = load_codes(codes[j] + (k >> packed), (count + packed) >> packed)
-        if packed:
+        if packed and LANES == 16:
+            low, high = look_up(offsets[j], lanes), look_up(offsets[j], lanes >> 4)
+        elif packed:
             low = to_real(lanes & splat_int(15)) * scales[j] + offsets[j]
             high = to_real(lanes >> 4 & splat_int(15)) * scales[j] + offsets[j]
         else:
@@ -102,12 +118,16 @@ cdef inline void dot_step(
 
 
 cdef inline void dot_tile(
-    const Job* job, int64_t top, int64_t left, int rows, bint packed
+    const Job* job, int64_t top, int64_t left, int rows, bint packed, bint whole
 ) noexcept nogil:
-    """Four outputs of `rows` rows. A short tile repeats its last one, and does not store it."""
+    """Four outputs of `rows` rows. A short tile repeats its last one, and does not store it.
+
+    If every group fills `whole` vectors, the sums stay in registers from one group to the next.
+    """
     cdef vec sums[4 * ROWS]
     cdef vec scales[4]
     cdef vec offsets[4]
+    cdef vec levels = load(NUMBERS) if LANES == 16 else splat(0), zero
     cdef const real* inputs[ROWS]
     cdef const uint8_t* codes[4]
     cdef int64_t first_groups[4]
@@ -125,12 +145,13 @@ cdef inline void dot_tile(
         for j in range(4):
             scales[j] = splat(job.scales[first_groups[j] + group])
             if packed:
-                offsets[j] = scales[j] * splat(-job.zero_points[first_groups[j] + group])
+                zero = splat(NUMBERS[job.zero_points[first_groups[j] + group]])
+                offsets[j] = (levels - zero) * scales[j]
         while k + step <= stop:
             prefetch(codes[0] + 8 * job.row_bytes + 4 * (k >> packed))  # the tile after the next
             dot_step(sums, inputs, codes, scales, offsets, k, step, rows, packed)
             k += step
-        if k < stop:
+        if not whole and k < stop:
             dot_step(sums, inputs, codes, scales, offsets, k, stop - k, rows, packed)
             k = stop
     for i in range(rows):
@@ -141,22 +162,26 @@ cdef inline void dot_tile(
                 )
 
 
-cdef inline void dot_strips(const Job* job, const Share* share, bint packed) noexcept nogil:
+cdef inline void dot_strips(
+    const Job* job, const Share* share, bint packed, bint whole
+) noexcept nogil:
     cdef int64_t top, left
     for left from share.start * STRIP <= left < min(share.stop * STRIP, job.outputs) by 4:
         if job.rows == 1:
-            dot_tile(job, 0, left, 1, packed)
+            dot_tile(job, 0, left, 1, packed, whole)
         else:
             for top from 0 <= top < job.rows by ROWS:
-                dot_tile(job, top, left, ROWS, packed)
+                dot_tile(job, top, left, ROWS, packed, whole)
 
 
 cdef void dot_share(void* context, Share* share) noexcept nogil:
     cdef Job job = (<Job*>context)[0]
-    if job.zero_points:
-        dot_strips(&job, share, True)
+    if not job.zero_points:
+        dot_strips(&job, share, False, False)
+    elif job.group_size % (2 * LANES) or job.depth % (2 * LANES):
+        dot_strips(&job, share, True, False)
     else:
-        dot_strips(&job, share, False)
+        dot_strips(&job, share, True, True)
 
 
 cdef inline void expand_row(const Job* job, int64_t row, bint packed) noexcept nogil:

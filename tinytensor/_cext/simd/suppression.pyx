@@ -1,4 +1,4 @@
-"""Non-maximum suppression of float32 boxes."""
+"""Non-maximum suppression of boxes."""
 
 from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int64_t

@@ -1,0 +1,3 @@
+from tinytensor._tensor import Tensor
+
+def find_survivors(survives: Tensor, boxes: Tensor, threshold: float) -> None: ...

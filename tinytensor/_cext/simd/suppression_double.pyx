@@ -1,0 +1,3 @@
+"""suppression.pyx once more, in which `real` means double."""
+
+include "suppression.pyx"
