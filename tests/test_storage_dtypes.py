@@ -145,15 +145,31 @@ def test_moving_keeps_the_bits_of_every_nan(device):
         assert raw(moved).tolist() == list(range(256))
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", ["uint16", "uint32", "uint64", "float8_e4m3fn", "float8_e5m2"])
+def test_the_little_arithmetic_that_pytorch_has_gives_its_results(name, device):
+    def program(lib, **place):
+        x = lib.tensor([[3, -1, 0], [-7, 200, 5]], **place).to(getattr(lib, name))
+        results = [x * x, x.clone().mul_(x), x.any(), x.all(1)]
+        if name.startswith("uint"):
+            results += [x * 3, x & x[0], x | 6, x ^ x[1], x.isfinite()]
+            results += [x.sum(), x[1, 0].sum(dtype=lib.double), x.prod(0), x.cumsum(1)]
+        else:
+            results += [x.abs(), *([x.isinf(), x.isfinite()] if name.endswith("m2") else [])]
+        return [(str(result.dtype), result.tolist()) for result in results]
+
+    assert program(tt, device=device) == program(torch)
+
+
 ARITHMETIC = [
     lambda x: x + x,
-    lambda x: x.clone().mul_(2),
+    lambda x: x.clone().sub_(2),
     lambda x: x < x,
     lambda x: x.signbit(),
-    lambda x: x.sum(),
+    lambda x: x.sum(dtype=x.dtype),
     lambda x: x.amax(0),
     lambda x: x.sort(),
-    lambda x: x.cumsum(0),
+    lambda x: x.cummax(0),
     lambda x: x @ x,
     lambda x: x.clone().random_(),
     lambda x: x.clone().bernoulli_(),

@@ -18,6 +18,10 @@ class Handler(Block):
     `handle` runs, only the handlers below this one are active, so it may call operators freely.
     """
 
+    # An object that is no tensor but has `__torch_function__` normally gets the call first, so
+    # that the handlers see the tensors inside it.
+    sees_wrappers = False
+
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Return the result of the call. This version passes it on whole."""
         return operator(*args, **kwargs)

@@ -39,6 +39,8 @@ def handle_torch_function(
 class TorchFunctionMode(Handler):
     """Inside `with mode:`, every operator that the thread calls goes to `__torch_function__`."""
 
+    sees_wrappers = True
+
     def __torch_function__(
         self,
         func: Callable[..., Any],

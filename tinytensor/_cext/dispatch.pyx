@@ -21,7 +21,7 @@ from tinytensor._cext.writing cimport check_fits, check_writable, out_tensors, s
 import functools
 import inspect
 
-from tinytensor._cext.storage_only import refuse_arithmetic
+from tinytensor._cext.storage_only import admitted
 
 
 cdef extern from "Python.h":
@@ -117,14 +117,23 @@ cdef object backend_of(str operator, tuple args, object backend=None):
     return backend
 
 
-cdef inline int check_dtypes(str operator, tuple args) except -1:
+cdef bint has_wrapper(tuple args, dict kwargs) except -1:
+    """Whether an argument has `__torch_function__` but is no tensor, and so may hide some."""
+    for value in (*args, *kwargs.values()):
+        for item in value if isinstance(value, (tuple, list)) else (value,):
+            if not isinstance(item, TensorBase) and survey(item) & OVERRIDDEN:
+                return True
+    return False
+
+
+cdef inline tuple computable(str operator, tuple args):
     """Kernels have no loops for the dtypes that only store, such as float8."""
     for value in args:
         if isinstance(value, TensorBase):
             value = (<TensorBase>value).dtype
         if type(value) is DType and (<DType>value).code >= DTYPE_COUNT:
-            refuse_arithmetic(operator, value)
-    return 0
+            return admitted(operator, args)
+    return args
 
 
 cdef inline bint writes_to_history(TensorBase target):
@@ -226,6 +235,9 @@ cdef class Operator:
 
     cdef object intercept(self, ThreadState state, tuple args, dict kwargs):
         cdef tuple stack = state.handlers
+        if survey_call(args, kwargs) & OVERRIDDEN and state.overrides_enabled:
+            if not stack[0].sees_wrappers and has_wrapper(args, kwargs):
+                return run_overrides(self, args, kwargs)
         handler, state.handlers = stack
         try:
             return handler.handle(self, args, kwargs)
@@ -313,7 +325,7 @@ cdef class Primitive(Operator):
         if not self.mixes_devices:
             backend_of(self.name, args)
         if type(self) is not View:
-            check_dtypes(self.name, args)
+            args = computable(self.name, args)
         return call_body(self.signature.body, args)
 
     cdef object compute_unrecorded(self, tuple args, TensorBase destination):
@@ -384,7 +396,7 @@ cdef class Fused(Primitive):
         return Primitive.run(self, args, recording)
 
     cdef object compute(self, tuple args, TensorBase destination):
-        check_dtypes(self.name, args)
+        args = computable(self.name, args)
         kernel = backend_of(self.name, args).kernels.get(self.kernel_name)
         if kernel is None:
             return call_body(self.signature.body, args)

@@ -6,6 +6,8 @@ The call path comes here when a primitive meets one. So a back end sees them onl
 
 from __future__ import annotations
 
+from typing import Any
+
 from tinytensor._cext.dtypes import STORAGE_ONLY, DType
 
 # Besides the views, these primitives move, convert or compare elements and do nothing else.
@@ -21,11 +23,32 @@ _ALLOWED = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# The key of the next tables says whether the dtype is floating-point.
+# A map computes these in the wider dtype, and converts back. Only the low bits of an int64 matter.
+_MAPS = {False: {"mul", "bitwise_and", "bitwise_or", "bitwise_xor"}, True: {"mul", "abs"}}
+# The results of these have another dtype anyway, so they can take a wider copy of their input.
+_FACTS = {"any", "all", "isinf", "isfinite"}
+_WIDENED = {False: {*_FACTS, "sum", "prod", "cumsum"}, True: _FACTS}
+
 
 def refuse_arithmetic(operator: str, dtype: DType, always: bool = False) -> None:
     """Raise if `dtype` only stores, and either `always` or `operator` computes."""
-    if dtype in STORAGE_ONLY and (always or operator not in _ALLOWED):
+    if dtype not in STORAGE_ONLY:
+        return
+    if always or not (operator in _ALLOWED or operator in _MAPS[dtype.is_floating_point]):
         raise NotImplementedError(
             f"{operator.lstrip('_')}: {dtype._name} is for storage and casts, not for arithmetic; "
             f"convert with .to({STORAGE_ONLY[dtype]}) first"
         )
+
+
+def admitted(operator: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments with which a primitive can run, if it can."""
+    first = getattr(args[0], "dtype", None)
+    if type(first) is DType and operator in _WIDENED[first.is_floating_point]:
+        asked = [value for value in args if type(value) is DType]  # as in sum(dtype=float64)
+        args = (args[0].to(asked[0] if asked else STORAGE_ONLY[first]), *args[1:])
+    for value in args:
+        if type(dtype := getattr(value, "dtype", value)) is DType:
+            refuse_arithmetic(operator, dtype)
+    return args
