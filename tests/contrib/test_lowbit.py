@@ -201,6 +201,8 @@ def test_a_whole_model_stays_close_and_its_tied_weight_stays_tied(bits, error):
         model(tt.tensor([[30]]))
     with pytest.raises(RuntimeError, match="cannot be written"):
         model[1].weight.data.zero_()
+    with pytest.raises(RuntimeError, match="read-only"):
+        model[1].weight[0].zero_()
 
 
 def test_a_converted_model_takes_nested_batches():

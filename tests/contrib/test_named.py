@@ -127,3 +127,50 @@ def test_gradients_flow_and_have_names():
     (x @ weight).backward(seed)
     assert spelling(x.grad) == "NC"
     close(x.grad.tensor, (weight.tensor @ seed.tensor).T)
+
+
+def test_autocast_and_tracing_see_the_tensor_inside():
+    layer, x = tt.nn.Linear(3, 2), tt.randn(4, 3)
+
+    def model(x):
+        return layer(tt.sin(NamedTensor(x, ("N", "C"))) * 2).tensor
+
+    with tt.autocast("cpu"):
+        assert model(x).dtype is tt.bfloat16
+    assert tt.allclose(tt.jit.trace(model, (x,))(-x), model(-x))
+
+
+def test_a_function_mode_still_sees_the_named_tensor():
+    seen = []
+
+    class Recorder(tt.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            seen.extend(types)
+            return func(*args, **kwargs)
+
+    x = named("A", 3)
+    with Recorder():
+        tt.sin(x)
+    assert seen == [NamedTensor]
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("x.T", "CBA"),
+        ("x.mT.data", "ACB"),
+        ("x.movedim('A', 'C')", "BCA"),
+        ("x.movedim((2, 0), (0, 1))", "CAB"),
+        ("x.align_to(['C', ..., 'A'])", "CBA"),
+        ("x.rename(('D', ...))", "DBC"),
+        ("x.sum('B', keepdim=True).expand(-1, 5, -1)", "ABC"),
+        ("tt.linalg.vector_norm(x, dim='B')", "AC"),
+        ("tt.nn.functional.mse_loss(x, x)", ""),
+        ("tt.nn.functional.mse_loss(x, x, reduction='none')", "ABC"),
+        ("NamedTensor(x.tensor[0, 0], 'C')", "C"),
+    ],
+)
+def test_names_follow_their_sizes(code, expected):
+    result = eval(code, globals() | {"x": named("ABC", 2, 5, 4)})
+    assert spelling(result) == expected
+    assert list(result.shape) == [{"A": 2, "B": 5, "C": 4, "D": 2}[name] for name in expected]

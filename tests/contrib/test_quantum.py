@@ -73,11 +73,18 @@ def test_gradients_also_at_zero_amplitudes_and_shapes_on_meta():
     assert [x.shape for x in measure(state.to("meta"), gate.to("meta"))] == [(2,), (2, 2)]
 
 
+ANGLE = tt.ones((), requires_grad=True)
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "error", "message"),
     [
         ("state_probs", (tt.ones(6),), ValueError, "2\\*\\*qubits"),
-        ("state_probs", (tt.ones(4).long(),), TypeError, "floating"),
+        ("state_probs", (None,), TypeError, "'state' must be"),
+        ("marginal_probs", (tt.ones(4), tt.ones(1)), TypeError, "integers"),
+        ("apply_gate", (tt.ones(2), [[1, 0], [0, ANGLE]], 0), TypeError, "lose its gradient"),
+        ("pauli_expectation", (tt.ones(4), {2: "X"}), IndexError, "out of range"),
+        ("pauli_expectation", (tt.ones(4), ["XY", ""]), ValueError, "IXYZ"),
         ("apply_gate", (tt.ones(4), tt.eye(2), 2), IndexError, "out of range"),
         ("apply_gate", (tt.ones(4), tt.eye(4), (1, 1)), ValueError, "twice"),
         ("apply_gate", (tt.ones(4), tt.eye(4), 1), ValueError, "2 x 2"),

@@ -105,7 +105,7 @@ def test_dtypes_are_kept_and_meta_has_shapes():
         ((tt.ones(3, 2), None, tt.ones(3), 1), RuntimeError, "broadcast"),
         ((tt.ones(3, 2), None, 1j, 1), TypeError, "real"),
         ((tt.ones(()), None, 1, 1), RuntimeError, "time"),
-        ((tt.ones(3).long(), None, 1, 1), NotImplementedError, "int64"),
+        ((tt.ones(3) * 1j, None, 1, 1), TypeError, "real"),
     ],
 )
 def test_bad_arguments_are_named(arguments, error, message):

@@ -78,6 +78,10 @@ cdef class Storage:
         """Pin the address, before it is handed to another library."""
         self.shared = True
 
+    def _freeze(self):
+        """Refuse all writes from now on: for a copy that stands where a view was asked for."""
+        self.shared = self._read_only = True
+
     def _window(self):
         """The bytes as a memoryview for brief use, which leaves the storage free to grow later."""
         cdef Storage block

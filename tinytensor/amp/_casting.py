@@ -89,7 +89,7 @@ class _Caster(Resident):
         tensors = [t for t in tensors_in((*args, *kwargs.values())) if t.dtype in _CASTABLE]
         for place in switches.enabled.intersection(RULES, [t.device.type for t in tensors]):
             rule = RULES[place].get(operator.name)
-            if rule == OPEN and operator.is_composite:
+            if rule == OPEN and operator.is_composite and not any(t.is_nested for t in tensors):
                 return self.decompose(operator, args, kwargs)
             if rule == CONTRACTING:
                 rule = LOW if _sums_products(args) else None

@@ -7,25 +7,30 @@ real or complex, and nothing here normalises them.
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 import tinytensor
 from tinytensor._tensor import Tensor
+from tinytensor.contrib._arguments import TensorLike, as_ints, as_tensor
 from tinytensor.operators._operands import conjugate, is_inexact
 from tinytensor.operators._shapes import common_shape
-from tinytensor.operators.declare import HIDDEN, Ints, composite
+from tinytensor.operators.declare import HIDDEN, composite
 
 __all__ = ["apply_gate", "marginal_probs", "pauli_expectation", "state_probs"]
 
 
-def _count_qubits(name: str, state: Tensor) -> int:
-    if not is_inexact(state.dtype):
-        raise TypeError(f"{name}: a state must be floating-point or complex, got {state.dtype}")
+def _read_state(name: str, given: TensorLike, like: TensorLike | None = None) -> tuple[Tensor, int]:
+    """The state, real or complex, and its number of qubits."""
+    state = as_tensor(name, "state", given, like)
+    state = state if is_inexact(state.dtype) else state.to(tinytensor.get_default_dtype())
     if state.ndim == 0 or state.size(-1).bit_count() != 1:
         raise ValueError(f"{name}: a state has shape (..., 2**qubits), got {tuple(state.shape)}")
-    return state.size(-1).bit_length() - 1
+    return state, state.size(-1).bit_length() - 1
 
 
-def _wire_dims(name: str, wires: Ints, qubits: int) -> list[int]:
+def _wire_dims(name: str, given: TensorLike, qubits: int) -> list[int]:
     """The dimension of each wire in `_by_qubit`, counted from the end."""
+    wires = as_ints(name, "wires", given)
     if not all(0 <= wire < qubits for wire in wires):
         raise IndexError(f"{name}: wires {tuple(wires)} are out of range for {qubits} qubits")
     if len(set(wires)) != len(wires):
@@ -44,17 +49,18 @@ def _wires_first(state: Tensor, qubits: int, dims: list[int]) -> Tensor:
 
 
 @composite(HIDDEN)
-def apply_gate(state: Tensor, mat: Tensor, wires: Ints) -> Tensor:
+def apply_gate(state: TensorLike, mat: TensorLike, wires: TensorLike) -> Tensor:
     """The state after the gate `mat`, (..., 2**k, 2**k), has acted on k `wires`.
 
     The first of the wires is the most significant bit of the matrix's indices, so a CNOT takes
     `(control, target)`. A batch of gates broadcasts with a batch of states.
     """
-    qubits = _count_qubits("apply_gate", state)
-    dims, size = _wire_dims("apply_gate", wires, qubits), 2 ** len(wires)
+    state, qubits = _read_state("apply_gate", state, mat)
+    mat, dims = as_tensor("apply_gate", "mat", mat, state), _wire_dims("apply_gate", wires, qubits)
+    size = 2 ** len(dims)
     if mat.shape[-2:] != (size, size):
         raise ValueError(
-            f"apply_gate: {len(wires)} wires need a {size} x {size} gate, got {tuple(mat.shape)}"
+            f"apply_gate: {len(dims)} wires need a {size} x {size} gate, got {tuple(mat.shape)}"
         )
     batch = common_shape("apply_gate", [state.shape[:-1], mat.shape[:-2]])
     dtype = tinytensor.promote_types(state.dtype, mat.dtype)
@@ -64,31 +70,42 @@ def apply_gate(state: Tensor, mat: Tensor, wires: Ints) -> Tensor:
 
 
 @composite(HIDDEN)
-def state_probs(state: Tensor) -> Tensor:
+def state_probs(state: TensorLike) -> Tensor:
     """The probability of each basis state: the squared magnitude of its amplitude."""
-    _count_qubits("state_probs", state)
+    state, _ = _read_state("state_probs", state)
     return state.real.square() + state.imag.square() if state.is_complex() else state.square()
 
 
 @composite(HIDDEN)
-def marginal_probs(state: Tensor, wires: Ints) -> Tensor:
+def marginal_probs(state: TensorLike, wires: TensorLike) -> Tensor:
     """The probabilities, (..., 2**k), of measuring k `wires`. The first is the highest bit."""
-    qubits = _count_qubits("marginal_probs", state)
+    state, qubits = _read_state("marginal_probs", state)
     dims = _wire_dims("marginal_probs", wires, qubits)
     return _wires_first(state_probs(state), qubits, dims).sum(-1)
 
 
+def _read_word(given: Sequence[str] | Mapping[int, str], qubits: int) -> str:
+    """A capital letter for each wire."""
+    name, letters = "pauli_expectation", given
+    if isinstance(given, Mapping):
+        by_dim = dict(zip(_wire_dims(name, list(given), qubits), given.values(), strict=True))
+        letters = [by_dim.get(dim, "I") for dim in range(-qubits, 0)]
+    if not isinstance(letters, Sequence) or not all(isinstance(item, str) for item in letters):
+        raise TypeError(f"{name}: 'word' must be letters, or a dict of them by wire; got {given!r}")
+    if len(letters) != qubits or not {item.upper() for item in letters} <= set("IXYZ"):
+        raise ValueError(f"{name}: needs {qubits} letters out of IXYZ, got {given!r}")
+    return "".join(letters).upper()
+
+
 @composite(HIDDEN)
-def pauli_expectation(state: Tensor, word: str) -> Tensor:
+def pauli_expectation(state: TensorLike, word: Sequence[str] | Mapping[int, str]) -> Tensor:
     """The real number <state| P |state>, for a `word` such as "XIZY" with a letter for each wire.
 
-    It takes a few passes over the state, however many letters are not "I".
+    A dict such as `{0: "X", 3: "Y"}` leaves "I" on the other wires. It takes a few passes over the
+    state, however many letters are not "I".
     """
-    qubits = _count_qubits("pauli_expectation", state)
-    if not isinstance(word, str):
-        raise TypeError(f"pauli_expectation: 'word' must be a string, got {type(word).__name__}")
-    if len(word) != qubits or not set(word) <= set("IXYZ"):
-        raise ValueError(f"pauli_expectation: needs {qubits} letters out of IXYZ, got {word!r}")
+    state, qubits = _read_state("pauli_expectation", state)
+    word = _read_word(word, qubits)
     # X flips a bit, Z gives a 1 bit the sign -1, and Y = iXZ.
     flipped = [wire - qubits for wire, letter in enumerate(word) if letter in "XY"]
     partner = _by_qubit(state, qubits).flip(flipped).reshape(state.shape) if flipped else state

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Operand
-from tinytensor.operators._precision import check_floating
 from tinytensor.operators._shapes import common_shape
 from tinytensor.operators.declare import HIDDEN, composite
 
@@ -73,8 +72,7 @@ def surrogate_grad(x: Tensor, surrogate: str = "sigmoid", alpha: float = 1.0) ->
     "triangle"          alpha * max(0, 1 - alpha * |x|)
     "straight_through"  alpha
     """
-    check_floating("surrogate_grad", x)
-    return _look_up("surrogate_grad", surrogate, alpha).slope(x, alpha)
+    return _look_up("surrogate_grad", surrogate, alpha).slope(_real("surrogate_grad", x), alpha)
 
 
 def _step(
@@ -95,6 +93,13 @@ def _step(
     if v_reset is None:
         return spikes, charged - reset * threshold
     return spikes, charged * (1 - reset) + reset * v_reset
+
+
+def _real(name: str, input: Tensor) -> Tensor:
+    """Spikes are often kept as bools or integers."""
+    if input.is_complex():
+        raise TypeError(f"{name}: the input must be real")
+    return input if input.is_floating_point() else input.to(tinytensor.get_default_dtype())
 
 
 def _check_neurons(name: str, shape: tuple[int, ...], **parameters: Operand | None) -> None:
@@ -124,12 +129,13 @@ def lif_step(
     The potential becomes `decay * v + input`, where a `v` of None means 0. A neuron that reaches
     `threshold` spikes, and then drops to `v_reset`, or by `threshold` if that is None. With
     `detach_reset`, no gradient flows through the spike into that drop. The parameters are numbers,
-    or tensors that broadcast to `input` and can be learned.
+    or tensors that broadcast to the neurons and can be learned.
     """
     name = "lif_step"
-    check_floating(name, input)
+    input = _real(name, input)
     _look_up(name, surrogate, alpha)
-    _check_neurons(name, input.shape, v=v, decay=decay, threshold=threshold, v_reset=v_reset)
+    shape = common_shape(name, [input.shape, v.shape]) if isinstance(v, Tensor) else input.shape
+    _check_neurons(name, shape, v=v, decay=decay, threshold=threshold, v_reset=v_reset)
     v = 0 if v is None else v
     return _step(input, v, decay, threshold, v_reset, surrogate, alpha, detach_reset)
 
@@ -147,7 +153,7 @@ def lif_seq(
 ) -> tuple[Tensor, Tensor]:
     """`lif_step` along the first dimension of `input`. Gives all spikes and the last potential."""
     name = "lif_seq"
-    check_floating(name, input)
+    input = _real(name, input)
     _look_up(name, surrogate, alpha)
     if input.ndim == 0:
         raise RuntimeError(f"{name}: the input needs a first dimension for time")

@@ -13,7 +13,7 @@ from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
 from tinytensor._types import jagged, layout, strided
 from tinytensor.nested._forms import Form, Ragged
-from tinytensor.nested._tensor import Gaps, NestedTensor, components, pack, values_of, wrap
+from tinytensor.nested._tensor import Gaps, NestedTensor, as_view, components, pack, values_of, wrap
 from tinytensor.operators._allocation import Device
 
 
@@ -166,7 +166,7 @@ def narrow(
     if kind is strided:
         if isinstance(start, Tensor) or isinstance(length, Tensor):
             raise RuntimeError(f"{name}: only the jagged layout takes tensors of bounds")
-        return as_nested_tensor(tensor.narrow(0, start, length))
+        return as_view(as_nested_tensor(tensor.narrow(0, start, length)), tensor)
     batch, width = tensor.shape[:2]
     starts, lengths = (tt.as_tensor(x, device="cpu").expand(batch) for x in (start, length))
     firsts, sizes = _read_integers(name, "start", starts), _read_integers(name, "length", lengths)
@@ -175,7 +175,7 @@ def narrow(
     edges = [row * width + first for row, first in enumerate(firsts)]
     offsets = tt.tensor([*edges, edges[-1] + sizes[-1] if batch else 0], device=tensor.device)
     kept = None if sum(sizes) == batch * width else lengths.to(tensor.device, copy=True)
-    return nested_tensor_from_jagged(tensor.flatten(0, 1), offsets, kept)
+    return as_view(nested_tensor_from_jagged(tensor.flatten(0, 1), offsets, kept), tensor)
 
 
 def masked_select(tensor: Tensor, mask: Tensor) -> Tensor:

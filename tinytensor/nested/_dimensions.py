@@ -22,6 +22,7 @@ from tinytensor.nested._tensor import (
     gathered,
     only_nested,
     pack,
+    repack,
     rewrapped,
     rule,
     values_of,
@@ -41,15 +42,18 @@ def along(
     function: Callable[[Tensor], Any],
     touched: Sequence[int],
     moved: Callable[[int], int | None] = lambda dim: dim,
+    reshapes: bool = False,
 ) -> Any:
     """`function` of each component. It treats all dimensions but the `touched` ones as a batch.
 
-    `moved` says where a dimension is afterwards, or None if it is gone.
+    `moved` says where a dimension is afterwards, or None if it is gone. `reshapes` says that the
+    elements stay as they are, and in their order.
     """
     form = input._form
     ragged = [new for new in map(moved, form.ragged_dims()) if new is not None]
     if form.dim is None or form.dim in touched:
-        return gathered(each(name, function, input), form.layout, ragged)
+        parts = each(name, function, input)
+        return repack(input, parts, ragged) if reshapes else gathered(parts, form.layout, ragged)
     return rewrapped(function(values_of(input)), form, ragged[0])
 
 
@@ -61,6 +65,13 @@ def without(gone: Sequence[int]) -> Callable[[int], int | None]:
 def one_dimension(operator: Operator, input: NestedTensor, dim: int, **rest: Any) -> Any:
     dim = inner_dim(operator.name, dim, only_nested(operator.name, input, *rest.values()).ndim)
     return along(operator.name, input, lambda x: operator(x, dim=dim, **rest), [dim])
+
+
+@rule("diff")
+def _(operator: Operator, input: NestedTensor, dim: int, n: int, **ends: Any) -> Tensor:
+    if any(end is not None for end in ends.values()):
+        raise NotImplementedError("diff: takes no 'prepend' or 'append' with nested tensors")
+    return one_dimension(operator, input, dim, n=n)
 
 
 @rule("flip roll normalize")
@@ -98,7 +109,7 @@ def _(operator: Operator, input: NestedTensor, **dims: Any) -> Tensor:
 @rule("unsqueeze")
 def _(operator: Operator, input: NestedTensor, dim: int) -> Tensor:
     new = inner_dim("unsqueeze", dim, input.ndim + 1)
-    return along("unsqueeze", input, lambda x: x.unsqueeze(new), [], lambda d: d + (d >= new))
+    return along("unsqueeze", input, lambda x: x.unsqueeze(new), [], lambda d: d + (d >= new), True)
 
 
 @rule("squeeze")
@@ -107,7 +118,7 @@ def _(operator: Operator, input: NestedTensor, dim: Sequence[int]) -> Tensor:
     asked = range(input.ndim) if isinstance(dim, range) else dim
     dims = [wrap_dim(one, input.ndim, "squeeze") for one in asked]
     gone = [one - 1 for one in dims if one and input.shape[one] == 1]
-    return along("squeeze", input, lambda x: x.squeeze(gone), [], without(gone))
+    return along("squeeze", input, lambda x: x.squeeze(gone), [], without(gone), True)
 
 
 @rule("flatten")
@@ -117,7 +128,8 @@ def _(operator: Operator, input: NestedTensor, start_dim: int, end_dim: int) -> 
     def moved(dim: int) -> int:
         return dim - (end - start) if dim > end else min(dim, start)
 
-    return along("flatten", input, lambda x: x.flatten(start, end), range(start, end + 1), moved)
+    merged = range(start, end + 1)
+    return along("flatten", input, lambda x: x.flatten(start, end), merged, moved, True)
 
 
 @rule("unflatten")
@@ -129,7 +141,7 @@ def _(operator: Operator, input: NestedTensor, dim: int, sizes: Sequence[int]) -
             return dim + sizes.index(-1)
         return dim + (len(sizes) - 1) * (dim > cut)
 
-    return along("unflatten", input, lambda x: x.unflatten(cut, sizes), [cut], moved)
+    return along("unflatten", input, lambda x: x.unflatten(cut, sizes), [cut], moved, True)
 
 
 def _asked_shape(name: str, input: NestedTensor, args: Any, kwargs: Any) -> list[Any]:
@@ -168,7 +180,7 @@ def _(operator: Operator, input: Any, *args: Any, **kwargs: Any) -> Tensor:
     if not ragged and len(set(map(math.prod, form.shapes()))) > 1:
         raise RuntimeError(f"{name}: the shape for {form} must keep its batch and its ragged size")
     shapes = iter(Form(form.layout, form.batch, tuple(sizes)).shapes())
-    return pack(each(name, lambda x: x.reshape(next(shapes)), input), form.layout, ragged)
+    return repack(input, each(name, lambda x: x.reshape(next(shapes)), input), ragged or [0])
 
 
 def _resolved(sizes: Sequence[int], count: int) -> list[int] | None:

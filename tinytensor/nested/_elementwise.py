@@ -31,6 +31,7 @@ _ALIKE = """
     clone contiguous cpu _pin_memory bool byte char short int long half bfloat16 float double cfloat
     cdouble is_floating_point is_complex
     copy_ fill fill_ zero_ uniform_ normal_ bernoulli_ random_ exponential_
+    silu_mul fused_swiglu swish add_relu squared_difference fused_mul_add cot csc sec
     l1_loss mse_loss huber_loss smooth_l1_loss binary_cross_entropy binary_cross_entropy_with_logits
 """
 
@@ -113,7 +114,9 @@ def _(operator: Operator, *args: Any, **kwargs: Any) -> Any:
         grad = any(item.requires_grad for item in tensors.values())
         return write(name, target, lambda values: operator(**given | {first: values}), grad)
     result = operator(**given)
-    if result is given[first] and target._gaps is None:
+    if result is given[first] and name == "contiguous" and result.untyped_storage()._read_only:
+        result = result.clone()  # as it would be, if the tensor were the view that it stands for
+    elif result is given[first] and target._gaps is None:
         return target
     if isinstance(result, tuple):
         return tuple(wrap(item, form) for item in result)

@@ -13,6 +13,7 @@ from tinytensor.nested._dimensions import along, inner_dim, without
 from tinytensor.nested._forms import Ragged
 from tinytensor.nested._tensor import (
     NestedTensor,
+    as_view,
     components,
     each,
     flat_values,
@@ -86,6 +87,12 @@ def _is_mask(input: Any, index: Any) -> bool:
 
 @rule("__getitem__")
 def _get(operator: Operator, input: Any, index: Any) -> Tensor:
+    part, items = _index(input, index), index if isinstance(index, tuple) else (index,)
+    is_basic = all(x is None or x is ... or isinstance(x, slice) or _is_integer(x) for x in items)
+    return as_view(part, input) if is_basic else part
+
+
+def _index(input: Any, index: Any) -> Tensor:
     name = "index"
     if isinstance(index, NestedTensor) and not input.is_nested and index.dtype is not tt.bool:
         return along(name, index, lambda places: input[places], [])
@@ -120,9 +127,11 @@ def _(operator: Operator, input: Any, index: Any, value: Any) -> None:
     if _is_mask(input, index) and getattr(value, "ndim", 0) == 0:
         input.masked_fill_(index, value)
         return
-    part = _get(operator, only_nested("index", input), index)
+    part = _index(only_nested("index", input), index)
     if part.untyped_storage() is not input.untyped_storage():
-        raise NotImplementedError("index: can assign to a nested tensor only through a view of it")
+        raise NotImplementedError(
+            "index: this part of a nested tensor is no view; assign to each component instead"
+        )
     part.copy_(value)
 
 
@@ -156,7 +165,7 @@ def _(operator: Operator, input: Any, dim: int, index: Any, **rest: Any) -> Tens
     return pack(parts, form.layout, form.ragged_dims())
 
 
-@rule("unbind chunk split split_with_sizes")
+@rule("unbind chunk split split_with_sizes tensor_split")
 def _(operator: Operator, dim: int, **rest: Any) -> tuple[Tensor, ...]:
     name, input = operator.name, rest.pop(next(iter(rest)))
     if wrap_dim(dim, input.ndim, name) == 0:
@@ -174,4 +183,4 @@ def _(operator: Operator, dim: int, **rest: Any) -> tuple[Tensor, ...]:
 
 @rule("__iter__")
 def _(operator: Operator, input: NestedTensor) -> Any:
-    return iter(components(input))
+    return iter(input.unbind())

@@ -29,6 +29,13 @@ RULES: dict[str, Rule] = {}
 _SHARED = "shares the memory of a nested tensor"
 
 
+# These promise a view, which the packed values cannot always give: see `as_view`.
+_VIEWS = """
+    view view_as select narrow unbind chunk split split_with_sizes tensor_split permute transpose
+    swapaxes mT movedim squeeze unsqueeze unflatten expand expand_as real imag
+""".split()  # noqa: SIM905
+
+
 def rule(names: str, *, binds: bool = True) -> Callable[[Rule], Rule]:
     """Declare `function(operator, **arguments)`, or if not `binds` one that takes them as given."""
 
@@ -71,14 +78,15 @@ class NestedTensor(Hollow):
         if kwargs.pop("out", None) is not None:
             raise NotImplementedError(f"{name}: takes no 'out' with nested tensors")
         inner = operator.inner if isinstance(operator, InPlace) else operator
-        if isinstance(inner, Pointwise) or RULES.get(inner.name) is RULES["pointwise"]:
-            return RULES["pointwise"](operator, *args, **kwargs)
-        if name not in RULES:
+        is_alike = isinstance(inner, Pointwise) or RULES.get(inner.name) is RULES["pointwise"]
+        if not is_alike and name not in RULES:
             raise NotImplementedError(
                 f"{name}: does not take nested tensors; use unbind(), values() or "
                 "to_padded_tensor() first"
             )
-        return RULES[name](operator, *args, **kwargs)
+        result = RULES["pointwise" if is_alike else name](operator, *args, **kwargs)
+        is_view = name in _VIEWS or (name in ("reshape", "flatten") and self.is_contiguous())
+        return as_view(result, self) if is_view else result
 
     @property
     def layout(self) -> layout:  # type: ignore[override]
@@ -126,11 +134,10 @@ class NestedTensor(Hollow):
     def values(self) -> Tensor:
         """Jagged components joined along the ragged dimension; strided ones flat, end to end."""
         if self.layout is not jagged:
-            return flat_values(self)
-        if self._gaps is None:
-            return values_of(self)
-        if self.requires_grad and tt.is_grad_enabled():
-            return self._values.index_copy(*self._gaps.places(self._form, self), values_of(self))
+            return as_view(flat_values(self), self)
+        if self._gaps is not None and self.requires_grad and tt.is_grad_enabled():
+            places = self._gaps.places(self._form, self)
+            return as_view(self._values.index_copy(*places, values_of(self)), self)
         return raw_values(self)
 
     def offsets(self) -> Tensor:
@@ -142,6 +149,20 @@ class NestedTensor(Hollow):
     def lengths(self) -> Tensor | None:
         """The lengths that the tensor was made with, if its components have gaps between them."""
         return None if self._gaps is None else self._gaps.lengths
+
+    # PyTorch has no public names for these facts, so programs use its private ones.
+
+    _offsets = property(offsets)
+
+    @property
+    def _ragged_idx(self) -> int:
+        return self._form.ragged_dims()[0] + 1
+
+    def _get_min_seqlen(self) -> int:
+        return min(self._form.lengths(self._ragged_idx - 1), default=0)
+
+    def _get_max_seqlen(self) -> int:
+        return max(self._form.lengths(self._ragged_idx - 1), default=0)
 
     def _nested_tensor_size(self) -> Tensor:
         return tt.tensor(self._form.shapes(), dtype=tt.int64, device="cpu")
@@ -237,6 +258,17 @@ def values_of(input: NestedTensor) -> Tensor:
     return raw_values(input) if input._gaps is None else _values_of(input, input._form)
 
 
+def as_view(result: Any, input: Tensor) -> Any:
+    """What should be a view of `input`. If it had to be a copy, that is made read-only.
+
+    A write to it would otherwise seem to work, and never reach `input`.
+    """
+    for item in result if isinstance(result, tuple) else [result]:
+        if item.untyped_storage() is not input.untyped_storage():
+            item.untyped_storage()._freeze()
+    return result
+
+
 def values_as(name: str, input: Tensor, form: Form) -> Tensor:
     """The values as `form` would hold them. Sizes that happen to agree allow several forms."""
     if isinstance(input, NestedTensor):
@@ -250,6 +282,11 @@ def values_as(name: str, input: Tensor, form: Form) -> Tensor:
 def write(name: str, target: NestedTensor, change: Callable[[Tensor], Any], grad: bool) -> Tensor:
     """`change(values)` in place. `grad` says whether an operand requires grad."""
     base, form = target._base, target._form
+    if target.untyped_storage()._read_only:
+        raise RuntimeError(
+            f"{name}: the nested tensor is read-only, as a view is that had to be a copy; clone "
+            "it first, or write to the components of the original"
+        )
     recording = tt.is_grad_enabled() and (grad or (base is not None and base.requires_grad))
     is_leaf = target.is_leaf and target.requires_grad
     if recording and target._view_limit is _SHARED and target._gaps is None and not is_leaf:
@@ -308,6 +345,16 @@ def pack(parts: Sequence[Tensor], kind: layout, ragged: Collection[int] = ()) ->
     """A copy of the components. `ragged` is as for `Form.of`."""
     form = Form.of(kind, [part.shape for part in parts], ragged)
     return wrap(_join(parts, form), form)
+
+
+def repack(input: NestedTensor, parts: Sequence[Tensor], ragged: Collection[int]) -> Any:
+    """`gathered`, for the components of `input` in new shapes. It is a view wherever it can be."""
+    form = Form.of(input.layout, [part.shape for part in parts], ragged)
+    stays_nested = bool(ragged) or input.layout is not jagged
+    if not (stays_nested and {form.dim, input._form.dim} <= {0, None}):
+        return gathered(parts, input.layout, ragged)
+    shape = (-1,) if form.dim is None else (form.ragged.total, *form.sizes[1:])
+    return wrap(values_of(input).reshape(shape), form)
 
 
 def each(name: str, function: Callable[..., Any], *operands: Any) -> list[Any]:

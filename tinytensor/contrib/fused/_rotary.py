@@ -54,6 +54,9 @@ def _rotate(name: str, input: Tensor, cos: Tensor, sin: Tensor, offset: int) -> 
         raise IndexError(
             f"{name}: {length} positions from {offset} on do not fit tables of {cos.size(-2)}"
         )
+    if 2 < cos.ndim < input.ndim:  # (batch, positions, width), for (batch, heads, positions, width)
+        shape = (*cos.shape[:-2], *[1] * (input.ndim - cos.ndim), *cos.shape[-2:])
+        cos, sin = cos.view(shape), sin.view(shape)
     if common_shape(name, [input.shape[:-2], cos.shape[:-2]]) != input.shape[:-2]:
         raise RuntimeError(
             f"{name}: tables of shape {tuple(cos.shape)} do not broadcast to {tuple(input.shape)}"
@@ -69,7 +72,7 @@ def rotary_embedding(input: Tensor, cos: Tensor, sin: Tensor, position_offset: i
 
     Feature `i` pairs with `i + width / 2`, as in GPT-NeoX and in transformers' Llama. Position `p`
     uses row `position_offset + p` of the tables, which has an entry for each pair or for each
-    feature. Any leading dimensions of the tables broadcast to those of `input`.
+    feature. Any leading dimensions of the tables line up with the first ones of `input`.
     """
     return _rotate("rotary_embedding", input, cos, sin, position_offset)
 

@@ -37,13 +37,16 @@ def _draw_from_nucleus(chances: Tensor, top_p: float) -> Tensor:
 
 
 @composite(HIDDEN)
-def sample(logits: Tensor, temperature: float = 1.0, top_k: int = 0, top_p: float = 1.0) -> Tensor:
+def sample(
+    logits: Tensor, temperature: float = 1.0, top_k: int | None = 0, top_p: float | None = 1.0
+) -> Tensor:
     """Draw one index from each row of `logits`, (..., vocabulary). The result is int64, (...).
 
     The logits are divided by `temperature`. Then only the `top_k` largest stay, or all if it is 0;
     then only the fewest of those whose probabilities add up to `top_p`. Of equal logits the first
-    ranks higher. A temperature of 0 takes the largest logit.
+    ranks higher. A temperature of 0 takes the largest logit, and None leaves out its step.
     """
+    top_k, top_p = top_k or 0, 1.0 if top_p is None else top_p
     check_floating("sample", logits)
     if logits.ndim == 0 or logits.size(-1) == 0:
         raise RuntimeError(f"sample: needs (..., vocabulary), got shape {tuple(logits.shape)}")

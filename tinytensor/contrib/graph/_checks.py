@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tinytensor._cext.dtypes import int32, int64
 from tinytensor._tensor import Tensor
+from tinytensor.contrib._arguments import TensorLike, as_indices
 from tinytensor.operators._indices import check_range, require
 
 _REDUCTIONS = {"sum": "sum", "add": "sum", "mean": "mean", "min": "min", "max": "max"}
@@ -15,20 +16,25 @@ def reduction(name: str, reduce: str) -> str:
     return _REDUCTIONS[reduce]
 
 
-def check_tensors(name: str, **tensors: object) -> None:
-    for role, tensor in tensors.items():
-        if not isinstance(tensor, Tensor) and not (role == "out" and tensor is None):
+def read_index(name: str, src: Tensor, index: TensorLike, out: Tensor | None) -> Tensor:
+    """`index` as a tensor. The other two must be tensors already."""
+    for role, tensor in (("src", src), ("out", src if out is None else out)):
+        if not isinstance(tensor, Tensor):
             raise TypeError(f"{name}: {role!r} must be a tensor, got {type(tensor).__name__}")
+    return as_indices(name, "index", index, src)
 
 
-def check_index_vectors(name: str, **vectors: Tensor) -> None:
-    check_tensors(name, **vectors)
+def index_vectors(name: str, like: object = None, **given: TensorLike) -> list[Tensor]:
+    """Each as a tensor. Lists go to the device of `like`, or else of the first tensor."""
+    like = next((value for value in (like, *given.values()) if isinstance(value, Tensor)), None)
+    vectors = {role: as_indices(name, role, value, like) for role, value in given.items()}
     for role, vector in vectors.items():
         if vector.ndim != 1 or vector.dtype not in (int64, int32):
             raise RuntimeError(
                 f"{name}: {role!r} must be a vector of int64 or int32, got {vector.dtype._name} of "
                 f"shape {tuple(vector.shape)}"
             )
+    return list(vectors.values())
 
 
 def check_below(name: str, index: Tensor, size: int) -> None:
@@ -37,7 +43,5 @@ def check_below(name: str, index: Tensor, size: int) -> None:
 
 def check_pointers(name: str, pointers: Tensor, size: int) -> None:
     """They must not fall, nor leave a dimension of `size`."""
-    if pointers.ndim == 0 or pointers.size(-1) == 0:
-        raise RuntimeError(f"{name}: needs at least one pointer, got shape {tuple(pointers.shape)}")
     check_below(f"{name}: the pointers", pointers, size + 1)
     require(pointers[..., 1:] >= pointers[..., :-1], f"{name}: the pointers must not decrease")

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import tinytensor
 from tinytensor._tensor import Tensor
+from tinytensor.contrib._arguments import TensorLike, as_ints
 from tinytensor.contrib._ragged import ranges
-from tinytensor.contrib.graph._checks import check_below, check_index_vectors
+from tinytensor.contrib.graph._checks import check_below, index_vectors
 from tinytensor.operators._indices import positions, require
-from tinytensor.operators.declare import HIDDEN, Ints, composite
+from tinytensor.operators.declare import HIDDEN, composite
 
 
 class NeighborSample(NamedTuple):
@@ -81,7 +82,11 @@ def _number(known: Tensor, met: Tensor) -> tuple[Tensor, Tensor]:
 
 @composite(HIDDEN)
 def neighbor_sample(
-    rowptr: Tensor, col: Tensor, nodes: Tensor, fanouts: Ints, replace: bool = False
+    rowptr: TensorLike,
+    col: TensorLike,
+    nodes: TensorLike,
+    fanouts: TensorLike,
+    replace: bool = False,
 ) -> NeighborSample:
     """GraphSAGE's sampling from the seeds `nodes`, with the six results that pyg-lib gives.
 
@@ -89,7 +94,8 @@ def neighbor_sample(
     or takes all for -1. Without `replace`, a node with fewer edges takes each once.
     """
     name = "neighbor_sample"
-    check_index_vectors(name, rowptr=rowptr, col=col, nodes=nodes)
+    rowptr, col, nodes = index_vectors(name, rowptr=rowptr, col=col, nodes=nodes)
+    fanouts = as_ints(name, "fanouts", fanouts)
     if min(fanouts, default=0) < -1:
         raise ValueError(f"{name}: a fanout is a count, or -1 for all; got {tuple(fanouts)}")
     known = _checked(name, nodes, rowptr).clone()
@@ -106,13 +112,13 @@ def neighbor_sample(
 
 
 @composite(HIDDEN)
-def random_walk(rowptr: Tensor, col: Tensor, start: Tensor, length: int) -> Tensor:
+def random_walk(rowptr: TensorLike, col: TensorLike, start: TensorLike, length: int) -> Tensor:
     """For each node of `start`, a row with it and the `length` nodes that follow on a walk.
 
     Each step takes one of the node's edges uniformly. A walk stays at a node that has none.
     """
     name = "random_walk"
-    check_index_vectors(name, rowptr=rowptr, col=col, start=start)
+    rowptr, col, start = index_vectors(name, rowptr=rowptr, col=col, start=start)
     if length < 0:
         raise ValueError(f"{name}: 'length' must not be negative, got {length}")
     here = _checked(name, start, rowptr)

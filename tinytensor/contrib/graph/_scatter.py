@@ -6,14 +6,16 @@ import operator
 
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
+from tinytensor.contrib._arguments import TensorLike
 from tinytensor.contrib._ragged import bounds_of, count_each
-from tinytensor.contrib.graph._checks import check_below, check_tensors
+from tinytensor.contrib.graph._checks import check_below, read_index
 from tinytensor.operators._indices import as_int64, check_same_dtype, positions_along
 from tinytensor.operators._operands import is_inexact
 from tinytensor.operators._precision import widen
 from tinytensor.operators._shapes import resized
 from tinytensor.operators.sparse._kernels import _csr_extremes
 
+_Picked = tuple[Tensor, Tensor]  # extremes and their places; 0 and the length for an empty group
 _WIDE = 8  # elements of a slice, from which sorting its index costs less than a pass over them
 
 
@@ -37,10 +39,10 @@ def check_out(name: str, out: Tensor, src: Tensor, shape: tuple[int, ...]) -> No
 
 
 def prepare(
-    name: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
+    name: str, src: Tensor, index: TensorLike, dim: int, out: Tensor | None, dim_size: int | None
 ) -> tuple[Tensor, int, int]:
     """Check everything. Returns the index with the rank of `src`, `dim`, and the result's size."""
-    check_tensors(name, src=src, index=index, out=out)
+    index = read_index(name, src, index, out)
     if src.ndim == 0:
         raise RuntimeError(f"{name}: 'src' needs at least one dimension")
     dim = wrap_dim(dim, src.ndim, name)
@@ -73,45 +75,49 @@ def average(src: Tensor, index: Tensor, dim: int, size: int, out: Tensor | None)
     return divide(add_up(widen(src), index, dim, size, None), counts).to(src.dtype)
 
 
-def _locate(src: Tensor, index: Tensor, dim: int, size: int, reduce: str) -> Tensor:
-    """Where along `dim` each group first has its extreme, or the length of `dim` if it is empty."""
-    length = src.size(dim)
-    if index.numel() == length and src.is_floating_point() and src.numel() >= _WIDE * length:
-        counts, order = count_each(index.flatten(), size), index.flatten().argsort(stable=True)
-        slices = widen(src).movedim(dim, 0)
-        matrix, sign = slices.flatten(1), 1 if reduce == "max" else -1
-        _, entries = _csr_extremes(
-            bounds_of(counts), order, matrix.new_ones(length), matrix, sign, True
-        )
-        found = order[entries].masked_fill_((counts == 0).unsqueeze(1), length)
-        return found.view(size, *slices.shape[1:]).movedim(0, dim).contiguous()
-    index, shape = index.expand(src.shape), resized(src.shape, dim, size)
-    best = src.new_zeros(shape).scatter_reduce_(dim, index, src, "a" + reduce, include_self=False)
-    loses = (src != best.gather(dim, index)) & (src == src)
+def _pick_slices(src: Tensor, index: Tensor, dim: int, size: int, reduce: str) -> _Picked:
+    """For an index that is a vector: its groups are the rows of a sparse matrix of ones."""
+    counts, order = count_each(index.flatten(), size), index.flatten().argsort(stable=True)
+    slices, sign = widen(src).movedim(dim, 0), 1 if reduce == "max" else -1
+    matrix, ones = slices.flatten(1), slices.new_ones(len(order))
+    best, entries = _csr_extremes(bounds_of(counts), order, ones, matrix, sign, True)
+    found = order[entries].masked_fill_((counts == 0).unsqueeze(1), len(order))
+    best, found = (x.view(size, *slices.shape[1:]).movedim(0, dim) for x in (best, found))
+    return best.contiguous().to(src.dtype), found.contiguous()
+
+
+def _pick_elements(src: Tensor, index: Tensor, dim: int, size: int, reduce: str) -> _Picked:
+    length, shape, given = src.size(dim), resized(src.shape, dim, size), src.detach()
+    index = index.expand(src.shape)
+    best = src.new_zeros(shape).scatter_reduce_(dim, index, given, "a" + reduce, include_self=False)
+    loses = (given != best.gather(dim, index)) & (given == given)
     places = positions_along(src, dim).masked_fill(loses, length)
-    return places.new_full(shape, length).scatter_reduce_(dim, index, places, "amin")
+    places = places.new_full(shape, length).scatter_reduce_(dim, index, places, "amin")
+    return src.gather(dim, places.clamp(max=length - 1)).masked_fill_(places == length, 0), places
 
 
 def pick(
     name: str, src: Tensor, index: Tensor, dim: int, size: int, out: Tensor | None, reduce: str
 ) -> tuple[Tensor, Tensor]:
-    """The "max" or "min" of each group, and its place. A gather, so only that has a gradient."""
+    """The "max" or "min" of each group, and its first place. Only that element has a gradient."""
     if src.is_complex():
         raise NotImplementedError(f"{name}: complex numbers have no {reduce}imum")
     length, shape = src.size(dim), resized(src.shape, dim, size)
     if src.numel() == 0:
         return add_up(src, index, dim, size, out), index.new_full(shape, length)
-    places = _locate(src.detach(), index, dim, size, reduce)
-    values, loses = src.gather(dim, places.clamp(max=length - 1)), places == length
+    is_wide = index.numel() == length and src.is_floating_point() and src.numel() >= _WIDE * length
+    values, places = (_pick_slices if is_wide else _pick_elements)(src, index, dim, size, reduce)
     if out is None:
-        return values.masked_fill_(loses, 0), places
-    loses |= (values <= out if reduce == "max" else values >= out) | (out != out)
+        return values, places
+    loses = (
+        (places == length) | (values <= out if reduce == "max" else values >= out) | (out != out)
+    )
     return out.copy_(out.where(loses, values)), places.masked_fill_(loses, length)
 
 
 def scatter_sum(
     src: Tensor,
-    index: Tensor,
+    index: TensorLike,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
@@ -127,7 +133,7 @@ def scatter_sum(
 
 def scatter_mul(
     src: Tensor,
-    index: Tensor,
+    index: TensorLike,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
@@ -140,7 +146,7 @@ def scatter_mul(
 
 def scatter_mean(
     src: Tensor,
-    index: Tensor,
+    index: TensorLike,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
@@ -151,7 +157,7 @@ def scatter_mean(
 
 def scatter_max(
     src: Tensor,
-    index: Tensor,
+    index: TensorLike,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
@@ -167,7 +173,7 @@ def scatter_max(
 
 def scatter_min(
     src: Tensor,
-    index: Tensor,
+    index: TensorLike,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,

@@ -7,19 +7,21 @@ dimensions broadcast to those of `src`.
 from __future__ import annotations
 
 from tinytensor._tensor import Tensor
-from tinytensor.contrib.graph._checks import check_below, check_pointers, check_tensors, reduction
+from tinytensor.contrib._arguments import TensorLike
+from tinytensor.contrib.graph._checks import check_below, check_pointers, read_index, reduction
 from tinytensor.contrib.graph._scatter import add_up, average, check_out, lined_up, pick, prepare
 from tinytensor.operators._indices import as_int64, row_major_copy
 from tinytensor.operators._shapes import resized
 
 
-def _segment_dim(name: str, src: Tensor, index: Tensor, out: Tensor | None) -> int:
-    check_tensors(name, src=src, index=index, out=out)
-    if not 1 <= index.ndim <= src.ndim:
+def _with_dim(name: str, src: Tensor, given: TensorLike, out: Tensor | None) -> tuple[Tensor, int]:
+    """The index as a tensor, and the dimension that the segments run along."""
+    index = read_index(name, src, given, out)
+    if index.ndim > src.ndim:
         raise RuntimeError(
             f"{name}: the index needs from 1 to {src.ndim} dimensions, got {tuple(index.shape)}"
         )
-    return index.ndim - 1
+    return index, index.ndim - 1
 
 
 def _reduce(
@@ -42,7 +44,7 @@ def _pointers_passed(name: str, indptr: Tensor, shape: tuple[int, ...], dim: int
 
 def segment_coo(
     src: Tensor,
-    index: Tensor,
+    index: TensorLike,
     out: Tensor | None = None,
     dim_size: int | None = None,
     reduce: str = "sum",
@@ -52,30 +54,30 @@ def segment_coo(
     It runs along the last dimension of `index`. `out` and `dim_size` are as for `scatter_sum`.
     """
     name = "segment_coo"
-    dim = _segment_dim(name, src, index, out)
+    index, dim = _with_dim(name, src, index, out)
     return _reduce(name, src, *prepare(name, src, index, dim, out, dim_size), out, reduce)
 
 
 def segment_csr(
-    src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
+    src: Tensor, indptr: TensorLike, out: Tensor | None = None, reduce: str = "sum"
 ) -> Tensor:
     """The "sum", "mean", "min" or "max" from each pointer to the next, or 0 if those are equal.
 
     It runs along the last dimension of `indptr`. `out` is overwritten.
     """
     name = "segment_csr"
-    dim = _segment_dim(name, src, indptr, out)
-    passed, count = _pointers_passed(name, indptr, src.shape, dim), indptr.size(-1) - 1
+    indptr, dim = _with_dim(name, src, indptr, out)
+    passed, count = _pointers_passed(name, indptr, src.shape, dim), max(indptr.size(-1) - 1, 0)
     if out is not None:
         check_out(name, out, src, resized(src.shape, dim, count))
     result = _reduce(name, src, passed, dim, count + 2, None, reduce).narrow(dim, 1, count)
     return row_major_copy(result) if out is None else out.copy_(result)
 
 
-def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
+def gather_coo(src: Tensor, index: TensorLike, out: Tensor | None = None) -> Tensor:
     """The slices of `src` that `index` names, along its last dimension. `out` is overwritten."""
     name = "gather_coo"
-    dim = _segment_dim(name, src, index, out)
+    index, dim = _with_dim(name, src, index, out)
     shape = resized(src.shape, dim, index.size(-1))
     if out is not None:
         check_out(name, out, src, shape)
@@ -85,15 +87,15 @@ def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     return result if out is None else out.copy_(result)
 
 
-def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
+def gather_csr(src: Tensor, indptr: TensorLike, out: Tensor | None = None) -> Tensor:
     """Each slice of `src`, repeated from its pointer to the next.
 
     The result ends at the last pointer. A place in no segment is 0, or stays as it is in `out`.
     """
     name = "gather_csr"
-    dim = _segment_dim(name, src, indptr, out)
+    indptr, dim = _with_dim(name, src, indptr, out)
     count = src.size(dim)
-    if indptr.size(-1) != count + 1:
+    if max(indptr.size(-1), 1) != count + 1:
         raise RuntimeError(
             f"{name}: {count} slices need {count + 1} pointers, got {indptr.size(-1)}"
         )

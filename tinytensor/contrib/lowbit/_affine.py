@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import tinytensor as tt
 from tinytensor import Tensor
 from tinytensor._cext.dtypes import DType
+from tinytensor.contrib._arguments import TensorLike, as_tensor
 from tinytensor.operators.declare import HIDDEN, Ints, composite
 
 
@@ -25,9 +26,9 @@ def _in_blocks(name: str, input: Tensor, block_size: Sequence[int]) -> Tensor:
     return input.reshape([size for pair in pairs for size in pair])
 
 
-def _per_block(name: str, what: str, values: Tensor, blocks: Tensor) -> Tensor:
-    """`values`, one for each block in row-major order or one for all, ready to broadcast."""
-    counts = blocks.shape[::2]
+def _per_block(name: str, what: str, given: TensorLike, blocks: Tensor) -> Tensor:
+    """One value for each block in row-major order, or one for all, ready to broadcast."""
+    counts, values = blocks.shape[::2], as_tensor(name, what, given, blocks)
     if values.numel() == 1:
         return values.reshape([1] * blocks.ndim if values.ndim else [])
     long = [size for size in values.shape if size != 1]
@@ -55,8 +56,8 @@ def _largest_float8(name: str, dtype: DType) -> float:
 def quantize_affine(
     input: Tensor,
     block_size: Ints,
-    scales: Tensor,
-    zero_points: Tensor | None,
+    scales: TensorLike,
+    zero_points: TensorLike | None,
     dtype: DType,
     quant_min: int | None = None,
     quant_max: int | None = None,
@@ -74,22 +75,23 @@ def quantize_affine(
     if not limits.min <= low <= high <= limits.max:
         raise ValueError(f"{name}: [{low}, {high}] is not a range of {dtype} values")
     blocks = _in_blocks(name, _widened(name, input.detach()), block_size)
-    scale = _per_block(name, "scales", scales.detach(), blocks).to(blocks.dtype)
+    scale = _per_block(name, "scales", scales, blocks).detach().to(blocks.dtype)
     codes = (blocks * scale.reciprocal().masked_fill(scale == 0, 0)).round_()
     if dtype.itemsize == 4:  # float32 cannot hold the limits
         codes = codes.double()
     if zero_points is not None:
-        codes += _per_block(name, "zero_points", zero_points.detach(), blocks).to(codes.dtype)
+        codes += _per_block(name, "zero_points", zero_points, blocks).detach().to(codes.dtype)
     return codes.clamp_(low, high).to(dtype).reshape(input.shape)
 
 
 @composite(HIDDEN)
 def dequantize_affine(
-    input: Tensor, block_size: Ints, scales: Tensor, zero_points: Tensor | None = None
+    input: Tensor, block_size: Ints, scales: TensorLike, zero_points: TensorLike | None = None
 ) -> Tensor:
     """The values `(input - zero_point) * scale`: float32, or float64 if the scales are."""
     name = "dequantize_affine"
-    scales = _widened(name, scales)
+    scales = as_tensor(name, "scales", scales, input)
+    scales = _widened(name, scales if scales.is_floating_point() else scales * 1.0)
     blocks = _in_blocks(name, input, block_size).to(scales.dtype)
     if zero_points is not None:
         blocks = blocks - _per_block(name, "zero_points", zero_points, blocks).to(scales.dtype)
@@ -99,14 +101,14 @@ def dequantize_affine(
 @composite(HIDDEN)
 def choose_scale_float8(
     input: Tensor,
-    block_size: Ints,
+    block_size: Ints | None,
     float8_dtype: DType,
     hp_value_lb: float | None = None,
     hp_value_ub: float | None = None,
 ) -> Tensor:
     """For each block, the float32 scale that takes its largest magnitude to the dtype's largest.
 
-    That magnitude is first kept within the two bounds. An empty `block_size` gives one 0-d scale.
+    That magnitude is first kept within the two bounds. No `block_size` gives one 0-d scale.
     """
     name = "choose_scale_float8"
     largest, sizes = _largest_float8(name, float8_dtype), _widened(name, input).abs()
@@ -121,11 +123,19 @@ def choose_scale_float8(
     return (sizes / largest).float()
 
 
-def _with_scale(name: str, values: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
-    """Both in blocks, whose size follows from the shape of `scale`."""
-    counts = (1,) * (values.ndim - scale.ndim) + tuple(scale.shape)
+def _with_scale(name: str, values: Tensor, given: TensorLike) -> tuple[Tensor, Tensor]:
+    """Both in blocks, whose size follows from the shape of the scales.
+
+    Scales with fewer dimensions broadcast if they can, and else have the first sizes of `values`.
+    """
+    scale = as_tensor(name, "scale", given, values)
+    counts, missing = tuple(scale.shape), (1,) * (values.ndim - scale.ndim)
     if scale.numel() == 1:
         counts = (1,) * values.ndim
+    elif all(a in (1, b) for a, b in zip(counts[::-1], values.shape[::-1], strict=False)):
+        counts = missing + counts
+    elif counts == values.shape[: len(counts)]:
+        counts += missing
     if len(counts) != values.ndim or any(
         size % count if count else size for size, count in zip(values.shape, counts, strict=True)
     ):
@@ -138,7 +148,7 @@ def _with_scale(name: str, values: Tensor, scale: Tensor) -> tuple[Tensor, Tenso
 
 
 @composite(HIDDEN)
-def quantize_affine_float8(input: Tensor, scale: Tensor, dtype: DType) -> Tensor:
+def quantize_affine_float8(input: Tensor, scale: TensorLike, dtype: DType) -> Tensor:
     """`input / scale` in a float8 dtype, kept within its range. A scale of 0 gives zeros."""
     name = "quantize_affine_float8"
     largest = _largest_float8(name, dtype)
@@ -148,7 +158,7 @@ def quantize_affine_float8(input: Tensor, scale: Tensor, dtype: DType) -> Tensor
 
 
 @composite(HIDDEN)
-def dequantize_affine_float8(input: Tensor, scale: Tensor, output_dtype: DType) -> Tensor:
+def dequantize_affine_float8(input: Tensor, scale: TensorLike, output_dtype: DType) -> Tensor:
     """`input * scale`, computed in float32 and given as `output_dtype`."""
     name = "dequantize_affine_float8"
     blocks, scale = _with_scale(name, _widened(name, input), scale)

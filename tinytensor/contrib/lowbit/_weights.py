@@ -179,13 +179,18 @@ class CodedWeight(Hollow):
     def numpy(self, *, force: bool = False) -> Any:
         return self._plain(self).numpy(force=force)
 
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._plain(self).__array__(*args, **kwargs)
+
     @classmethod
     def _plain(cls, value: Any) -> Any:
         if type(value) in (tuple, list):
             return type(value)(map(cls._plain, value))
         if not isinstance(value, cls):
             return value
-        return value._codes.values().t() if value._transposed else value._codes.values()
+        values = value._codes.values()
+        values.untyped_storage()._freeze()  # a write through a view of it would reach no code
+        return values.t() if value._transposed else values
 
     def _handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         writes = isinstance(operator, InPlace) or operator.name == "__setitem__"

@@ -32,7 +32,9 @@ def position(operator: str, names: Names, dim: Any) -> Any:
 
 
 def around_ellipsis(operator: str, names: Sequence[Any]) -> tuple[Names, Names | None]:
-    """Those before `...`, and those after it or None if there is none."""
+    """Those before `...`, and those after it or None if there is none. One list may hold all."""
+    if len(names) == 1 and isinstance(names[0], (tuple, list)):
+        names = names[0]
     places = [place for place, name in enumerate(names) if name is ... or name == "..."]
     if len(places) > 1:
         raise RuntimeError(f"{operator}: takes at most one '...', got {tuple(names)}")

@@ -67,6 +67,18 @@ def _permuted(name: str, arguments: Arguments, names: list[Names]) -> Names:
     return tuple(names[0][dim] for dim in _dims(name, arguments["dims"], names[0]))
 
 
+def _moved(name: str, arguments: Arguments, names: list[Names]) -> Names:
+    sources, goals = (_dims(name, arguments[role], names[0]) for role in ("source", "destination"))
+    result = list(_without(names[0], sources))
+    for goal, source in sorted(zip(goals, sources, strict=False)):
+        result.insert(goal, names[0][source])
+    return tuple(result)
+
+
+def _expanded(name: str, arguments: Arguments, names: list[Names]) -> Names:
+    return (None,) * (len(arguments["size"]) - len(names[0])) + names[0]
+
+
 def _multiplied(name: str, arguments: Arguments, names: list[Names]) -> Names:
     return of_product(name, *names) if all(names) else ()  # the operator refuses a 0-d tensor
 
@@ -84,6 +96,8 @@ _LISTS: dict[Rule, str] = {
         allclose angle cat celu conj conj_physical copy elu equal fill float_power hardsigmoid
         hardswish hardtanh imag isclose isfinite isinf isreal leaky_relu mish positive real relu
         relu6 rsub selu silu softsign tanhshrink threshold where
+        binary_cross_entropy binary_cross_entropy_with_logits huber_loss l1_loss mse_loss
+        smooth_l1_loss expand_as
     """,
     _same: """
         argsort bernoulli bfloat16 bool byte cdouble cfloat char chunk clone contiguous cpu cummax
@@ -95,11 +109,14 @@ _LISTS: dict[Rule, str] = {
     _reduced: """
         all amax amin aminmax any argmax argmin count_nonzero kthvalue logsumexp max mean median min
         mode nanmean nanmedian nansum norm prod select std std_mean sum unbind var var_mean
+        linalg_norm linalg_vector_norm
     """,
     _squeezed: "squeeze",
     _with_new_dim: "stack unsqueeze",
     _swapped: "swapaxes transpose",
     _permuted: "permute",
+    _moved: "movedim",
+    _expanded: "expand",
     lambda name, arguments, names: names[0][::-1]: "t",
     _multiplied: "bmm dot matmul mm mv",
     _multiplied_and_added: "addmm addmv baddbmm",

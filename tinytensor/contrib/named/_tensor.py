@@ -7,6 +7,8 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy
+
 from tinytensor._cext.dispatch import Infix, Operator
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
@@ -24,8 +26,9 @@ from tinytensor.operators.declare import METHODS
 # What a tensor knows or does that has nothing to do with names.
 _PASSED_ON = """
     device dim dtype element_size grad_fn is_complex is_contiguous is_cuda is_floating_point is_leaf
-    item ndim numel numpy requires_grad retain_grad shape tolist
+    item ndim ndimension nelement numel numpy requires_grad retain_grad shape tolist data_ptr
 """.split()  # noqa: SIM905
+_DIMS = ("dim", "axis", "source", "destination")  # how the parameters that take names begin
 _UNARY = {"neg": "neg", "pos": "positive", "abs": "abs", "invert": "bitwise_not"}
 
 
@@ -43,6 +46,7 @@ class NamedTensor:
         if not isinstance(tensor, Tensor):
             raise TypeError(f"NamedTensor: needs a plain tensor, got {type(tensor).__name__}")
         names = (None,) * tensor.ndim if names is None else names
+        names = (names,) if isinstance(names, str) and tensor.ndim == 1 else names
         self._tensor, self._names = tensor, checked("NamedTensor", names, tensor.ndim)
 
     @property
@@ -59,6 +63,25 @@ class NamedTensor:
     def grad(self) -> NamedTensor | None:
         """The tensor's gradient, with the same names."""
         return None if self.tensor.grad is None else NamedTensor(self.tensor.grad, self.names)
+
+    @property
+    def data(self) -> NamedTensor:
+        """The tensor's `data`, with the same names."""
+        return NamedTensor(self.tensor.data, self.names)
+
+    @property
+    def T(self) -> NamedTensor:
+        """With the dimensions in reverse order."""
+        return self.permute(tuple(reversed(range(self.ndim))))
+
+    @property
+    def mT(self) -> NamedTensor:
+        """With the last two dimensions swapped."""
+        return self.transpose(-2, -1)
+
+    def cuda(self, *args: Any, **kwargs: Any) -> NamedTensor:
+        """The tensor's `cuda`, with the same names."""
+        return NamedTensor(self.tensor.cuda(*args, **kwargs), self.names)
 
     def requires_grad_(self, requires_grad: bool = True) -> NamedTensor:
         """Set the tensor's `requires_grad`."""
@@ -140,6 +163,7 @@ class NamedTensor:
             position("index", self.names, list(key))
             key = tuple(key.get(name, slice(None)) for name in self.names)
         key = key if isinstance(key, tuple) else (key,)
+        key = tuple(int(item) if isinstance(item, numpy.integer) else item for item in key)
         if not all(x is None or x is ... or type(x) in (int, slice) for x in key):
             raise TypeError("index: a NamedTensor takes integers, slices and '...'; use .tensor")
         result, remaining, names = self.tensor[key], list(self.names), []
@@ -173,6 +197,9 @@ class NamedTensor:
 
     def __iter__(self) -> Iterator[NamedTensor]:
         return iter(self.unbind(0))
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.tensor.__array__(*args, **kwargs)
 
     def __len__(self) -> int:
         return len(self.tensor)
@@ -210,7 +237,9 @@ def _plain(value: Any) -> Any:
 def _with_names(result: Any, names: Names) -> Any:
     if isinstance(result, tuple):
         return tuple.__new__(type(result), [_with_names(item, names) for item in result])
-    return NamedTensor(result, names) if isinstance(result, Tensor) else result
+    if not isinstance(result, Tensor):
+        return result
+    return NamedTensor(result, names if result.ndim else ())  # a loss may be reduced
 
 
 @functools.cache
@@ -237,9 +266,7 @@ def _call(operator: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     operands = [x for x in _leaves(x for _, x in ordered) if isinstance(x, (Tensor, NamedTensor))]
     names = [x.names if isinstance(x, NamedTensor) else (None,) * x.ndim for x in operands]
     known = unified(name, *names) if name == "cat" else names[0]
-    values = [
-        position(name, known, x) if role.startswith(("dim", "axis")) else x for role, x in pairs
-    ]
+    values = [position(name, known, x) if role.startswith(_DIMS) else x for role, x in pairs]
     values = list(map(_plain, values))
     plain = values[: len(args)], dict(zip(kwargs, values[len(args) :], strict=True))
     plain[1].pop("out", None)

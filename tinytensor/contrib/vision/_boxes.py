@@ -5,6 +5,7 @@ from __future__ import annotations
 import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.contrib.vision._rotated import rotated_iou
+from tinytensor.operators._operands import is_inexact
 from tinytensor.operators._precision import check_floating, widen
 from tinytensor.operators.declare import HIDDEN, composite, fused
 
@@ -67,7 +68,9 @@ def _surviving_boxes(boxes: Tensor, threshold: float) -> Tensor:
     return survives
 
 
-def _check_scored(name: str, boxes: Tensor, **columns: Tensor) -> None:
+def _scored(name: str, boxes: Tensor, **columns: Tensor) -> Tensor:
+    """The boxes as float32 or float64, if each has one entry in the `columns`."""
+    boxes = boxes if is_inexact(boxes.dtype) else boxes.double()
     check_floating(name, boxes)
     for role, column in columns.items():
         if boxes.ndim != 2 or boxes.size(1) != 4 or column.shape != boxes.shape[:1]:
@@ -75,6 +78,7 @@ def _check_scored(name: str, boxes: Tensor, **columns: Tensor) -> None:
                 f"{name}: needs boxes (count, 4) and {role} (count,), got {tuple(boxes.shape)} "
                 f"and {tuple(column.shape)}"
             )
+    return widen(boxes.detach())
 
 
 @composite(HIDDEN)
@@ -83,20 +87,20 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
 
     A box goes if its `box_iou` with a better box that stays is above `iou_threshold`.
     """
-    _check_scored("nms", boxes, scores=scores)
+    boxes = _scored("nms", boxes, scores=scores)
     order = scores.detach().argsort(descending=True, stable=True)
-    return order[_surviving_boxes(widen(boxes.detach()).index_select(0, order), iou_threshold)]
+    return order[_surviving_boxes(boxes.index_select(0, order), iou_threshold)]
 
 
 @composite(HIDDEN)
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     """`nms`, in which a box can remove only boxes that have the same entry in `idxs`."""
-    _check_scored("batched_nms", boxes, scores=scores, idxs=idxs)
+    boxes = _scored("batched_nms", boxes, scores=scores, idxs=idxs)
     order = scores.detach().argsort(descending=True, stable=True)
     if len(order) == 0:
         return order
     categories, grouping = idxs[order].sort(stable=True)
     sizes = categories.unique_consecutive(return_counts=True)[1].tolist()
-    groups = widen(boxes.detach()).index_select(0, order[grouping]).split(sizes)
+    groups = boxes.index_select(0, order[grouping]).split(sizes)
     survives = tinytensor.cat([_surviving_boxes(group, iou_threshold) for group in groups])
     return order[grouping[survives].sort().values]
