@@ -248,3 +248,7 @@ SRC, INDEX = tt.ones(3), tt.tensor([0, 2, 1])
 def test_bad_arguments_are_named(name, arguments, error, message):
     with pytest.raises(error, match=f"^{name}: .*{message}"):
         getattr(graph, name)(*arguments)
+
+
+def test_a_mean_of_small_integers_does_not_overflow():
+    assert graph.scatter_mean(tt.full((9,), 100, dtype=tt.int8), [0] * 9).tolist() == [100]

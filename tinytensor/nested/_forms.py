@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -128,12 +129,17 @@ class Form:
         columns = [self.lengths(dim) for dim in range(len(self.sizes))]
         return list(zip(*columns, strict=True)) if columns else [()] * self.batch
 
+    @functools.cached_property
+    def flat_starts(self) -> tuple[int, ...]:
+        """Where each flattened component starts, and then where the last one ends."""
+        return (0, *itertools.accumulate(map(math.prod, self.shapes())))
+
     def padded_shape(self) -> tuple[int, ...]:
         return (self.batch, *(s.longest if isinstance(s, Ragged) else s for s in self.sizes))
 
     def numel(self) -> int:
         if self.dim is None:
-            return sum(map(math.prod, self.shapes()))
+            return self.flat_starts[-1]
         return math.prod(s.total if isinstance(s, Ragged) else s for s in self.sizes)
 
     def around(self, values: Tensor, dim: int, ragged: Ragged | None = None) -> Form:

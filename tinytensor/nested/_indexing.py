@@ -20,6 +20,7 @@ from tinytensor.nested._tensor import (
     only_nested,
     pack,
     rule,
+    spans,
     values_as,
     values_of,
     wrap,
@@ -32,10 +33,13 @@ def _component(input: NestedTensor, number: int) -> Tensor:
     form = input._form
     if not -form.batch <= number < form.batch:
         raise IndexError(f"select: index {number} is out of bounds for a batch of {form.batch}")
-    if form.dim is None or input._gaps is not None:
-        return components(input)[number]
-    start, stop = form.ragged.starts[number % form.batch :][:2]
-    return values_of(input).narrow(form.dim, start, stop - start)
+    number %= form.batch
+    if form.dim is None:
+        start, stop = form.flat_starts[number : number + 2]
+        shape = [size.lengths[number] if isinstance(size, Ragged) else size for size in form.sizes]
+        return values_of(input)[start:stop].view(shape)
+    values, starts = spans(input)
+    return values.narrow(form.dim, starts[number], form.ragged.lengths[number])
 
 
 def _some_components(name: str, input: NestedTensor, index: Any) -> Tensor:
@@ -172,8 +176,8 @@ def _(operator: Operator, dim: int, **rest: Any) -> tuple[Tensor, ...]:
         if name == "unbind":
             return tuple(components(input))
         runs = operator(tt.empty(len(input), device="meta"), **rest)
-        spans = [slice(run.storage_offset(), run.storage_offset() + len(run)) for run in runs]
-        return tuple(_some_components(name, input, span) for span in spans)
+        cuts = [slice(run.storage_offset(), run.storage_offset() + len(run)) for run in runs]
+        return tuple(_some_components(name, input, cut) for cut in cuts)
     dim = inner_dim(name, dim, input.ndim)
     if len(set(input._form.lengths(dim))) > 1:
         raise RuntimeError(f"{name}: cannot cut {input._form} along a ragged dimension")

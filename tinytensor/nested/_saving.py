@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import pickle
 from collections import OrderedDict
@@ -34,7 +33,7 @@ def recipe(nested: NestedTensor) -> tuple[Any, ...]:
         return _utils._rebuild_njt, (fields,), state or None
     shapes = form.shapes()
     strides = [[math.prod(shape[dim + 1 :]) for dim in range(len(shape))] for shape in shapes]
-    offsets = [0, *itertools.accumulate(map(math.prod, shapes))][:-1]
+    offsets = form.flat_starts[:-1]
     tables = [tt.tensor(rows, dtype=tt.int64, device="cpu") for rows in (shapes, strides, offsets)]
     buffer = bare.values().detach().requires_grad_(nested.requires_grad)
     return _utils._rebuild_nested_tensor, (buffer, *tables), state or None

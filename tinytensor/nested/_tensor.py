@@ -314,17 +314,24 @@ def _take_history(target: NestedTensor, values: Tensor) -> None:
         tape.replace_history(target, edge)
 
 
+def spans(input: NestedTensor) -> tuple[Tensor, Sequence[int]]:
+    """The values, and where each component starts in them. A gradient needs them without gaps."""
+    if input._gaps is None or (input.requires_grad and tt.is_grad_enabled()):
+        return values_of(input), input._form.ragged.starts
+    return raw_values(input), input._gaps.starts
+
+
 def components(input: NestedTensor) -> Sequence[Tensor]:
     """Views, with one node on the tape for them all."""
-    form, gaps = input._form, input._gaps
+    form = input._form
     if form.dim is None:
         shapes = form.shapes()
         parts = values_of(input).split_with_sizes([math.prod(shape) for shape in shapes])
         return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
-    if gaps is None or (input.requires_grad and tt.is_grad_enabled()):
-        return values_of(input).split_with_sizes(form.ragged.lengths, form.dim)
-    values, spans = raw_values(input), zip(gaps.starts, form.ragged.lengths, strict=True)
-    return [values.narrow(form.dim, start, length) for start, length in spans]
+    (values, starts), lengths = spans(input), form.ragged.lengths
+    if starts is form.ragged.starts:
+        return values.split_with_sizes(lengths, form.dim)
+    return [values.narrow(form.dim, *span) for span in zip(starts, lengths, strict=True)]
 
 
 def _flat(parts: Sequence[Tensor]) -> Tensor:

@@ -72,7 +72,8 @@ def average(src: Tensor, index: Tensor, dim: int, size: int, out: Tensor | None)
     counts = index.new_zeros(resized(index.shape, dim, size)).scatter_(dim, index, 1, reduce="add")
     if out is not None:
         return divide(add_up(src, index, dim, size, out), counts)
-    return divide(add_up(widen(src), index, dim, size, None), counts).to(src.dtype)
+    wide = widen(src) if is_inexact(src.dtype) else src.long()
+    return divide(add_up(wide, index, dim, size, None), counts).to(src.dtype)
 
 
 def _pick_slices(src: Tensor, index: Tensor, dim: int, size: int, reduce: str) -> _Picked:
