@@ -122,7 +122,8 @@ cdef bint has_wrapper(tuple args, dict kwargs) except -1:
     for value in (*args, *kwargs.values()):
         for item in value if isinstance(value, (tuple, list)) else (value,):
             if not isinstance(item, TensorBase) and survey(item) & OVERRIDDEN:
-                return True
+                if not hasattr(type(item), "_holds_no_tensors"):  # as a traced size does not
+                    return True
     return False
 
 

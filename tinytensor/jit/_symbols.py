@@ -29,6 +29,7 @@ class Symbol:
     """Acts as its `example` does. One that outlives its trace is merely that number."""
 
     __slots__ = ("example", "tracer", "value")
+    _holds_no_tensors = True  # so the handlers get a call before `__torch_function__` does
 
     def __init__(self, tracer: Tracer, value: Value, example: Any) -> None:
         self.tracer, self.value, self.example = tracer, value, example
