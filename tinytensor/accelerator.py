@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tinytensor import _types, cuda
-from tinytensor._lazy import offer
+from tinytensor._lazy import offer as _offer
 
 is_available, device_count, synchronize = cuda.is_available, cuda.device_count, cuda.synchronize
 current_device_index = current_device_idx = cuda.current_device
@@ -29,4 +29,4 @@ def device_index(device: int | None, /) -> Any:
     return cuda.device(-1 if device is None else device)
 
 
-offer(globals())
+_offer(globals())

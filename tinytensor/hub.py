@@ -15,12 +15,12 @@ from urllib.request import Request, urlopen
 from tqdm import tqdm
 
 import tinytensor
-from tinytensor._lazy import offer
+from tinytensor._lazy import offer as _offer
 
 HASH_REGEX = re.compile(r"-([a-f0-9]*)\.")  # "resnet18-f37072fd.pth" names the start of its SHA-256
 _chosen_folder: str | None = None
 
-offer(globals())
+_offer(globals())
 
 
 def _get_torch_home() -> str:

@@ -109,7 +109,8 @@ def fused_kernels_match_their_composites() -> None:
 
 def integer_kernels_are_right() -> None:
     left, right = (tt.randint(-128, 128, size, dtype=tt.int8) for size in ((37, 131), (131, 67)))
-    assert tt.equal(tt._int_mm(left, right).long(), left.long() @ right.long())
+    product = tt._int_mm(left, right)  # type: ignore[attr-defined]
+    assert tt.equal(product.long(), left.long() @ right.long())
 
     layers = nn.Conv2d(5, 19, 3), nn.Conv2d(19, 19, 3, groups=19), nn.Linear(7, 35)
     model: Any = nn.Sequential(quantization.QuantStub(), *layers, quantization.DeQuantStub())

@@ -22,10 +22,14 @@ INITIALIZERS = {
 }
 
 
+def gradient_for(kind, grad):
+    return grad.to_sparse() if kind is optim.SparseAdam else grad
+
+
 def stepper(kind):
     def step(weight):
         def closure():
-            weight.grad = weight.detach() * 2
+            weight.grad = gradient_for(kind, weight.detach() * 2)
             return weight.detach().square().sum()
 
         kind([weight], lr=0.1).step(closure)
@@ -79,7 +83,7 @@ def test_a_step_does_not_depend_on_layout_or_on_a_gradient_that_is_the_weight(ki
     for weight in (tt.tensor(values()), tt.tensor(values().T.copy()).t()):
         for grad in (tt.tensor(values()), None):
             own = nn.Parameter(weight.clone())
-            own.grad = own.detach() if grad is None else grad
+            own.grad = gradient_for(kind, own.detach() if grad is None else grad)
             kind([own], lr=0.1).step()
             results.append(own.tolist())
     np.testing.assert_allclose(results, [results[0]] * 4, rtol=1e-5)

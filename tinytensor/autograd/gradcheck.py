@@ -1,7 +1,7 @@
 """PyTorch's module of this name. The package's attribute `gradcheck` is the function."""
 
-from tinytensor._lazy import offer
+from tinytensor._lazy import offer as _offer
 
 __all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]  # noqa: F822
 
-offer(globals(), names=dict.fromkeys(__all__, "tinytensor.autograd._gradcheck"))
+_offer(globals(), names=dict.fromkeys(__all__, "tinytensor.autograd._gradcheck"))

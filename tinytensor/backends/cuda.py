@@ -7,7 +7,7 @@ import functools
 import importlib.util
 from collections.abc import Iterator
 
-from tinytensor._lazy import offer
+from tinytensor._lazy import offer as _offer
 from tinytensor._settings import get_float32_matmul_precision, set_float32_matmul_precision
 
 
@@ -89,4 +89,4 @@ def is_flash_attention_available() -> bool:
     return False
 
 
-offer(globals())
+_offer(globals())

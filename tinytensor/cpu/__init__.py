@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from tinytensor._lazy import offer
+from tinytensor._lazy import offer as _offer
 
 
 def is_available() -> bool:
@@ -94,4 +94,4 @@ class StreamContext(contextlib.AbstractContextManager[None]):
 
 stream = StreamContext
 
-offer(globals(), modules=("amp",))
+_offer(globals(), modules=("amp",))

@@ -13,17 +13,22 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from tinytensor._lazy import offer as _offer
-from tinytensor.serialization import _interpreter, _policy, _reading, _zip
-from tinytensor.serialization._errors import Unreadable
+from tinytensor.serialization import (
+    _errors,
+    _interpreter,
+    _locations,
+    _policy,
+    _reading,
+    _replacing,
+    _writing,
+    _zip,
+)
 from tinytensor.serialization._locations import (
     default_restore_location,
     location_tag,
-    placer,
     register_package,
 )
 from tinytensor.serialization._names import _get_layout  # noqa: F401 (files name it)
-from tinytensor.serialization._replacing import replacing
-from tinytensor.serialization._writing import Flattener, Record
 
 __all__ = [
     "SourceChangeWarning", "add_safe_globals", "clear_safe_globals", "default_restore_location",
@@ -47,11 +52,13 @@ class SourceChangeWarning(Warning):
     """Programs filter this. It is never given, as `load` does not compare source code."""
 
 
-def _host_bytes(record: Record) -> memoryview:
+def _host_bytes(record: _writing.Record) -> memoryview:
     return record.storage.cpu()._window()
 
 
-def _write_zip(file: IO[bytes], data: bytes, records: list[Record], with_order: bool) -> None:
+def _write_zip(
+    file: IO[bytes], data: bytes, records: list[_writing.Record], with_order: bool
+) -> None:
     archive = _zip.Writer(file)
     archive.add("data.pkl", data)
     if with_order:
@@ -62,7 +69,7 @@ def _write_zip(file: IO[bytes], data: bytes, records: list[Record], with_order: 
     archive.finish()
 
 
-def _write_legacy(file: IO[bytes], data: bytes, records: list[Record]) -> None:
+def _write_legacy(file: IO[bytes], data: bytes, records: list[_writing.Record]) -> None:
     if sys.byteorder != "little":
         raise NotImplementedError("save: a big-endian machine writes only the zip format")
     version, sizes = _reading.LEGACY_VERSION, {"short": 2, "int": 4, "long": 4}
@@ -91,10 +98,14 @@ def save(
         raise AttributeError(f"save: expected a path or a file, got {type(f).__name__}")
     if pickle_protocol in (0, 1):
         raise ValueError(f"save: 'pickle_protocol' must be 2 or more, got {pickle_protocol}")
-    flattener = Flattener(not _use_new_zipfile_serialization, location_tag)
+    flattener = _writing.Flattener(not _use_new_zipfile_serialization, location_tag)
     data = flattener.dumps(obj, pickle_module, pickle_protocol)
     records = list(flattener.records.values())
-    with replacing(os.fsdecode(f)) if isinstance(f, _PATHS) else contextlib.nullcontext(f) as file:
+    with (
+        _replacing.replacing(os.fsdecode(f))
+        if isinstance(f, _PATHS)
+        else contextlib.nullcontext(f) as file
+    ):
         if _use_new_zipfile_serialization:
             _write_zip(file, data, records, not _disable_byteorder_record)
         else:
@@ -113,7 +124,7 @@ def _opened(f: FileLike, mode: str = "rb") -> Iterator[IO[bytes]]:
         can_seek = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
         try:
             yield file if can_seek else io.BytesIO(file.read())
-        except Unreadable as error:
+        except _errors.Unreadable as error:
             name = f"{os.fsdecode(f)!r}: " if isinstance(f, _PATHS) else ""
             error.args = (f"load: {name}{error}",)
             raise
@@ -126,9 +137,11 @@ def _blaming_the_file(loader: _reading.Loader | None = None) -> Iterator[None]:
     except (*_SYMPTOMS, RuntimeError, pickle.UnpicklingError) as error:
         if loader is not None and loader.placing_error is not None:
             raise loader.placing_error from None
-        if isinstance(error, Unreadable) or str(error).startswith(("load:", "out of memory")):
+        if isinstance(error, _errors.Unreadable) or str(error).startswith(
+            ("load:", "out of memory")
+        ):
             raise
-        raise Unreadable(f"the file is corrupt: {error!s:.300}") from error
+        raise _errors.Unreadable(f"the file is corrupt: {error!s:.300}") from error
 
 
 def _is_set(variable: str) -> bool:
@@ -161,7 +174,7 @@ def load(
         raise TypeError(f"load: weights_only=True has no argument {min(unknown)!r}")
     if mmap and not isinstance(f, _PATHS):
         raise ValueError(f"load: mmap needs a path, got {type(f).__name__}")
-    place = placer(map_location)
+    place = _locations.placer(map_location)
     with _opened(f, "r+b" if mmap and _mmap_flags == _mmap.MAP_SHARED else "rb") as file:
         with _blaming_the_file():
             source = _reading.open_format(file, _mmap_flags if mmap else None)

@@ -1,8 +1,8 @@
 """Tools around a model. Each package here loads on first use."""
 
-from tinytensor._lazy import offer
+from tinytensor._lazy import offer as _offer
 
-offer(
+_offer(
     globals(),
     modules=("_pytree", "checkpoint", "data", "dlpack", "flop_counter", "hooks", "tensorboard"),
 )

@@ -173,7 +173,8 @@ class RNNBase(Module):
     def _batch_of(self, input: Tensor, batch_sizes: Tensor | None) -> list[int]:
         if batch_sizes is None:
             return [input.size(0 if self.batch_first else 1)]
-        return [tinytensor.empty(batch_sizes[0], device="meta").size(0)]  # a trace follows a size
+        longest: Any = batch_sizes[0]
+        return [tinytensor.empty(longest, device="meta").size(0)]  # a trace follows a size
 
     def _start(self, input: Tensor, hx: Any, batch: Sequence[int]) -> list[Tensor]:
         return _first_state(self, input, hx, self._state_shapes(batch))
