@@ -3,6 +3,7 @@ import torch
 from tests.harness import Row, T, call
 
 ROWS = [
+    Row("Tensor.module_load", call(T(3), T(3)), call(T(3), T(2), assign=True), grad=False),
     Row(
         "clone",
         call(T(3, 4)),

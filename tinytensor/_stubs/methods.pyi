@@ -913,6 +913,8 @@ class TensorMethods(TensorBase):
         """The product of two matrices."""
     def mode(self, dim: _int = -1, keepdim: StrictBool = False) -> Any:
         """The commonest element along `dim` and where it last stands, as (values, indices)."""
+    def module_load(self, other: Tensor, assign: _bool = False) -> Tensor:
+        """The tensor that a module keeps on loading `other`: `input` overwritten, unless `assign`."""
     def moveaxis(self, source: _int | Ints, destination: _int | Ints) -> Tensor:
         """Move dimensions to new places. The others keep their order."""
     def movedim(self, source: _int | Ints, destination: _int | Ints) -> Tensor:

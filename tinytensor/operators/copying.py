@@ -74,3 +74,9 @@ def _(grad: Tensor, input_geometry: Geometry, size: Ints, stride: Ints, offset: 
     return move_gradient(
         grad, Geometry(tuple(size), tuple(stride), offset, grad.dtype), input_geometry
     )
+
+
+@composite(METHOD)
+def module_load(input: Tensor, other: Tensor, assign: bool = False) -> Tensor:
+    """The tensor that a module keeps on loading `other`: `input` overwritten, unless `assign`."""
+    return (other if assign else input.copy_(other)).detach()
