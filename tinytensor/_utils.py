@@ -209,6 +209,8 @@ def _rebuild_packed_weights(
     """A quantized layer's weights, in a pickled module or a trace. PyTorch has no such name."""
     if not (isinstance(weight, Tensor) and weight.is_contiguous()):  # so no larger than the file
         raise pickle.UnpicklingError("a quantized layer's weight must be a contiguous tensor")
+    if not weight.numel() and max(weight.shape) > 2**16:  # each filter gets a scale, even if empty
+        raise pickle.UnpicklingError(f"a quantized layer's weight cannot be {tuple(weight.shape)}")
     layers = first_use("tinytensor.operators.quantized").layers
     return layers.Weights(weight, bias, groups, transposed)
 
@@ -226,8 +228,8 @@ class _PackedRecord:
 
     @staticmethod
     def fields_of(record: Any) -> tuple[Any, ...]:
-        if not isinstance(record, _PackedRecord):
-            raise TypeError(f"expected packed weights, got {type(record).__name__}")
+        if not (isinstance(record, _PackedRecord) and type(record.state) is tuple and record.state):
+            raise TypeError(f"expected whole packed weights, got {type(record).__name__}")
         return record.state[0]
 
     def __getstate__(self) -> Any:

@@ -252,3 +252,77 @@ def test_a_bag_keeps_its_mode_padding_and_norm(mode):
     model = tt.nn.Sequential(tt.nn.EmbeddingBag(9, 8, 1.5, mode=mode, padding_idx=3))
     small, ids = tt.ao.quantization.quantize_dynamic(model, dtype=tt.quint8), tt.tensor([[3, 0, 8]])
     assert (small(ids) - model(ids)).abs().max() < 0.02
+
+
+@pytest.mark.parametrize("zero_point", [0, -128])
+def test_sums_beyond_int32_are_exact(zero_point):
+    count = 70_001
+    codes = tt.full((2, count), 127, dtype=tt.int8)
+    codes[1] = from_torch(torch.randint(-128, 128, (count,), dtype=torch.int8))
+    weight = tt._make_per_tensor_quantized_tensor(codes, 1.0, zero_point)
+    exact = (codes.double() - zero_point).sum(1)
+    dynamic = layers.dynamic.Linear(count, 2)
+    dynamic.set_weight_bias(weight, None)
+    assert pickle.loads(pickle.dumps(dynamic)).weight().equal(weight)
+    assert dynamic(tt.ones(1, count)).double().allclose(exact, rtol=1e-5)
+    static = layers.Conv1d(2 * count, 2, 1, padding=1, groups=2)
+    static.set_weight_bias(weight[..., None], None)
+    static.scale, static.zero_point = 255 * exact[0].item() / 100, 50
+    found = static(tt.quantize_per_tensor(tt.full((1, 2 * count, 1), 255.0), 1.0, 0, tt.quint8))
+    steps = (100 * exact / exact[0]).round().tolist()
+    assert found.int_repr()[0].tolist() == [[50, 50 + step, 50] for step in steps]
+
+
+def test_a_kernel_too_long_to_sum_exactly_is_refused():
+    with pytest.raises(NotImplementedError, match="33025 elements"):
+        layers.Conv1d(1, 1, 40_000)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("shape", [(4,), (3, 20), (2, 3, 7), (2, 40_000)])
+def test_a_dynamic_layer_rounds_its_input_to_its_range_and_refuses_nan(shape):
+    layer, values = layers.dynamic.Linear(shape[-1], 3), random(tt, *shape)
+    symmetric = tt.quantize_per_tensor(random(tt, 3, shape[-1], seed=1), 0.03, 0, tt.qint8)
+    layer.set_weight_bias(symmetric, None)
+    rounded = tt.quantize_per_tensor_dynamic(values, tt.quint8, True).dequantize()
+    assert layer(values).allclose(rounded @ symmetric.dequantize().T, rtol=1e-4, atol=1e-3)
+    for bad in (float("nan"), float("inf"), -float("inf")):
+        values.view(-1)[1] = bad
+        with pytest.raises(RuntimeError, match="infinite or NaN"):
+            layer(values)
+
+
+@pytest.mark.parametrize("name", ["Linear", "LSTM", "GRUCell", "EmbeddingBag"])
+def test_a_qconfig_of_none_means_the_usual_one_in_from_float(name):
+    def convert(lib):
+        layer, package = getattr(lib.nn, name)(4, 4), lib.ao.nn.quantized
+        layer.qconfig = None
+        return repr(getattr(package if "Bag" in name else package.dynamic, name).from_float(layer))
+
+    assert convert(tt) == convert(torch)
+
+
+def test_a_layer_keeps_scales_of_its_own():
+    given = tt.quantize_per_channel(tt.ones(2, 4), tt.ones(2), tt.zeros(2).long(), 0, tt.qint8)
+    layer = layers.Linear(4, 2)
+    layer.set_weight_bias(given, None)
+    given.q_per_channel_scales().mul_(2), layer.weight().q_per_channel_scales().mul_(2)
+    assert layer.weight().q_per_channel_scales().tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("key", ["dtype", "_packed_params"])
+def test_a_damaged_state_is_refused_and_changes_nothing(key):
+    layer = layers.Linear(4, 2)
+    state, other = layer.state_dict(), quantized(tt, 2, 4, dtype="qint8")
+    state["_packed_params._packed_params"] = other, None
+    state[f"_packed_params.{key}"] = other, "bias"
+    with pytest.raises(RuntimeError, match="_packed_params"):
+        layer.load_state_dict(state)
+    assert not layer.weight().int_repr().any()
+
+
+def test_an_instance_norm_warns_that_it_leaves_out_running_statistics():
+    layer = tt.nn.InstanceNorm1d(2, track_running_stats=True)
+    layer.activation_post_process = tt.ao.quantization.FixedQParamsObserver(0.1, 0)
+    with pytest.warns(UserWarning, match="running statistics"):
+        layers.InstanceNorm1d.from_float(layer)

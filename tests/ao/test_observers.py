@@ -132,3 +132,16 @@ def test_bad_settings_raise_as_in_pytorch(code):
         make(torch, code)
     with pytest.raises(theirs.type):
         make(tt, code)
+
+
+@pytest.mark.parametrize("rows", ["", "_per_channel"])
+@pytest.mark.parametrize("training", ["", "_qat"])
+def test_the_symmetric_qconfigs_choose_pytorchs_grids(rows, training):
+    def grids(lib):
+        name = f"default{rows}_symmetric_qnnpack{training}_qconfig"
+        observers = [make() for make in getattr(lib.ao.quantization.qconfig, name)]
+        for observer in observers:
+            observer(random(lib, 3, 50))
+        return [observer.calculate_qparams() for observer in observers]
+
+    assert_agree(grids)

@@ -206,3 +206,29 @@ def test_a_damaged_grid_does_not_load():
     scheme = tt.per_channel_affine, tt.ones(2), tt.zeros(2).long(), 1
     with pytest.raises(pickle.UnpicklingError, match="needs 3"):
         rebuild(*geometry, scheme, flag, hooks)
+
+
+@pytest.mark.parametrize("alias", [lambda q: q.data, lambda q: q.detach(), lambda q: q.view(4, 1)])
+def test_views_follow_a_copy_that_changes_the_scale(alias):
+    target, source = quantized(tt, 4), quantized(tt, 4, scale=0.2, seed=1)
+    part, twin = target[1:], target.clone()
+    alias(target).copy_(alias(source))
+    assert target.equal(source) and part.equal(source[1:]) and twin.equal(quantized(tt, 4))
+
+
+def test_formatting_and_the_order_of_dimensions_are_pytorchs():
+    def facts(lib):
+        return f"{quantized(lib)}", f"{quantized(lib):.2f}", quantized(lib, 2, 3).mT.dim_order()
+
+    assert facts(tt) == facts(torch)
+    assert tt.empty_like(quantized(tt, 2), dtype=tt.uint8).dtype is tt.uint8
+
+
+def test_a_small_file_cannot_ask_for_vast_scales():
+    storage, count = quantized(tt, 1, dtype="qint8").storage(), 2**40
+    channels = tt.per_channel_affine, tt.ones(1).expand(count), tt.zeros(1).expand(count), 0
+    with pytest.raises(pickle.UnpicklingError, match="than the file holds"):
+        tt._utils._rebuild_qtensor(storage, 0, (count,), (0,), channels, False, None)
+    empty = tt._empty_affine_quantized((count, 0), dtype=tt.qint8)
+    with pytest.raises(pickle.UnpicklingError, match="cannot be"):
+        tt._utils._rebuild_packed_weights(empty, None, 1, False)

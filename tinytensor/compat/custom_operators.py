@@ -168,6 +168,10 @@ class _Namespace:
             raise AttributeError(name)
         if self._name == "aten":
             return vars(self).setdefault(name, _BuiltIn(name))
+        if self._name == "quantized":
+            supplied = importlib.import_module("tinytensor.compat.quantized_operators").OPERATORS
+            if name in supplied:
+                return vars(self).setdefault(name, _Supplied(f"quantized::{name}", supplied[name]))
         operator = _OPERATORS.get(f"{self._name}::{name}")
         if operator is None or operator._kernels.keys() == {"meta"}:
             raise AttributeError(

@@ -29,11 +29,11 @@ class Grid(NamedTuple):
 def grid_spanning(name: str, least: float, most: float, dtype: DType, reduce_range: bool) -> Grid:
     """The finest grid that spans this range and holds 0; with `reduce_range`, on half the codes."""
     if not math.isfinite(most - least):
-        raise RuntimeError(f"{name}: cannot quantize values from {least} to {most}")
+        raise RuntimeError(f"{name}: cannot quantize values that are infinite or NaN")
     low, high = LIMITS[dtype]
     low, high = (low // 2, high // 2) if reduce_range else (low, high)
-    least, most = min(least, 0.0), max(most, 0.0)
+    least, most = least if least < 0 else 0.0, most if most > 0 else 0.0  # faster than min and max
     scale = (most - least) / (high - low)
     if scale < 1e-38:
         return Grid(SCALE_OF_ZEROS, high if low else 0, dtype)
-    return Grid(max(scale, FINEST_SCALE), round(low - least / scale), dtype)
+    return Grid(scale if scale > FINEST_SCALE else FINEST_SCALE, round(low - least / scale), dtype)

@@ -8,9 +8,10 @@ from tinytensor._cext.simd.bytes cimport (
 )
 from tinytensor._cext.simd.instructions cimport vfma
 from tinytensor._cext.simd.vector cimport (
-    LANES, ivec, load_upto, real, splat, splat_int, store_upto, to_real, vec,
+    LANES, ivec, load_upto, max_lanes, real, splat, splat_int, store_upto, sum_lanes, to_real, vec,
+    vmax, vmin,
 )
-from tinytensor._cext.tensor cimport TensorBase, address_of
+from tinytensor._cext.tensor cimport TensorBase, address_of, is_row_major
 
 
 cdef struct Codes:
@@ -83,6 +84,19 @@ def encode_all(TensorBase codes not None, TensorBase values not None, grid):
     job.count, job.values = values.count, read_values(values)
     job.result = read_codes(codes, grid, job.count)
     run(encode_share, &job)
+
+
+def extremes(TensorBase values not None):
+    """The least and the greatest of the values and 0. The second is NaN unless all are finite."""
+    if not is_row_major(values):
+        raise ValueError("extremes: expected contiguous values")
+    cdef const real* start = read_values(values)
+    cdef vec found, least = splat(0), most = splat(0), any_nan = splat(0)
+    cdef int64_t at
+    for at from 0 <= at < values.count by LANES:
+        found = load_upto(start + at, values.count - at)
+        least, most, any_nan = vmin(least, found), vmax(most, found), any_nan + (found - found)
+    return -max_lanes(-least), max_lanes(most) + sum_lanes(any_nan)
 
 
 def decode_all(TensorBase values not None, TensorBase codes not None, grid):

@@ -14,7 +14,10 @@ from tinytensor.backends.quantized import supported_engines
 __all__ = [
     "QConfig", "QConfigDynamic", "default_activation_only_qconfig", "default_debug_qconfig",
     "default_dynamic_qconfig", "default_per_channel_qconfig", "default_qat_qconfig",
-    "default_qat_qconfig_v2", "default_qconfig", "default_weight_only_qconfig",
+    "default_per_channel_symmetric_qnnpack_qat_qconfig",
+    "default_per_channel_symmetric_qnnpack_qconfig", "default_qat_qconfig_v2", "default_qconfig",
+    "default_symmetric_qnnpack_qat_qconfig", "default_symmetric_qnnpack_qconfig",
+    "default_weight_only_qconfig",
     "float16_dynamic_qconfig", "float_qparams_weight_only_qconfig", "get_default_qat_qconfig",
     "get_default_qconfig", "per_channel_dynamic_qconfig", "qconfig_equals",
 ]  # fmt: skip
@@ -72,6 +75,20 @@ default_qat_qconfig_v2 = QConfig(
 )
 default_weight_only_qconfig = QConfig(nn.Identity, _fake.default_weight_fake_quant)
 default_activation_only_qconfig = QConfig(_fake.default_fake_quant, nn.Identity)
+
+# Signed activations, and weights without the code -128.
+_FINE = {"dtype": tinytensor.qint8, "eps": 2.0**-12}
+_SIGNED = _observer.HistogramObserver.with_args(**_FINE)
+_SIGNED_FAKE = _fake.default_fused_act_fake_quant.with_args(**_FINE, quant_min=-128, quant_max=127)
+_EVEN = {**_FINE, "quant_min": -127, "quant_max": 127}
+default_symmetric_qnnpack_qconfig = QConfig(_SIGNED, _WHOLE.with_args(**_EVEN))
+default_per_channel_symmetric_qnnpack_qconfig = QConfig(_SIGNED, _BY_ROW.with_args(**_EVEN))
+default_symmetric_qnnpack_qat_qconfig = QConfig(
+    _SIGNED_FAKE, _fake.default_fused_wt_fake_quant.with_args(**_EVEN)
+)
+default_per_channel_symmetric_qnnpack_qat_qconfig = QConfig(
+    _SIGNED_FAKE, _fake.default_fused_per_channel_wt_fake_quant.with_args(**_EVEN)
+)
 
 
 def _habits(name: str, backend: str, version: int, versions: int) -> tuple[bool, bool]:

@@ -12,6 +12,8 @@ from tinytensor._tensor import Tensor
 from tinytensor.devices.cpu.kernels import all_float32, dense, kernel
 from tinytensor.devices.grid import Grid, grid_spanning
 
+_SMALL = 2**16  # floats: fewer than would pay for a second thread in finding their range
+
 
 def _without_gaps(tensor: Tensor) -> Tensor:
     return tensor if is_dense(tensor) else tensor.clone()
@@ -74,18 +76,45 @@ def byte_product(
     return out
 
 
+def _are_usable(parts: Any, input: Tensor) -> bool:
+    """`parts` are a layer's weights as `gemm_bytes.multiply` takes them, or None."""
+    return (
+        parts is not None and parts[0]._backend is input._backend and all_float32(input, parts[2])
+    )
+
+
+@kernel
+def dynamic_product(values: Tensor, weights: Any, reduce_range: bool) -> Tensor:
+    """For a small input, where each call in Python costs as much as the arithmetic."""
+    parts, shape = weights.parts, values.shape
+    if not (
+        _are_usable(parts, values)
+        and values.numel() <= _SMALL
+        and shape[-1:] == weights.shape[1:] == (4 * parts[0].size(2),)  # no padding
+    ):
+        return NotImplemented
+    values = dense(values)
+    grid = grid_spanning("linear", *loops.extremes(values), uint8, reduce_range)
+    codes = allocate(values._backend, shape, uint8)
+    out = allocate(values._backend, (*shape[:-1], weights.shape[0]), float32)
+    loops.encode_all(codes, values, grid)
+    operands: Any = out, codes, grid.zero_point, grid.scale, *parts, False, None
+    gemm_bytes.multiply(*operands)
+    return out
+
+
 @kernel
 def byte_recurrence(
     from_inputs: Tensor,
     hidden: Tensor,
     cell: Tensor | None,
     weights: Any,
-    parts: Any,
     kind: str,
     reduce_range: bool,
 ) -> tuple[Tensor, Tensor | None]:
     """Three calls for each step, on buffers that are made once."""
-    if parts is None or not all_float32(from_inputs, hidden, cell):
+    parts = weights.parts
+    if not (_are_usable(parts, from_inputs) and all_float32(hidden, cell)):
         return NotImplemented
     (steps, batch, gates), units = from_inputs.shape, hidden.size(1)
     state = hidden.new_zeros(batch, 4 * parts[0].size(2))  # padded as the weights are
@@ -93,7 +122,7 @@ def byte_recurrence(
     codes, from_hidden = allocate_like(state, uint8), hidden.new_empty(batch, gates)
     cell = None if cell is None else cell.new_empty(cell.shape).copy_(cell)
     buffers = dense(from_inputs), from_hidden, hidden.new_empty(steps, batch, units), state, cell
-    least, most = map(Tensor.item, hidden.aminmax())
+    least, most = loops.extremes(state)
     for step in range(steps):
         grid = grid_spanning(kind, least, most, uint8, reduce_range)
         loops.encode_all(codes, state, grid)

@@ -20,7 +20,7 @@ Rule = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
 DTYPES = {dtype._codes: dtype for dtype in _types.QUANTIZED_DTYPES}
 RULES: dict[str, Rule] = {}  # by the name of the operator; `rules.py` fills it
-_OWN_ATTRIBUTES = ("_codes", "_grid", "_is_param")
+_OWN_ATTRIBUTES = ("_codes", "_cell", "_is_param")
 
 
 class Quantized(Hollow):
@@ -29,12 +29,23 @@ class Quantized(Hollow):
     _kind = "quantized"
     is_quantized = True
     _codes: Tensor
-    _grid: Grid | Channels
+    _cell: list[Grid | Channels]  # holds the grid; views share it, since `copy_` may change that
 
     @classmethod
     def _of(cls, codes: Tensor, grid: Grid | Channels) -> Quantized:
         tensor = cls._blank(codes.shape, codes.dtype, codes._backend)
-        tensor._codes, tensor._grid = codes, grid
+        tensor._codes, tensor._cell = codes, [grid]
+        return tensor
+
+    @property
+    def _grid(self) -> Grid | Channels:
+        return self._cell[0]
+
+    def _derived(self, codes: Tensor, grid: Grid | Channels) -> Quantized:
+        """A view or a copy of this tensor."""
+        tensor = self._of(codes, grid)
+        if grid is self._grid and codes.untyped_storage() is self._codes.untyped_storage():
+            tensor._cell = self._cell
         return tensor
 
     @property
@@ -95,6 +106,10 @@ class Quantized(Hollow):
         text = opening + (tensor_contents or ("..." if self.is_meta else "[]"))
         return printing.with_remarks(text, [*place, *remarks], len(opening))
 
+    def __format__(self, format_spec: str) -> str:
+        is_number = self.ndim == 0 and not self.is_meta
+        return format(self.item(), format_spec) if is_number else super().__format__(format_spec)
+
     def __reduce__(self) -> tuple[Any, ...]:
         rebuilders = first_use("tinytensor._utils")
         state = {k: v for k, v in vars(self).items() if k not in _OWN_ATTRIBUTES} or None
@@ -114,7 +129,7 @@ def _asking_codes(name: str) -> Any:
     return lambda self, *args, **kwargs: getattr(self._codes, name)(*args, **kwargs)
 
 
-for _name in ("data_ptr", "is_contiguous", "storage_offset", "stride", "untyped_storage"):
+for _name in "data_ptr dim_order is_contiguous storage_offset stride untyped_storage".split():  # noqa: SIM905
     setattr(Quantized, _name, _asking_codes(_name))
 
 

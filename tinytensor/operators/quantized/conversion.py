@@ -157,6 +157,8 @@ def restore(codes: Tensor, scheme: Any, scale: Any, zero_point: Any, *axis: int)
         raise RuntimeError(f"load: a tensor cannot have the scheme {scheme!r}")
     lists = [FUNCTIONS["as_tensor"](each, device=codes.device) for each in (scale, zero_point)]
     (dim,), (scales, zero_points) = axis, lists
+    if any(each.nbytes > len(each.untyped_storage()) for each in lists):  # they are copied
+        raise RuntimeError("load: there are more scales or zero points than the file holds")
     channels = _make_channels("load", codes.shape, scales, zero_points, dim, codes.dtype)
     return Quantized._of(codes, channels)
 

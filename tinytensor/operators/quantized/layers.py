@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +19,7 @@ from tinytensor.operators.products import linear
 from tinytensor.operators.quantized._quantized import Quantized, codes_and_grid
 from tinytensor.operators.quantized.codes import _add_codes, _encode, covering_grid
 from tinytensor.operators.quantized.conversion import make_grid, real_values
-from tinytensor.operators.quantized.products import Filters
+from tinytensor.operators.quantized.products import LONGEST_SUM, Filters, LongFilters
 
 _LARGEST_HALF = 65504.0
 
@@ -29,12 +31,16 @@ def _turned(weight: Tensor, groups: int) -> Tensor:
 
 
 def _checked_bias(bias: Tensor | None, count: int) -> Tensor | None:
-    if bias is not None and (bias.shape != (count,) or not bias.is_floating_point()):
+    if bias is None:
+        return None
+    if not isinstance(bias, Tensor):
+        raise TypeError(f"a quantized layer's bias must be a tensor, got {type(bias).__name__}")
+    if bias.shape != (count,) or not bias.is_floating_point():
         raise RuntimeError(
             f"a quantized layer's bias must be {count} floats, got {bias.dtype} of shape "
             f"{tuple(bias.shape)}"
         )
-    return bias if bias is None else bias.detach().float().contiguous().clone()
+    return bias.detach().float().contiguous().clone()
 
 
 class Weights:
@@ -49,6 +55,7 @@ class Weights:
     ) -> None:
         self.shape, self.groups, self.transposed = weight.shape, groups, transposed
         self.floats: Tensor | None = None
+        self.parts: Any = None  # what `_byte_product` takes, if one call of it does the work
         if weight.is_floating_point() and weight.ndim == 2:
             self.floats = weight.detach().clamp(-_LARGEST_HALF, _LARGEST_HALF).half().float()
             self.floats = self.floats.contiguous()
@@ -64,7 +71,7 @@ class Weights:
                 f"a quantized layer's weight must be qint8, with rows for {groups} groups; got "
                 f"{weight.dtype} of shape {tuple(weight.shape)}"
             )
-        self.grid = weight._grid
+        self.grid = copy.deepcopy(weight._grid)
         codes = _turned(weight._codes, groups) if transposed else weight._codes
         if isinstance(self.grid, Grid):
             scales = codes.new_full((len(codes),), self.grid.scale, dtype=float32)
@@ -77,8 +84,11 @@ class Weights:
         else:
             scales, zero_points = self.grid.scales.float().contiguous(), self.grid.zero_points
         is_symmetric = codes.is_meta or not zero_points.any()
-        self.filters = Filters(codes, groups, None if is_symmetric else zero_points)
+        kind = Filters if math.prod(codes.shape[1:]) <= LONGEST_SUM else LongFilters
+        self.filters: Any = kind(codes, groups, None if is_symmetric else zero_points)
         self.scales, self.bias = scales, _checked_bias(bias, len(codes))
+        if is_symmetric and kind is Filters:
+            self.parts = self.filters.packed, self.filters.totals, self.scales, self.bias
 
     def unpack(self) -> tuple[Tensor, Tensor | None]:
         """A copy of the weight as it was given, and the bias."""
@@ -86,7 +96,7 @@ class Weights:
             return self.floats.clone(), self.bias
         codes = self.filters.codes()
         codes = _turned(codes, self.groups) if self.transposed else codes
-        return Quantized._of(codes, self.grid), self.bias
+        return Quantized._of(codes, copy.deepcopy(self.grid)), self.bias
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild = first_use("tinytensor._utils")._rebuild_packed_weights  # a layer above this one
@@ -123,14 +133,19 @@ def quantized_linear(
     return Quantized._of(weights.apply("linear", codes, source, rounding), grid)
 
 
+@fused()
+def _dynamic_product(values: Tensor, weights: Any, reduce_range: bool) -> Tensor:
+    source = covering_grid("linear", values, uint8, reduce_range)
+    return weights.apply("linear", _encode(values, source), source, None)
+
+
 @composite(HIDDEN)
 def dynamic_linear(input: Tensor, weights: Any, reduce_range: bool) -> Tensor:
     """Quantizes the float input to fit its own range, and gives floats."""
     values = real_values("linear", input)
     if weights.floats is not None:
         return linear(values, weights.floats, weights.bias)
-    source = covering_grid("linear", values, uint8, reduce_range)
-    return weights.apply("linear", _encode(values, source), source, None)
+    return _dynamic_product(values, weights, reduce_range)
 
 
 @fused()
@@ -139,11 +154,9 @@ def _byte_recurrence(
     hidden: Tensor,
     cell: Tensor | None,
     weights: Any,
-    parts: Any,
     kind: str,
     reduce_range: bool,
 ) -> tuple[Tensor, Tensor | None]:
-    """`parts` are the weights as `_byte_product` takes them, or None if they have zero points."""
     state: Any = (hidden,) if cell is None else (hidden, cell)
     outputs = []
     for from_input in from_inputs.unbind(0):
@@ -171,9 +184,7 @@ def dynamic_recurrence(
         rest: Any = weights.floats, weights.bias, kind
         output, cell, _ = recurrent._recurrence(*operands, *rest)
     else:
-        filters = weights.filters
-        parts = filters.packed, filters.totals, weights.scales, weights.bias
-        rest = weights, parts if filters.zero_points is None else None, kind, reduce_range
+        rest = weights, kind, reduce_range
         output, cell = _byte_recurrence(*operands, *rest)
     return (output, output[-1]) if cell is None else (output, output[-1], cell)
 

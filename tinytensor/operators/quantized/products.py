@@ -14,10 +14,11 @@ from tinytensor._cext.dtypes import int8, int32, uint8
 from tinytensor._tensor import Tensor
 from tinytensor.devices.grid import Grid
 from tinytensor.devices.windows import Window, padding_after
-from tinytensor.operators.declare import FUNCTION, composite, fused
+from tinytensor.operators.declare import FUNCTION, FUNCTIONS, composite, fused
 from tinytensor.operators.quantized.codes import rounded_to
 
 PANEL, QUAD = 16, 4  # the filters and the channels that lie together in a packed weight
+LONGEST_SUM = 2**31 // 255**2  # of products of two differences of bytes, that int32 surely holds
 
 
 def _round_up(count: int, step: int) -> int:
@@ -148,9 +149,31 @@ class Filters:
         return _scaled(sums - excess.flatten(-2), source.scale, scales, bias, target)
 
 
+class LongFilters:
+    """`Filters` whose sums may overflow int32. Each piece takes some channels, and int64 adds."""
+
+    def __init__(self, codes: Tensor, groups: int, zero_points: Tensor | None) -> None:
+        self.groups, self.step = groups, LONGEST_SUM // math.prod(codes.shape[2:])
+        if not self.step:
+            raise NotImplementedError(
+                f"a quantized layer's kernel may have {LONGEST_SUM} elements at most, got "
+                f"{tuple(codes.shape[2:])}"
+            )
+        self.pieces = [Filters(part, groups, zero_points) for part in codes.split(self.step, 1)]
+
+    def codes(self) -> Tensor:
+        return FUNCTIONS["cat"]([piece.codes() for piece in self.pieces], 1)
+
+    def multiply(self, input: Tensor, source: Grid, window: Window | None, *scaling: Any) -> Tensor:
+        parts = input.unflatten(-1, (self.groups, -1)).split(self.step, -1)
+        each = zip(self.pieces, parts, strict=True)
+        sums: Any = sum(piece.multiply(x.flatten(-2), source, window).long() for piece, x in each)
+        return _scaled(sums, source.scale, *scaling)
+
+
 @composite(FUNCTION)
 def _int_mm(input: Tensor, mat2: Tensor) -> Tensor:
-    """The exact int32 product of an int8 or uint8 matrix and an int8 one."""
+    """The int32 product of an int8 or uint8 matrix and an int8 one. It wraps as int32 does."""
     if input.ndim != 2 or mat2.ndim != 2 or input.size(1) != len(mat2):
         raise RuntimeError(
             f"_int_mm: shapes {tuple(input.shape)} and {tuple(mat2.shape)} are not matrices that "

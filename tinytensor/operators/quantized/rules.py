@@ -74,14 +74,14 @@ def _copying(operator: Any, args: Args, kwargs: Keywords) -> Any:
     input, *others = args
     if kwargs.get("dtype") is input.dtype:
         kwargs = {**kwargs, "dtype": None}
+    elif kwargs.get("dtype") is not None:  # only `empty_like` comes here
+        return operator(input._codes, *others, **kwargs)
     codes, grid = operator(input._codes, *others, **kwargs), input._grid
     if codes is input._codes:
         return input
-    if codes.dtype is not input._codes.dtype:
-        return codes  # from `empty_like`
-    if isinstance(grid, Channels):
+    if isinstance(grid, Channels) and codes.device != input.device:
         grid = Channels(grid.scales.to(codes.device), grid.zero_points.to(codes.device), grid.axis)
-    return Quantized._of(codes, grid)
+    return input._derived(codes, grid)
 
 
 @_rule("to type_as bool byte char short int long half bfloat16 float double")
@@ -135,14 +135,14 @@ def _viewing(operator: Any, args: Args, kwargs: Keywords) -> Any:
         )
         views = [views] if isinstance(views, Tensor) else views
         grids = [_channels_of_view(operator.name, grid, origins, view) for view in views]
-    wrapped = tuple(map(Quantized._of, parts, grids))
+    wrapped = tuple(map(input._derived, parts, grids))
     return wrapped[0] if isinstance(result, Tensor) else wrapped
 
 
 @_rule("resize_")
 def _resizing(operator: Any, args: Args, kwargs: Keywords) -> Any:
     codes, grid = codes_and_grid("resize_", args[0])
-    args[0]._become(Quantized._of(operator(codes.detach(), *args[1:], **kwargs), grid))
+    args[0]._become(args[0]._derived(operator(codes.detach(), *args[1:], **kwargs), grid))
     return args[0]
 
 
@@ -286,7 +286,11 @@ def _writing(operator: Any, args: Args, kwargs: Keywords) -> Any:
         and target.nbytes == len(target.untyped_storage())
     ):
         target._codes.copy_(source._codes)
-        target._grid = checked("copy_", source.to(target.device))._grid
+        grid = checked("copy_", source.to(target.device))._grid
+        if type(grid) is type(target._grid) is Grid or type(target._grid) is Channels:
+            target._cell[0] = grid
+        else:  # views of another shape share the cell, and channels would not fit them
+            target._cell = [grid]
     else:
         codes = _codes_to_write(operator.name, target, source)
         target._codes.copy_(codes)

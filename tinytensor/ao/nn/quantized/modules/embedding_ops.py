@@ -99,7 +99,7 @@ class Embedding(_Saving):
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
         """From a float layer whose qconfig is `float_qparams_weight_only_qconfig`."""
-        observer = _weight_observer(mod)
+        observer = _weight_observer(mod, "float_qparams_weight_only_qconfig")
         if observer.qscheme is not tinytensor.per_channel_affine_float_qparams:
             raise AssertionError(
                 f"{cls.__name__}: set the layer's qconfig to float_qparams_weight_only_qconfig, or "

@@ -9,6 +9,7 @@ import tinytensor
 from tinytensor._tensor import Tensor
 from tinytensor.ao.nn.quantized.modules.utils import (
     _blank_weight,
+    _check_shape,
     _converted_weights,
     _observed_grid,
     _pack,
@@ -38,12 +39,20 @@ class LinearPackedParams(_Saving):
     def _weight_bias(self) -> tuple[Tensor, Tensor | None]:
         return self._weights.unpack()
 
+    @property
+    def _packed_params(self) -> Any:
+        """What `ops.quantized.linear` takes."""
+        return self._weights
+
     def _entries(self) -> tuple[Any, ...]:
         return self.dtype, self._weight_bias()
 
     def _restore(self, *entries: Any) -> None:
         dtype, (weight, bias) = entries
-        self._weights, self.dtype = _pack(weight, bias, self._weights.shape), dtype
+        _check_shape(weight, self._weights.shape)
+        if dtype is not (tinytensor.qint8 if weight.is_quantized else tinytensor.float16):
+            raise RuntimeError(f"a weight of {weight.dtype} cannot be packed as {dtype}")
+        self.set_weight_bias(weight, bias)
 
     def _move(self, move: Callable[[Any], Any]) -> None:
         self.set_weight_bias(*map(move, self._weight_bias()))
@@ -84,8 +93,8 @@ class Linear(_Scaled):
         self._packed_params.set_weight_bias(w, b)
 
     @classmethod
-    def _from_weights(cls, mod: Any, precomputed: bool) -> Any:
-        weight, bias = _converted_weights(mod, precomputed)
+    def _from_weights(cls, mod: Any, precomputed: bool, usual: str = "") -> Any:
+        weight, bias = _converted_weights(mod, precomputed, usual)
         layer = cls(weight.size(1), len(weight))
         layer.set_weight_bias(weight, bias)
         return layer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, ClassVar
 
 from tinytensor import nn
@@ -89,6 +90,16 @@ class _InstanceNorm(_Requantizing, _FloatInstanceNorm):
     def _in_floats(self, values: Tensor) -> Tensor:
         self._check_input_dim(values)
         return F.instance_norm(values, None, None, self.weight, self.bias, eps=self.eps)
+
+    @classmethod
+    def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
+        if mod.track_running_stats:
+            warnings.warn(
+                f"{cls.__name__}: the quantized layer leaves out the running statistics, and so "
+                "differs from the float one in eval mode",
+                stacklevel=2,
+            )
+        return super().from_float(mod)
 
 
 class InstanceNorm1d(_InstanceNorm, nn.InstanceNorm1d):

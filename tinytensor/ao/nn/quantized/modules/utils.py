@@ -141,12 +141,15 @@ def _observed_grid(mod: nn.Module) -> tuple[float, int]:
     return float(scale), int(zero_point)
 
 
-def _weight_observer(mod: nn.Module) -> Any:
+def _weight_observer(mod: nn.Module, usual: str = "") -> Any:
+    """`usual` names the qconfig for a layer that has none, if it may have none."""
     if hasattr(mod, "weight_fake_quant"):
         return mod.weight_fake_quant
-    if getattr(mod, "qconfig", None) is None:
+    if getattr(mod, "qconfig", None) is not None:
+        return mod.qconfig.weight()
+    if not (usual and hasattr(mod, "qconfig")):
         raise AssertionError(f"from_float: the {type(mod).__name__} has no qconfig")
-    return mod.qconfig.weight()
+    return getattr(tinytensor.ao.quantization, usual).weight()
 
 
 def _quantize_weight(weight: Tensor, observer: Any, observe: bool = True) -> Tensor:
@@ -172,7 +175,7 @@ def _float_layer(mod: Any) -> Any:
     return mod[0] if isinstance(mod, nn.Sequential) and not hasattr(mod, "weight") else mod
 
 
-def _converted_weights(mod: Any, precomputed: bool) -> tuple[Tensor, Tensor | None]:
+def _converted_weights(mod: Any, precomputed: bool, usual: str = "") -> tuple[Tensor, Any]:
     """A linear or convolution layer's quantized weight and bias, with any `bn` folded in."""
     layer = _float_layer(mod)
     weight, bias = layer.weight, layer.bias
@@ -181,7 +184,7 @@ def _converted_weights(mod: Any, precomputed: bool) -> tuple[Tensor, Tensor | No
         statistics = (bn.running_mean, bn.running_var, bn.eps, bn.weight, bn.bias)
         weight, bias = fuse_conv_bn_weights(weight, bias, *statistics)
     observe = not (precomputed and hasattr(mod, "weight_fake_quant"))
-    return _quantize_weight(weight, _weight_observer(mod), observe), bias
+    return _quantize_weight(weight, _weight_observer(mod, usual), observe), bias
 
 
 def _requantized(values: Tensor, like: Tensor, scale: Any, zero_point: Any) -> Tensor:

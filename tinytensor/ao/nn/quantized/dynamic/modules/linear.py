@@ -24,7 +24,7 @@ class Linear(static.Linear):
     @classmethod
     def from_float(cls, mod: Any, use_precomputed_fake_quant: bool = False) -> Any:
         """From a float layer that has a qconfig."""
-        return cls._from_weights(mod, use_precomputed_fake_quant)
+        return cls._from_weights(mod, use_precomputed_fake_quant, "default_dynamic_qconfig")
 
     def extra_repr(self) -> str:
         dtype = self._packed_params.dtype

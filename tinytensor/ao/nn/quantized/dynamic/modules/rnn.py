@@ -28,6 +28,7 @@ from tinytensor.operators.quantized.layers import dynamic_recurrence
 __all__ = ["GRU", "LSTM", "GRUCell", "LSTMCell", "PackedParameter", "RNNBase", "RNNCell"]
 
 _SIDES = ("ih", "hh")
+_USUAL = "default_dynamic_qconfig"
 _CLASSES = "__torch__.torch.classes"  # where PyTorch has the packed objects of a state dict
 
 
@@ -47,7 +48,7 @@ class _Pair(_Saving):
     def _set_from_float(self, mod: Any, suffix: str) -> None:
         weights = [getattr(mod, f"weight_{side}{suffix}") for side in _SIDES]
         biases = [getattr(mod, f"bias_{side}{suffix}", None) for side in _SIDES]
-        quantized = [_quantize_weight(weight, _weight_observer(mod)) for weight in weights]
+        quantized = [_quantize_weight(weight, _weight_observer(mod, _USUAL)) for weight in weights]
         self._set(list(zip(quantized, biases, strict=True)))
 
     def _named(self, kind: str, suffix: str) -> dict[str, Any]:
@@ -172,7 +173,7 @@ class RNNBase(_Saving, nn.RNNBase):
         layer = make(*sizes, mod.bias, mod.batch_first, mod.dropout, mod.bidirectional)
         for pair, ending in layer._pairs():
             pair._set_from_float(mod, ending)
-        layer.dtype = _weight_observer(mod).dtype
+        layer.dtype = _weight_observer(mod, _USUAL).dtype
         return layer.train(mod.training)
 
     def _run(self, inputs: Sequence[Tensor], state: Sequence[Tensor], *layout: bool) -> Any:
