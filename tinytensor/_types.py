@@ -142,6 +142,7 @@ class QuantizedDType(_Constant):
     """The dtype of a quantized tensor. Python takes it for a `DType`, and no kernel does."""
 
     is_floating_point = is_complex = False
+    _holds_no_tensors = True  # so a tracer gets a call before `__torch_function__` does
 
     def __init__(self, word: str, codes: dtypes.DType) -> None:
         super().__init__(word.lower())

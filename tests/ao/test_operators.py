@@ -79,3 +79,15 @@ def test_a_layers_packed_weights_serve_the_operators():
 def test_a_sum_of_two_tensors_needs_a_grid(lib):
     with pytest.raises(RuntimeError):
         lib.ops.quantized.add(quantized(lib, 3), quantized(lib, 3))
+
+
+def test_a_weight_that_is_not_packed_is_refused():
+    with pytest.raises(TypeError, match="linear_prepack"):
+        tt.ops.quantized.linear_dynamic(random(tt, 3, 8), weight(tt, 4, 8))
+    with pytest.raises(TypeError, match="conv_prepack"):
+        tt.ops.quantized.conv2d_unpack(tt.ops.quantized.linear_prepack(weight(tt, 4, 8)))
+
+
+def test_the_results_grid_may_be_given_by_name():
+    given = {"weight": None, "bias": None, "eps": 0.1, "output_scale": 0.1, "output_zero_point": 90}
+    assert_agree(lambda lib: lib.ops.quantized.layer_norm(quantized(lib, 2, 4), [4], **given), 1)

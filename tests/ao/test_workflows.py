@@ -218,3 +218,11 @@ def test_released_models_open_and_compute_the_same():
     assert (
         whole["converted"](saved["images"]) - whole["prepared"](saved["images"])
     ).abs().max() < 0.1
+
+
+def test_convert_warns_of_a_layer_whose_dtype_no_stub_gives():
+    model = nn.Sequential(quantization.QuantStub(), nn.Linear(2, 2))
+    model.qconfig = quantization.default_qconfig
+    model[1].qconfig = quantization.default_symmetric_qnnpack_qconfig
+    with pytest.warns(UserWarning, match="observed as torch.qint8"):
+        quantization.convert(quantization.prepare(model))

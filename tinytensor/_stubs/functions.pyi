@@ -532,7 +532,7 @@ def _foreach_zero_(self: Sequence[Tensor], *, out: Any = None) -> Sequence[Tenso
     """`zero_` of each tensor in a list."""
 
 def _int_mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
-    """The exact int32 product of an int8 or uint8 matrix and an int8 one."""
+    """The int32 product of an int8 or uint8 matrix and an int8 one. It wraps as int32 does."""
 
 def _make_per_channel_quantized_tensor(
     input: Tensor, scale: Tensor, zero_point: Tensor, axis: int, *, out: Any = None

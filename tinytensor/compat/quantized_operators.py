@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tinytensor
 from tinytensor import Tensor
@@ -21,14 +21,15 @@ from tinytensor.operators.quantized.layers import (
 _Function = Callable[..., Any]
 
 
-class _Convolution(NamedTuple):
-    weights: Weights
-    stride: Sequence[int]
-    padding: Sequence[int]
-    dilation: Sequence[int]
-
-    def unpack(self) -> tuple[Tensor, Tensor | None]:
-        return self.weights.unpack()
+def _weights(packed: Any, is_conv: bool = False) -> Weights:
+    """A convolution's come first in a plain tuple, so that a pickle of it names nothing here."""
+    found = packed[0] if is_conv and type(packed) is tuple and packed else packed
+    if not isinstance(found, Weights) or is_conv != (len(found.shape) > 2):
+        raise TypeError(
+            f"ops.quantized: needs what {'conv' if is_conv else 'linear'}_prepack gives, got "
+            f"{type(packed).__name__}"
+        )
+    return found
 
 
 def _onto(scale: float | None, zero_point: int | None, like: Tensor) -> QFunctional:
@@ -60,32 +61,34 @@ def _linear_prepack(W: Tensor, B: Tensor | None = None) -> Weights:
 
 
 def _linear(X: Tensor, W_prepack: Weights, Y_scale_i: float, Y_zero_point_i: int) -> Tensor:
-    return quantized_linear(X, W_prepack, Y_scale_i, Y_zero_point_i, False)
+    return quantized_linear(X, _weights(W_prepack), Y_scale_i, Y_zero_point_i, False)
 
 
 def _linear_dynamic(X: Tensor, W_prepack: Weights, reduce_range: bool = False) -> Tensor:
-    return dynamic_linear(X, W_prepack, reduce_range)
+    return dynamic_linear(X, _weights(W_prepack), reduce_range)
 
 
 def _conv_prepack(
     weight: Tensor, bias: Tensor | None, stride: Any, padding: Any, dilation: Any, groups: int
-) -> _Convolution:
+) -> tuple[Any, ...]:
     weights = Weights(checked("conv_prepack", weight), bias, groups)
-    return _Convolution(weights, tuple(stride), tuple(padding), tuple(dilation))
+    return weights, tuple(stride), tuple(padding), tuple(dilation)
 
 
-def _conv(
-    qx: Tensor, packed_weight: _Convolution, output_scale: float, output_zero_point: int
-) -> Tensor:
-    return quantized_conv(qx, *packed_weight, (0,), output_scale, output_zero_point, False)
+def _conv(qx: Tensor, packed_weight: Any, output_scale: float, output_zero_point: int) -> Tensor:
+    packed: Any = _weights(packed_weight, True), *packed_weight[1:], (0,)
+    result: Any = output_scale, output_zero_point, False
+    return quantized_conv(qx, *packed, *result)
 
 
 def _in_floats(function: _Function) -> _Function:
     """The float function's arguments, and then the result's scale and zero point."""
 
-    def operator(qx: Tensor, *args: Any) -> Tensor:
-        values = function(checked(function.__name__, qx).dequantize(), *args[:-2])
-        return _requantized(values, qx, *args[-2:])
+    def operator(qx: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        named = [kwargs.pop(key) for key in ("output_scale", "output_zero_point") if key in kwargs]
+        *settings, scale, zero_point = *args, *named
+        values = function(checked(function.__name__, qx).dequantize(), *settings, **kwargs)
+        return _requantized(values, qx, scale, zero_point)
 
     return operator
 
@@ -94,6 +97,7 @@ def _then_relu(function: _Function) -> _Function:
     return lambda *args, **kwargs: function(*args, **kwargs).relu_()
 
 
+_CONVS = ("conv1d", "conv2d", "conv3d")
 _RECTIFIABLE: dict[str, _Function] = {
     "add{}": _arithmetic("add"),
     "mul{}": _arithmetic("mul"),
@@ -103,22 +107,19 @@ _RECTIFIABLE: dict[str, _Function] = {
     "linear{}": _linear,
     "linear{}_dynamic": _linear_dynamic,
     "linear{}_dynamic_fp16": _linear_dynamic,
-    **dict.fromkeys(("conv1d{}", "conv2d{}", "conv3d{}"), _conv),
+    **{f"{name}{{}}": _conv for name in _CONVS},
 }
-_PACKED = ("linear", "conv1d", "conv2d", "conv3d")
 _IN_FLOATS = ("hardswish", "layer_norm", "group_norm")
 
 OPERATORS: dict[str, _Function] = {
     **{name.format(""): function for name, function in _RECTIFIABLE.items()},
     **{name.format("_relu"): _then_relu(function) for name, function in _RECTIFIABLE.items()},
-    **{
-        f"{name}_prepack": _linear_prepack if name == "linear" else _conv_prepack
-        for name in _PACKED
-    },
-    **{f"{name}_unpack": lambda packed: packed.unpack() for name in _PACKED},
+    **{f"{name}_prepack": _conv_prepack for name in _CONVS},
+    **{f"{name}_unpack": lambda packed: _weights(packed, True).unpack() for name in _CONVS},
     **{name: _in_floats(getattr(F, name)) for name in _IN_FLOATS},
+    "linear_prepack": _linear_prepack,
     "linear_prepack_fp16": lambda W, B=None: _pack(W.float(), B),
-    "linear_unpack_fp16": Weights.unpack,
+    **{f"linear_unpack{end}": lambda packed: _weights(packed).unpack() for end in ("", "_fp16")},
     "matmul": lambda qa, qb, scale, zero_point: _onto(scale, zero_point, qa).matmul(qa, qb),
     "sigmoid": _in_floats(tinytensor.sigmoid),
     "softmax": _in_floats(tinytensor.softmax),

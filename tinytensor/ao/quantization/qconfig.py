@@ -12,14 +12,26 @@ from tinytensor.ao.quantization import observer as _observer
 from tinytensor.backends.quantized import supported_engines
 
 __all__ = [
-    "QConfig", "QConfigDynamic", "default_activation_only_qconfig", "default_debug_qconfig",
-    "default_dynamic_qconfig", "default_per_channel_qconfig", "default_qat_qconfig",
+    "QConfig",
+    "QConfigDynamic",
+    "default_activation_only_qconfig",
+    "default_debug_qconfig",
+    "default_dynamic_qconfig",
+    "default_per_channel_qconfig",
     "default_per_channel_symmetric_qnnpack_qat_qconfig",
-    "default_per_channel_symmetric_qnnpack_qconfig", "default_qat_qconfig_v2", "default_qconfig",
-    "default_symmetric_qnnpack_qat_qconfig", "default_symmetric_qnnpack_qconfig",
+    "default_per_channel_symmetric_qnnpack_qconfig",
+    "default_qat_qconfig",
+    "default_qat_qconfig_v2",
+    "default_qconfig",
+    "default_symmetric_qnnpack_qat_qconfig",
+    "default_symmetric_qnnpack_qconfig",
     "default_weight_only_qconfig",
-    "float16_dynamic_qconfig", "float_qparams_weight_only_qconfig", "get_default_qat_qconfig",
-    "get_default_qconfig", "per_channel_dynamic_qconfig", "qconfig_equals",
+    "float16_dynamic_qconfig",
+    "float_qparams_weight_only_qconfig",
+    "get_default_qat_qconfig",
+    "get_default_qconfig",
+    "per_channel_dynamic_qconfig",
+    "qconfig_equals",
 ]  # fmt: skip
 
 

@@ -15,8 +15,8 @@ from tinytensor.ao.nn.quantized import FloatFunctional, QFunctional
 from tinytensor.ao.quantization import fake_quantize, qconfig
 from tinytensor.ao.quantization import quantization_mappings as mappings
 from tinytensor.ao.quantization.fuse_modules import _move_outer_hooks
-from tinytensor.ao.quantization.observer import _Chooser
-from tinytensor.ao.quantization.stubs import DeQuantStub, QuantWrapper
+from tinytensor.ao.quantization.observer import PlaceholderObserver, _Chooser
+from tinytensor.ao.quantization.stubs import DeQuantStub, QuantStub, QuantWrapper
 from tinytensor.nn.utils.parametrize import is_parametrized, type_before_parametrizations
 
 __all__ = [
@@ -171,6 +171,22 @@ def _take_over(old: nn.Module, new: nn.Module) -> nn.Module:
     return new
 
 
+def _warn_of_mixed_dtypes(layers: Iterable[nn.Module]) -> None:
+    """A layer's result has the dtype of its input, so a zero point for another would be wrong."""
+    stubs: set[Any] = set()
+    others: set[Any] = set()
+    for layer in layers:
+        observer = getattr(layer, "activation_post_process", None)
+        if isinstance(observer, _Chooser) and not isinstance(observer, PlaceholderObserver):
+            (stubs if isinstance(layer, QuantStub) else others).add(getattr(observer, "dtype", 0))
+    for dtype in (others - stubs) & {tinytensor.qint8, tinytensor.quint8} if stubs else ():
+        warnings.warn(
+            f"convert: a layer was observed as {dtype}, which no QuantStub gives it, so its "
+            "results will be clipped; use one dtype for all activations",
+            stacklevel=3,
+        )
+
+
 def swap_module(
     mod: nn.Module,
     mapping: _Table,
@@ -210,6 +226,7 @@ def convert(
                     visit(child)
 
     visit(module)
+    _warn_of_mixed_dtypes(old for old, new in swapped.items() if new is not old)
     for parent in (module, *(old for old, new in swapped.items() if new is old)):
         for name, child in parent._modules.items():
             if child in swapped:

@@ -87,7 +87,7 @@ class Weights:
         kind = Filters if math.prod(codes.shape[1:]) <= LONGEST_SUM else LongFilters
         self.filters: Any = kind(codes, groups, None if is_symmetric else zero_points)
         self.scales, self.bias = scales, _checked_bias(bias, len(codes))
-        if is_symmetric and kind is Filters:
+        if is_symmetric and isinstance(self.filters, Filters):
             self.parts = self.filters.packed, self.filters.totals, self.scales, self.bias
 
     def unpack(self) -> tuple[Tensor, Tensor | None]:
