@@ -57,6 +57,7 @@ def test_what_each_release_saved_opens_whole(path):
     assert_close(result, Sampler()(*sampler_inputs(4)))
     assert result["y"].indices.dtype is tt.int64 and extras == {"note": b"kept"}
     assert loaded.first.weight is loaded.second.weight and "shift" not in loaded.state_dict()
+    assert_close(loaded.first(tt.eye(3)), Sampler().first(tt.eye(3)))
     with pytest.raises(RuntimeError, match="< 9"):
         loaded(*sampler_inputs(9))
 
@@ -98,6 +99,7 @@ def test_other_files_are_refused(tmp_path):
         (lambda content: content.pop("format"), "not a trace"),
         (lambda content: content["modules"][0]["parameters"].clear(), "corrupt"),
         (first_step(target="torch.load"), "not an allowed operator"),
+        (first_step(target="torch.from_file"), "not an allowed operator"),
         (first_step(args=("tuple", ("value", "linear"))), "corrupt"),
     ]:
         with pytest.raises(RuntimeError, match=message):

@@ -4,6 +4,8 @@ import builtins
 import collections
 import concurrent.futures
 import copy
+import io
+import json
 import math
 import pickle
 import threading
@@ -315,3 +317,61 @@ def test_a_traced_module_can_be_traced_inside_another():
     outer = nn.Sequential(jit.trace(model, inputs(2, 3)), nn.Tanh())
     x = inputs(3, 5)
     assert_close(jit.trace(outer, inputs(1, 4))(x), model(x).tanh())
+
+
+def test_submodules_can_be_called_before_and_after_saving():
+    body = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.Flatten())
+    model = nn.Sequential(collections.OrderedDict(body=body, head=nn.LSTM(4, 2))).eval()
+    traced, x = jit.trace(model, tt.randn(2, 3)), tt.randn(5, 3)
+    traced.save(file := io.BytesIO())
+    for each in (traced, jit.load(io.BytesIO(file.getvalue())), copy.deepcopy(traced)):
+        assert_close((each.body(x), each.head(each.body(x))), (body(x), model(x)))
+        assert_close(each.get_submodule("body.0")(x), body[0](x))
+    assert_close(jit.optimize_for_inference(traced)(x), model(x))
+    assert not any(part._forward_hooks or part._forward_pre_hooks for part in model.modules())
+    with pytest.raises(RuntimeError, match="trace again"):
+        traced.head = nn.Identity()
+
+
+def test_a_submodule_has_its_own_guards_and_refuses_what_it_took_from_its_parent():
+    class Part(nn.Module):
+        def forward(self, x, other=0):
+            return (x if len(x) > 1 else -x) + other + getattr(self, "kept", 0)
+
+    class Whole(nn.ModuleDict):
+        def forward(self, x):
+            assert len(x) > 1
+            self.stashed.kept = x * 2
+            return self.plain(x) + self.twice(x, x) + self.sized(x, len(x)) + self.stashed(x)
+
+    names = ["twice", "sized", "stashed", "unused"]
+    traced = jit.trace(Whole({name: Part() for name in ["plain", *names]}), tt.ones(2))
+    assert traced.plain(tt.ones(3)).tolist() == [1, 1, 1]
+    with pytest.raises(RuntimeError, match="holds only if"):
+        traced.plain(tt.ones(1))
+    for name in names:
+        with pytest.raises(RuntimeError, match="trace this module by itself"):
+            getattr(traced, name)(tt.ones(2))
+
+
+def test_what_a_model_keeps_from_a_trace_is_harmless():
+    class Keeper(nn.Module):
+        def forward(self, x):
+            self.sizes, self.rows, type(self).measure = x.shape, len(x), len
+            return x + 1
+
+    jit.trace(model := Keeper(), tt.ones(2, 3), check_trace=False)
+    assert json.dumps([model.rows, model.sizes]) == "[2, [2, 3]]"
+    assert model.measure("abc") == pickle.loads(pickle.dumps(model.measure))(tt.ones(3)) == 3
+
+
+def test_an_interrupt_while_a_trace_ends_leaves_nothing_behind(monkeypatch):
+    def interrupt(*args):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    before = dict(vars(tt.Tensor)), dict(vars(tt.Size)), builtins.len
+    monkeypatch.setattr(jit._watching, "delattr", interrupt, raising=False)
+    with pytest.raises(KeyboardInterrupt):
+        jit.trace(tt.sin, tt.ones(1))
+    assert (dict(vars(tt.Tensor)), dict(vars(tt.Size)), builtins.len) == before

@@ -145,3 +145,67 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, onnx.__name__, None)
     with pytest.raises(ModuleNotFoundError, match=r"\.\[onnx\]"):
         export(tt.sin, tt.ones(1))
+
+
+def test_axes_with_one_label_may_differ():
+    def function(source, target):
+        return source.sum() / len(source) + target.view(len(target), 1)
+
+    axes = {"source": {0: "length"}, "target": {0: "length"}}
+    model = export(function, (tt.ones(3), tt.ones(3)), dynamic_axes=axes).model_proto
+    assert [x.type.tensor_type.shape.dim[0].dim_param for x in model.graph.input] == ["length"] * 2
+    matches(model, function, (tt.randn(2), tt.randn(5)))
+
+
+def test_one_divided_by_a_size_stays_an_integer():
+    def function(x):
+        return x.roll(1, 0) + 1 // len(x) * 7
+
+    model = export(function, tt.ones(3), dynamic_shapes=[{0: Dim.DYNAMIC(max=9)}]).model_proto
+    matches(model, function, (tt.randn(1),), (tt.randn(5),))
+
+
+def test_the_program_takes_arguments_as_the_model_does():
+    x, y = tt.ones(2), tt.zeros(2)
+    program = export(lambda d, k: (d["a"] - d["b"]) * k, ({"a": x, "b": y}, 3))
+    assert program(k=3, d={"b": y, "a": x})[0].tolist() == program(x, y)[0].tolist() == [3, 3]
+    with pytest.raises(ValueError, match="fixed at 3"):
+        program({"a": x, "b": y}, 4)
+
+
+def test_dynamic_shapes_reach_starred_arguments_and_pass_over_unused_ones():
+    def function(*parts, mask=None, **others):
+        return sum(parts) + others["last"]
+
+    x, y, rows = tt.ones(2), tt.ones(5), {0: Dim("rows")}
+    shapes = {"parts": (rows, rows), "mask": None, "others": {"last": rows}}
+    program = export(function, (x, x), kwargs={"last": x}, dynamic_shapes=shapes)
+    assert_close(program(y, y, last=y), [y * 3])
+    for wrong, error in [({0: 7}, ValueError), (Dim("rows"), TypeError)]:
+        with pytest.raises(error, match="export: 'input'"):
+            export(nn.ReLU(), x, dynamic_shapes=[wrong])
+
+
+def test_verifying_changes_neither_the_model_nor_the_examples():
+    model, x = nn.Sequential(nn.ReLU(inplace=True), nn.BatchNorm1d(3)), tt.randn(4, 3)
+    before = copy.deepcopy((model.state_dict(), x))
+    export(model, x, training=TrainingMode.TRAINING, verify=True)
+    assert_close((model.state_dict(), x), before)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_an_export_warns_of_each_custom_symbolic_that_it_would_have_used(monkeypatch):
+    class Double(tt.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * 2)
+        symbolic = staticmethod(lambda g, x: g.op("custom::Double", x))
+
+    monkeypatch.setattr(tt.onnx._symbolics, "_opsets", {})
+    halve, x = tt.library.custom_op("exported::halve", lambda x: x / 2, mutates_args=()), tt.ones(2)
+    for name in ("::relu", "exported::halve"):
+        tt.onnx.register_custom_op_symbolic(name, None, 14)
+    for function, name in [(nn.ReLU(), "aten::relu"), (halve, "halve"), (Double.apply, "Double")]:
+        with pytest.warns(UserWarning, match=f"{name}.* not used"):
+            assert_close(export(function, x)(x), [function(x)])
+    export(nn.Tanh(), x), export(nn.ReLU(), x, opset_version=13)
+    tt.onnx.unregister_custom_op_symbolic("aten::relu", 14)
+    export(nn.ReLU(), x)

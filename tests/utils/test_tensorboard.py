@@ -9,11 +9,13 @@ import torch
 from matplotlib.figure import Figure
 from PIL import Image
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from tensorboard.util.tensor_util import make_ndarray
 
 import tinytensor
 from tests.harness.programs import check_refused
+from tinytensor.utils.tensorboard import SummaryWriter
 
 
 def log(lib, folder, calls, **options):
@@ -143,9 +145,32 @@ def test_misuse_raises_pytorchs_error(calls, tmp_path):
     check_refused(lambda lib: log(lib, tmp_path / lib.__name__, calls))
 
 
-def test_a_graph_is_said_to_be_missing(tmp_path):
-    with pytest.raises(NotImplementedError, match="missing"):
-        log(tinytensor, tmp_path, "w.add_graph(lib.nn.ReLU(), rand(1))")
+def drawn(folder):
+    (path,) = folder.glob("events*")
+    (data,) = [x.graph_def for x in LegacyEventFileLoader(str(path)).Load() if x.graph_def]
+    nodes = {node.name: node for node in GraphDef.FromString(data).node}
+    assert all(name.partition(":")[0] in nodes for node in nodes.values() for name in node.input)
+    return nodes
+
+
+def test_a_graph_has_a_box_for_each_module_and_leaves_the_model_as_it_was(tmp_path):
+    nn = tinytensor.nn
+    model = nn.Sequential(nn.Linear(3, 4), nn.Sequential(nn.BatchNorm1d(4)), nn.GRU(4, 2))
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_graph(model, tinytensor.rand(5, 3))
+    nodes = drawn(tmp_path)
+    linear = nodes["Sequential/Linear[0]/linear.0"]
+    assert linear.input[:2] == ["input/input", "Sequential/Linear[0]/weight"]
+    assert [dim.size for dim in linear.attr["_output_shapes"].list.shape[0].dim] == [5, 4]
+    assert {"Sequential/Sequential[1]/BatchNorm1d[0]/bias", "output/output.2"} <= nodes.keys()
+    assert model.training and model[1][0].training and model[1][0].num_batches_tracked == 0
+
+
+def test_an_onnx_file_is_drawn(tmp_path):
+    tinytensor.onnx.export(tinytensor.nn.Linear(3, 4), tinytensor.rand(5, 3), tmp_path / "a.onnx")
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_onnx_graph(tmp_path / "a.onnx")
+    assert drawn(tmp_path)["output"].input == ["input", "weight", "bias"]
 
 
 def test_without_the_package_the_import_names_the_extra():

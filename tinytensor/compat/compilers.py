@@ -93,7 +93,6 @@ provide("fx", wrap=unchanged)
 provide("fx._symbolic_trace", is_fx_tracing=_never, is_fx_symbolic_tracing=_never)
 provide("fx.experimental.symbolic_shapes", **_each(bool, "guard_or_false guard_or_true"))
 provide("fx.experimental.symbolic_shapes", statically_known_true=bool)
-provide("onnx", register_custom_op_symbolic=_hint)
 provide("onnx.symbolic_helper", parse_args=lambda *kinds: unchanged)
 
 provide(

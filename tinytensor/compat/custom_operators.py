@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -58,6 +59,8 @@ class CustomOperator:
         return kernel(*args, **kwargs)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if "tinytensor.onnx._lowering" in sys.modules:  # else no export is running
+            tinytensor.onnx._symbolics.note_custom_call(self._name)
         if "autograd" in self._kernels:
             refuse(self._name, "kernels for the Autograd key; use register_autograd")
         if self._differentiable is None:  # the tape records the operators inside

@@ -18,6 +18,7 @@ class Dim:
     AUTO: ClassVar[Dim]
     DYNAMIC: ClassVar[Dim]
     STATIC: ClassVar[Dim]
+    _hint = ""  # which of those three this is
 
     def __init__(self, name: str, *, min: int | None = None, max: int | None = None) -> None:
         if not isinstance(name, str) or not name.isidentifier():
@@ -26,6 +27,12 @@ class Dim:
         self.max = math.inf if max is None else max
         if not 0 <= self.min < self.max:
             raise ValueError(f"Dim: needs 0 <= min < max, got {min} and {max}")
+
+    def __call__(self, min: int | None = None, max: int | None = None) -> Dim:
+        """`Dim.AUTO` or `Dim.DYNAMIC` with a range."""
+        if not self._hint:
+            raise TypeError(f"Dim: {self.__name__!r} has its range already")
+        return _hinted(self._hint, min, max)
 
     def _derived(self, name: str, scale: int, offset: int) -> Dim:
         if type(scale) is not int or type(offset) is not int or scale < 1:
@@ -51,7 +58,13 @@ class Dim:
         return f"Dim({self.__name__!r}, min={self.min}, max={self.max})"
 
 
-Dim.AUTO, Dim.DYNAMIC, Dim.STATIC = Dim("AUTO"), Dim("DYNAMIC"), Dim("STATIC")
+def _hinted(hint: str, min: int | None = None, max: int | None = None) -> Dim:
+    dim = Dim(hint, min=min, max=max)
+    dim._hint = hint
+    return dim
+
+
+Dim.AUTO, Dim.DYNAMIC, Dim.STATIC = map(_hinted, ("AUTO", "DYNAMIC", "STATIC"))
 
 
 def dims(*names: str, min: int | None = None, max: int | None = None) -> tuple[Dim, ...]:

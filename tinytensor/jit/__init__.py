@@ -5,7 +5,12 @@
 
 from tinytensor._lazy import offer as _offer
 from tinytensor.jit._files import load, save
-from tinytensor.jit._modules import RecursiveScriptModule, ScriptModule, freeze
+from tinytensor.jit._modules import (
+    RecursiveScriptModule,
+    ScriptModule,
+    freeze,
+    optimize_for_inference,
+)
 from tinytensor.jit._replay import ScriptFunction
 from tinytensor.jit._tracer import TracerWarning
 from tinytensor.jit._tracing import TracingCheckError, is_tracing, trace, trace_module
@@ -19,6 +24,7 @@ __all__ = [
     "freeze",
     "is_tracing",
     "load",
+    "optimize_for_inference",
     "save",
     "trace",
     "trace_module",

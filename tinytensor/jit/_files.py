@@ -3,13 +3,16 @@
     {"format": "tinytensor.jit", "version": 1, "extra_files": {name: bytes},
      "modules": [module, ...], "graphs": {name: graph}}
 
-The first module is the traced one, and a function has none. Operators go by their public names,
-which are kept for good. In an argument, a tuple opens with a word that says what it holds.
+The first module is the traced one, and a function has none. A submodule may have a "forward" graph
+of its own. Operators go by their public names, which are kept for good. In an argument, a tuple
+opens with a word that says what it holds.
 """
 
 from __future__ import annotations
 
 import collections
+import contextlib
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -30,6 +33,7 @@ _PYTHON_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex)}
 _CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, collections.OrderedDict)}
 
 
+@functools.cache
 def _operators() -> dict[str, Any]:
     """Those that a file may name: none that opens a file, and a few with no public name."""
     found = {path: x for path, x in public_operators().items() if x.name != "from_file"}
@@ -118,7 +122,7 @@ def _write_graph(graph: Graph) -> dict[str, Any]:
 
 def _write_modules(root: Any) -> list[dict[str, Any]]:
     places = {module: place for place, module in enumerate(root.modules())}
-    return [
+    written = [
         {
             "name": module._get_name(),
             "training": module.training,
@@ -129,6 +133,11 @@ def _write_modules(root: Any) -> list[dict[str, Any]]:
         }
         for module in places
     ]
+    for module, place in places.items():
+        if place and "forward" in module._programs:
+            with contextlib.suppress(RuntimeError):  # it may pass objects that the whole does not
+                written[place]["forward"] = _write_graph(module._programs["forward"].graph)
+    return written
 
 
 def save(m: Any, f: Any, _extra_files: Mapping[str, Any] | None = None) -> None:
@@ -235,7 +244,14 @@ class _Reader:
         return Graph(name, parameters, state, constants, steps, returned, self.structure(structure))
 
 
-def _read_modules(written: list[dict[str, Any]]) -> RecursiveScriptModule:
+def _read_program(module: Any, name: str, written: dict[str, Any], map_location: Any) -> None:
+    graph = _Reader(written["values"], map_location).graph(name, written)
+    for path in graph.state.values():
+        member_at(module, path.split("."))
+    module._programs[name] = Program(graph)
+
+
+def _read_modules(written: list[dict[str, Any]], map_location: Any) -> RecursiveScriptModule:
     modules = [RecursiveScriptModule(str(each["name"])) for each in written]
     for module, each in zip(modules, written, strict=True):
         module.training = each["training"]
@@ -244,6 +260,9 @@ def _read_modules(written: list[dict[str, Any]]) -> RecursiveScriptModule:
         module._non_persistent_buffers_set.update(each["not_persistent"])
         for name, place in each["children"].items():
             module._modules[name] = None if place is None else modules[place]
+    for module, each in zip(modules, written, strict=True):
+        if "forward" in each:
+            _read_program(module, "forward", each["forward"], map_location)
     return modules[0] if modules else RecursiveScriptModule("ScriptFunction")
 
 
@@ -268,12 +287,9 @@ def load(
             f"release reads version {VERSION}; upgrade tinytensor"
         )
     try:
-        module = _read_modules(content["modules"])
+        module = _read_modules(content["modules"], map_location)
         for name, written in content["graphs"].items():
-            graph = _Reader(written["values"], map_location).graph(name, written)
-            for path in graph.state.values():
-                member_at(module, path.split("."))
-            module._programs[name] = Program(graph)
+            _read_program(module, name, written, map_location)
         extras = {name: content["extra_files"].get(name, b"") for name in _extra_files or ()}
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise RuntimeError(f"load: the trace is corrupt: {error!r:.300}") from error

@@ -24,7 +24,7 @@ class ScriptModule(Module):
 
 
 class RecursiveScriptModule(ScriptModule):
-    """What `trace` and `load` give. Its submodules hold tensors, but cannot be called."""
+    """What `trace` and `load` give. Its submodules are of this class too."""
 
     __module__ = "tinytensor.jit"
 
@@ -41,6 +41,14 @@ class RecursiveScriptModule(ScriptModule):
             return getattr(self.forward, name)
         return super().__getattr__(name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("_modules", ()) and value is not self._modules[name]:
+            raise RuntimeError(
+                f"{self.original_name}: the trace holds the calls of {name!r}, so that cannot be "
+                "replaced; change the original and trace again"
+            )
+        super().__setattr__(name, value)
+
     @property
     def forward(self) -> Any:  # type: ignore[override]
         program = self._programs.get("forward")
@@ -48,22 +56,26 @@ class RecursiveScriptModule(ScriptModule):
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise RuntimeError(
-            f"{self.original_name}: its forward was not traced by itself; call the module that "
-            "was, or one of the methods given to trace_module"
+            f"{self.original_name}: the trace did not call its forward, or not on tensors of its "
+            "own alone; trace this module by itself, or call a method given to trace_module"
         )
 
     def _get_name(self) -> str:
         return self.original_name
 
 
-def mirror(module: Module, made: dict[int, RecursiveScriptModule]) -> RecursiveScriptModule:
+def mirror(
+    module: Module, graphs: dict[Module, Graph], made: dict[int, RecursiveScriptModule]
+) -> RecursiveScriptModule:
     """The tables of tensors are shared, so that `to` on either module moves both."""
     if id(module) not in made:
         twin = made[id(module)] = RecursiveScriptModule(module._get_name())
         for table in ("_parameters", "_buffers", "_non_persistent_buffers_set", "training"):
             vars(twin)[table] = getattr(module, table)
+        if module in graphs:
+            twin._programs["forward"] = Program(graphs[module])
         for name, child in module._modules.items():
-            twin._modules[name] = None if child is None else mirror(child, made)
+            twin._modules[name] = None if child is None else mirror(child, graphs, made)
     return made[id(module)]
 
 
@@ -96,3 +108,8 @@ def freeze(
         for name in table.keys() - kept:
             del table[name]
     return frozen
+
+
+def optimize_for_inference(mod: Module, other_methods: Sequence[str] | None = None) -> Module:
+    """`freeze` of a copy in eval mode."""
+    return freeze(copy.deepcopy(mod).eval() if isinstance(mod, Module) else mod, other_methods)

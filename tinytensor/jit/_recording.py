@@ -8,21 +8,25 @@ from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
-from tinytensor.jit._graph import Graph, without_unused_numbers
-from tinytensor.jit._symbols import Symbol
+from tinytensor.jit._graph import Graph, substitute, without_unused_numbers
+from tinytensor.jit._symbols import Symbol, plain
 from tinytensor.jit._tracer import Tracer, state_of
 from tinytensor.jit._watching import watching
 from tinytensor.nn import Module
 from tinytensor.utils._pytree import TreeSpec, tree_flatten
 
 
-def argument_names(function: Any, count: int, keywords: Any) -> list[str]:
-    """Names for `count` arguments given by position, and then the keywords, in declared order."""
+def declared_parameters(function: Any) -> list[inspect.Parameter]:
     function = function.forward if isinstance(function, Module) else function
     try:
-        declared = list(inspect.signature(function).parameters.values())
+        return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # a built-in function
-        declared = []
+        return []
+
+
+def argument_names(function: Any, count: int, keywords: Any) -> list[str]:
+    """Names for `count` arguments given by position, and then the keywords, in declared order."""
+    declared = declared_parameters(function)
     named = [p.name for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     first = [*named, *(f"input_{place}" for place in range(len(named), count))][:count]
     if twice := [name for name in first if name in keywords]:
@@ -59,6 +63,7 @@ def record(
         with watching(), tracer:
             returned, structure = _outputs(tracer, function(*by_position, **given))
     finally:
+        _unwrap_kept_sizes(module)
         tracer.close()
     tracer.warn_of_false_constants()
     for path, tensor in state_of(module).items():
@@ -66,6 +71,15 @@ def record(
             tracer.warn(f"{path!r} was replaced, which a replay will not do; write to it in place")
     steps = without_unused_numbers(tracer.steps, returned)
     return Graph(name, parameters, tracer.state, tracer.constants, steps, returned, structure)
+
+
+def _unwrap_kept_sizes(module: Module | None) -> None:
+    """After `self.length = len(x)`, the model should be left with a true int."""
+    for part in () if module is None else module.modules():
+        for name, item in list(vars(part).items()):
+            parts = item if isinstance(item, tuple) else (item,)
+            if any(type(x) is Symbol for x in parts):
+                vars(part)[name] = substitute(item, plain)
 
 
 def _outputs(tracer: Tracer, result: Any) -> tuple[list[Any], TreeSpec]:

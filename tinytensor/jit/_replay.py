@@ -32,7 +32,7 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
 Values = dict[Any, Any]
 
 
-def _leaves(structure: TreeSpec, given: Any, name: str) -> list[Any]:
+def leaves_as(structure: TreeSpec, given: Any, name: str) -> list[Any]:
     """The leaves of an argument that is nested as the example was. Lists pass for tuples."""
     if structure.is_leaf():
         return [given]
@@ -48,7 +48,7 @@ def _leaves(structure: TreeSpec, given: Any, name: str) -> list[Any]:
     if parts is None or len(parts) != structure.num_children:
         raise RuntimeError(f"{name} is not nested as the traced example was")
     pairs = zip(structure.children_specs, parts, strict=True)
-    return [leaf for child, part in pairs for leaf in _leaves(child, part, name)]
+    return [leaf for child, part in pairs for leaf in leaves_as(child, part, name)]
 
 
 def _filler(tree: Any) -> Callable[[Values], Any]:
@@ -137,7 +137,7 @@ class Program:
                 raise RuntimeError(f"{graph.name}{self.signature}: {error}") from None
         for (parameter, (values, structure)), given in zip(graph.parameters.items(), args):  # noqa: B905
             name = f"{graph.name}: {parameter!r}"
-            leaves = _leaves(structure, given, name)
+            leaves = leaves_as(structure, given, name)
             if len(leaves) != len(values) or not all(isinstance(x, Tensor) for x in leaves):
                 raise RuntimeError(f"{name} must hold tensors where the traced example did")
             known.update(zip(values, leaves, strict=True))

@@ -119,7 +119,7 @@ class Tracer(Handler):
         self._inputs.append(twin)
         return twin, self.new_value(name, twin)
 
-    def follows(self, tensor: Tensor) -> bool:
+    def follows(self, tensor: Any) -> bool:
         """Whether the tensor is an input or a result, so that a replay may find other sizes."""
         return id(tensor) in self._known and id(tensor) not in self._given
 
@@ -185,6 +185,9 @@ class Tracer(Handler):
             self.add(Node(name, operands, {}, results))
             self._numbers[key] = results and Symbol(self, results[0], example)
         return self._numbers[key]
+
+    def forget_numbers(self) -> None:
+        self._numbers.clear()
 
     def read(self, name: str, tensor: Tensor, example: int, *dim: int) -> Symbol:
         return self._once(name, (tensor, *dim), example)

@@ -15,6 +15,7 @@ from tinytensor.jit._listing import as_code
 from tinytensor.jit._modules import RecursiveScriptModule, mirror
 from tinytensor.jit._recording import record
 from tinytensor.jit._replay import Program, ScriptFunction
+from tinytensor.jit._submodules import Calls
 from tinytensor.jit._tracer import Tracer, TracerWarning, state_of
 from tinytensor.jit._watching import current
 from tinytensor.nn import Module
@@ -128,7 +129,8 @@ def _check(
     with undone(written), warnings.catch_warnings():
         warnings.simplefilter("ignore", TracerWarning)
         owner = getattr(function, "__self__", function) if module is not None else None
-        again = record(Tracer(owner), function, owner, *_copies(call), graph.name)
+        with Calls(tracer := Tracer(owner), owner).noted():  # as in the first trace
+            again = record(tracer, function, owner, *_copies(call), graph.name)
     message = f"trace: the replay's outputs differ from the Python's ({difference})"
     if as_code(again, is_method=False) != as_code(graph, is_method=False) or _differs(
         list(again.constants.values()), list(graph.constants.values()), tolerance
@@ -146,16 +148,18 @@ def _trace(
     tolerance: float,
     strict: bool,
     force_outplace: bool,
-) -> Program:
+) -> tuple[Program, dict[Module, Graph]]:
+    """Also gives the graphs of the submodules that can be called alone."""
     checks = [_copies(call)] if checks is None else checks  # the trace may write to its inputs
     tracer = Tracer(module)
-    graph = record(tracer, function, module, *(_copies(call) if force_outplace else call), name)
+    with (calls := Calls(tracer, module)).noted():
+        graph = record(tracer, function, module, *(_copies(call) if force_outplace else call), name)
     _check_outputs(graph, strict)
     program = Program(graph)
     written = [*state_of(module).values(), *graph.constants.values()] if tracer.writes else []
     for check in checks:
         _check(ScriptFunction(program, module), function, check, written, tolerance)
-    return program
+    return program, calls.graphs(graph)
 
 
 def trace(
@@ -198,9 +202,8 @@ def trace(
     calls = None if check_inputs is None else [_as_call(x, by_keyword) for x in check_inputs]
     name = name if name.isidentifier() else "function"
     call, calls = _as_call(inputs, by_keyword), calls if check_trace else []
-    return ScriptFunction(
-        _trace(func, None, name, call, calls, check_tolerance, strict, _force_outplace)
-    )
+    program, _ = _trace(func, None, name, call, calls, check_tolerance, strict, _force_outplace)
+    return ScriptFunction(program)
 
 
 def trace_module(
@@ -226,15 +229,17 @@ def trace_module(
     if is_tracing():
         return mod
     programs, by_keyword = {}, example_inputs_is_kwarg
+    graphs: dict[Module, Graph] = {}
     for name, examples in inputs.items():
         method = mod if name == "forward" else getattr(mod, name)
         checks = [_as_call(each[name], by_keyword) for each in check_inputs or () if name in each]
         wanted = (checks or None) if check_trace else []
         call = _as_call(examples, by_keyword)
-        programs[name] = _trace(
+        programs[name], parts = _trace(
             method, mod, name, call, wanted, check_tolerance, strict, _force_outplace
         )
-    traced = mirror(mod, {})  # only now, as a lazy module makes its parameters when it first runs
+        graphs = parts | graphs
+    traced = mirror(mod, graphs, {})  # only now, as a module may add members when it first runs
     traced._programs = programs
     return traced
 

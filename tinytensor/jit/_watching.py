@@ -81,10 +81,17 @@ def _aliased(tracer: Tracer, tensor: Tensor, twin: Tensor, *args: Any, **kwargs:
     return twin
 
 
+def _length(plain: Callable[[Any], int], item: Any, /) -> Any:
+    """`len`, since that lets `__len__` give only a plain int."""
+    tracer = current() if isinstance(item, Tensor) else None
+    if tracer is None or not tracer.follows(item):
+        return plain(item)
+    return tracer.read("size", item, TensorBase.__len__(item), 0)
+
+
 def _replacements() -> dict[tuple[Any, str], Any]:
     base: Any = TensorBase
-    data, length, size = vars(Tensor)["data"], len, _per_dimension("size")
-
+    data, size = vars(Tensor)["data"], _per_dimension("size")
     plain_copy = vars(Tensor)["__deepcopy__"]
 
     def set_data(tensor: Tensor, value: Tensor) -> None:
@@ -98,17 +105,11 @@ def _replacements() -> dict[tuple[Any, str], Any]:
             return tensor.detach().clone().requires_grad_(tensor.requires_grad)
         return plain_copy(tensor, memo)
 
-    def traced_length(item: Any, /) -> Any:  # `__len__` may only give a plain int
-        tracer = current() if isinstance(item, Tensor) else None
-        if tracer is None or not tracer.follows(item):
-            return length(item)
-        return size(tracer, item, base.__len__(item), 0)
-
     def new_size(cls: type[Size], sizes: Any = ()) -> Size:
         return tuple.__new__(cls, [n if type(n) is Symbol else operator.index(n) for n in sizes])
 
     def same_size(first: Size, second: Any) -> Any:  # tuples compare items before lengths
-        if isinstance(second, tuple) and length(first) != length(second):
+        if isinstance(second, tuple) and len(first) != len(second):
             return False
         return tuple.__eq__(first, second)
 
@@ -132,8 +133,21 @@ def _replacements() -> dict[tuple[Any, str], Any]:
         (Size, "__new__"): staticmethod(new_size),
         (Size, "__eq__"): same_size,
         (Size, "__ne__"): lambda first, second: not first == second,  # noqa: SIM201
-        (builtins, "len"): traced_length,
+        # Code may keep it. Like the built-in, a partial pickles and does not become a method.
+        (builtins, "len"): functools.update_wrapper(functools.partial(_length, len), len),
     }
+
+
+def _release(ticket: object) -> None:
+    """It may be cut short at any point, and run again."""
+    with _lock:
+        _open[:] = [other for other in _open if other is not ticket]
+        for (owner, name), member in [] if _open else list(_originals.items()):
+            if member is not _ABSENT:
+                setattr(owner, name, member)
+            elif name in vars(owner):
+                delattr(owner, name)
+            del _originals[owner, name]
 
 
 @contextlib.contextmanager
@@ -147,11 +161,8 @@ def watching() -> Iterator[None]:
                 setattr(owner, name, member)
         yield
     finally:
-        with _lock:
-            _open[:] = [other for other in _open if other is not ticket]
-            while _originals and not _open:
-                (owner, name), member = _originals.popitem()
-                if member is not _ABSENT:
-                    setattr(owner, name, member)
-                elif name in vars(owner):
-                    delattr(owner, name)
+        try:
+            _release(ticket)
+        except KeyboardInterrupt:
+            _release(ticket)
+            raise

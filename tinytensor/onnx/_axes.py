@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from tinytensor.export import Dim
 from tinytensor.jit._graph import Graph, Value
+from tinytensor.jit._recording import declared_parameters
 from tinytensor.utils._pytree import TreeSpec
 
 Axes = dict[int, Any]  # a name or a Dim for each open axis
@@ -28,6 +29,8 @@ def by_name(dynamic_axes: Mapping[str, Any], ranks: dict[str, int]) -> dict[str,
             message = f"export: dynamic_axes has {name!r}, and the names are {list(ranks)}"
             warnings.warn(message, stacklevel=4)
             continue
+        if not isinstance(axes, Iterable):
+            raise TypeError(f"export: dynamic_axes needs a list or dict for {name!r}, got {axes!r}")
         if not isinstance(axes, Mapping):
             axes = {axis: f"{name}_dynamic_axes_{n}" for n, axis in enumerate(axes, 1)}
         found[name] = _wrapped(dict(axes), name, ranks[name])
@@ -47,14 +50,43 @@ def _leaves(structure: TreeSpec, given: Any, name: str) -> Iterator[Any]:
         yield from _leaves(child, part, name)
 
 
-def by_argument(dynamic_shapes: Any, graph: Graph, names: Sequence[str]) -> dict[str, Axes]:
+def spread(dynamic_shapes: Any, model: Any, arguments: list[str]) -> dict[str, Any]:
+    """By argument's name. What `*args` and `**kwargs` take may be given under those, or singly."""
+    declared = {each.name: each.kind for each in declared_parameters(model)}
+    starred = [x for x in declared if declared[x] is inspect.Parameter.VAR_POSITIONAL]
+    others = [name for name in arguments if name not in declared]
+    if not isinstance(dynamic_shapes, Mapping):
+        if not isinstance(dynamic_shapes, (tuple, list)):
+            raise TypeError(f"export: dynamic_shapes is a dict or tuple, got {dynamic_shapes!r}")
+        names = arguments
+        if len(dynamic_shapes) != len(names) and starred:
+            names = [name for name in declared if name in arguments or name in starred]
+        if len(dynamic_shapes) != len(names):
+            raise ValueError(f"export: dynamic_shapes needs an item for each of {names}")
+        dynamic_shapes = dict(zip(names, dynamic_shapes, strict=True))
+    found: dict[str, Any] = {}
+    for name, given in dynamic_shapes.items():
+        if given is None and name in declared:
+            continue
+        if name in starred:
+            found.update(zip(others, given, strict=False))
+        elif declared.get(name) is inspect.Parameter.VAR_KEYWORD:
+            found.update(given)
+        else:
+            found[name] = given
+    return found
+
+
+def _is_fixed(label: Any) -> bool:
+    return label is None or type(label) is int or getattr(label, "_hint", "") == "STATIC"
+
+
+def by_argument(
+    dynamic_shapes: dict[str, Any], graph: Graph, names: Sequence[str]
+) -> dict[str, Axes]:
     """The axes of `dynamic_shapes`, under the `names` of the graph's inputs."""
     name_of = dict(zip(graph.inputs(), names, strict=True))
     arguments = list(graph.parameters)
-    if not isinstance(dynamic_shapes, Mapping):
-        if len(dynamic_shapes) != len(arguments):
-            raise ValueError(f"export: dynamic_shapes needs an item for each of {arguments}")
-        dynamic_shapes = dict(zip(arguments, dynamic_shapes, strict=True))
     found = {}
     for argument, given in dynamic_shapes.items():
         if argument in graph.parameters:
@@ -66,8 +98,11 @@ def by_argument(dynamic_shapes: Any, graph: Graph, names: Sequence[str]) -> dict
         for value, axes in zip(values, _leaves(structure, given, argument), strict=True):
             if axes is None or not isinstance(value, Value):
                 continue
+            if not isinstance(axes, (Mapping, tuple, list)):
+                raise TypeError(f"export: {argument!r} needs a dict of axes, got {axes!r}")
             axes = dict(axes) if isinstance(axes, Mapping) else dict(enumerate(axes))
             axes = _wrapped(axes, argument, len(value.shape))
-            fixed = [n for n, x in axes.items() if x is None or x is Dim.STATIC or type(x) is int]
-            found[name_of[value]] = {n: x for n, x in axes.items() if n not in fixed}
+            if any(type(x) is int and x != value.shape[n] for n, x in axes.items()):
+                raise ValueError(f"export: {argument!r} has the shape {value.shape}, not {axes}")
+            found[name_of[value]] = {n: x for n, x in axes.items() if not _is_fixed(x)}
     return found

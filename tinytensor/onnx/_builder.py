@@ -12,7 +12,7 @@ import onnx
 from onnx import TensorProto, helper
 
 import tinytensor
-from tinytensor._cext.dtypes import BY_NAME, DType, bool_, int64
+from tinytensor._cext.dtypes import BY_NAME, DType, bool_, int32, int64
 from tinytensor._tensor import Tensor
 from tinytensor.jit._graph import among
 from tinytensor.onnx._formulas import Formula, Length, Unknown, bounds, formula_of
@@ -92,6 +92,10 @@ def as_proto(tensor: Tensor, name: str) -> TensorProto:
     return TensorProto(
         name=name, data_type=onnx_type(tensor.dtype), dims=tensor.shape, raw_data=data
     )
+
+
+def _is_one(wire: Any) -> bool:
+    return wire.constant is not None and wire.constant.numel() == 1 and wire.constant.item() == 1
 
 
 class Builder:
@@ -202,6 +206,9 @@ class Builder:
                 raise Unmappable(f"{kind} cannot have a dynamic {option!r}")
             if value is not None and option not in schema.attributes:
                 raise Unmappable(f"{kind} with this {option!r} needs a later opset_version")
+        if kind == "Div" and dtype in (int32, int64) and _is_one(wires[0]):
+            # onnxruntime turns (1 / x) * y into y / x, which is wrong for integers.
+            wires = [self.tensor(-wires[0].constant), -wires[1]]  # type: ignore[union-attr,operator]
         while wires and wires[-1] is None:  # onnxruntime crashes on some such
             wires.pop()
         names = ["" if wire is None else wire.name for wire in wires]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
-from tinytensor.jit._recording import argument_names
+from tinytensor.jit._recording import declared_parameters
+from tinytensor.jit._tracer import state_of
+from tinytensor.jit._tracing import undone
 from tinytensor.jit._watching import current
 from tinytensor.nn import Module
 from tinytensor.onnx._program import ONNXProgram, declare_weights, require
@@ -51,10 +52,7 @@ def _ends_in_keywords(model: Any, args: tuple[Any, ...], dynamo: bool) -> bool:
         return False
     if not dynamo or not args[-1]:
         return True
-    with contextlib.suppress(TypeError, ValueError):
-        declared = inspect.signature(model.forward if isinstance(model, Module) else model)
-        return set(args[-1]) <= set(list(declared.parameters)[len(args) - 1 :])
-    return False
+    return set(args[-1]) <= {each.name for each in declared_parameters(model)[len(args) - 1 :]}
 
 
 def export(
@@ -118,12 +116,11 @@ def export(
         opset, export_params, folds, input_names, output_names, dynamic_axes, dynamic_shapes
     )
     with _in_mode(model, training):
-        proto = exporter.export(model, args, kwargs)
-        program = ONNXProgram(proto, argument_names(model, len(args), kwargs)[len(args) :])
+        program = exporter.export(model, args, kwargs)
         if verify:
             _verify(program, model, args, kwargs)
     if keep_initializers_as_inputs:
-        declare_weights(proto, keep=True)
+        declare_weights(program.model_proto, keep=True)
     if verbose:
         print(program)
     if f is not None:
@@ -133,9 +130,12 @@ def export(
 
 def _verify(program: ONNXProgram, model: Any, args: Any, kwargs: Any) -> None:
     found = program(*args, **kwargs)
-    with tinytensor.no_grad():
+    owner = getattr(model, "__self__", model)
+    state = state_of(owner if isinstance(owner, Module) else None).values()
+    inputs = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
+    with tinytensor.no_grad(), undone([*state, *inputs]):
         leaves = [leaf for leaf in tree_leaves(model(*args, **kwargs)) if leaf is not None]
-    expected = [x.cpu() if isinstance(x, Tensor) else tinytensor.tensor(x) for x in leaves]
+        expected = [tinytensor.as_tensor(x).to("cpu", copy=True) for x in leaves]
     try:
         tinytensor.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4, equal_nan=True)
     except AssertionError as error:

@@ -21,6 +21,7 @@ from tinytensor.jit._tracer import VALUE_READERS, Tracer, borrows
 from tinytensor.nn import Module
 from tinytensor.onnx._rewrites import CLOSED, REWRITES
 from tinytensor.onnx._rules import RULES, Rule, rule_for
+from tinytensor.onnx._symbolics import is_registered
 from tinytensor.onnx.errors import UnsupportedOperatorError
 
 OVERWRITE, REBIND, ITEM = "overwrite_", "rebind_", "item"  # the steps that only this tracer makes
@@ -59,8 +60,10 @@ class _Binding(Handler):
 class Lowering(Tracer):
     is_exporting = True
 
-    def __init__(self, module: Module | None) -> None:
+    def __init__(self, module: Module | None, opset: int) -> None:
         super().__init__(module)
+        self.opset = opset
+        self.unused_symbolics: dict[str, None] = {}  # in the order in which they were met
         self.rules: dict[Node, Rule] = {}
         self.views: set[Value] = set()  # results that share the memory of their first operand
         self.callers: dict[Node, str] = {}  # the operator that the program called for each step
@@ -82,6 +85,10 @@ class Lowering(Tracer):
         return UnsupportedOperatorError(
             f"export: the operator {name!r} has no ONNX mapping: {reason}"
         )
+
+    def note_symbolic(self, name: str) -> None:
+        if is_registered(name, self.opset):
+            self.unused_symbolics[name] = None
 
     def _check_dense(self, name: str, values: Any) -> None:
         for tensor in among(values, Hollow):
@@ -109,10 +116,14 @@ class Lowering(Tracer):
 
     def apply_function(self, function: Any, args: tuple[Any, ...]) -> Any:
         """Only its forward is exported."""
+        self.note_symbolic("prim::PythonOp")
+        if hasattr(function, "symbolic"):
+            self.unused_symbolics[function.__name__] = None
         return function._apply_here(function.setup_context is Function.setup_context, args)
 
     def handle(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = operator.name
+        self.note_symbolic(f"aten::{name.strip('_')}")
         if name in VALUE_READERS and self._opened:
             raise self.refuse(name, "it reads a tensor's values to decide what to do")
         if name in VALUE_READERS or borrows(operator, args, kwargs):

@@ -23,7 +23,7 @@ from tinytensor.onnx import _axes
 from tinytensor.onnx._builder import ONNX_TYPES, Builder, Wire, as_proto
 from tinytensor.onnx._formulas import Length, Unknown, formula_of
 from tinytensor.onnx._lowering import Lowering
-from tinytensor.onnx._program import WEIGHT
+from tinytensor.onnx._program import WEIGHT, ONNXProgram
 from tinytensor.onnx._translation import FixedAxis, Translation
 from tinytensor.onnx.errors import OnnxExporterError
 
@@ -54,15 +54,18 @@ class Exporter:
                 f"export: opset_version must be from {OLDEST_OPSET} to {newest}, got {self.opset!r}"
             )
 
-    def export(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> onnx.ModelProto:
+    def export(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ONNXProgram:
         owner = model if isinstance(model, Module) else getattr(model, "__self__", None)
         module = owner if isinstance(owner, Module) else None
         name = (
             model._get_name() if isinstance(model, Module) else getattr(model, "__name__", "model")
         )
-        state, lowering = state_of(module), Lowering(module)
+        state, lowering = state_of(module), Lowering(module, self.opset)
         with tinytensor.no_grad(), tinytensor.random.fork_rng([]):
             graph = record(lowering, model, module, args, kwargs, name)
+        if unused := list(lowering.unused_symbolics):
+            message = f"export: custom symbolics are never run, so those for {unused} are not used"
+            warnings.warn(f"{message}; what the Python computes is exported", stacklevel=3)
         state |= {path: x for path, x in state_of(module).items() if path not in state}
         written = {id(tensor.untyped_storage()) for tensor, _ in lowering.overwritten}
         changed = [x for x in graph.state.values() if id(state[x].untyped_storage()) in written]
@@ -75,7 +78,8 @@ class Exporter:
         names = [*inputs[: len(ranks) - len(outputs)], *outputs]
         axes = _axes.by_name(self.dynamic_axes or {}, dict(zip(names, ranks, strict=True)))
         if self.dynamic_shapes is not None:
-            axes |= _axes.by_argument(self.dynamic_shapes, graph, names[: -len(outputs)])
+            shapes = _axes.spread(self.dynamic_shapes, model, list(graph.parameters))
+            axes |= _axes.by_argument(shapes, graph, names[: -len(outputs)])
         while True:
             b = Builder(self.opset, self.folds, [*inputs, *outputs])
             given = self._given(b, graph, state, inputs, axes)
@@ -91,7 +95,8 @@ class Exporter:
             results = [
                 b.cast(x, tinytensor.tensor(x).dtype) if type(x) is not Wire else x for x in wires
             ]
-            return _assemble(b, name, fed, dict(zip(outputs, results, strict=True)), axes)
+            proto = _assemble(b, name, fed, dict(zip(outputs, results, strict=True)), axes)
+            return ONNXProgram(proto, graph.parameters)
 
     def _interface(self, graph: Graph) -> tuple[list[str], list[str], list[Any]]:
         returned = [leaf for leaf in graph.returned if leaf is not None]
@@ -123,7 +128,7 @@ class Exporter:
         axes: dict[str, _axes.Axes],
     ) -> dict[Value, Any]:
         given: dict[Value, Any] = {}
-        sizes: dict[tuple[str, int], Length] = {}
+        sizes: dict[tuple[str, Any], Length] = {}
         for value, name in zip(graph.inputs(), names, strict=False):
             if value.dtype not in ONNX_TYPES:
                 raise OnnxExporterError(f"export: ONNX cannot take {name!r} as {value.dtype._name}")
@@ -155,7 +160,7 @@ class Exporter:
 
 
 def _label(label: Any, name: str, axis: int) -> str:
-    if label is Dim.AUTO or label is Dim.DYNAMIC:
+    if isinstance(label, Dim) and label._hint:
         return f"{name}_size_{axis}"
     if not isinstance(label, (str, Dim)):
         raise TypeError(f"export: axis {axis} of {name!r} needs a name or a Dim, got {label!r}")
@@ -163,19 +168,21 @@ def _label(label: Any, name: str, axis: int) -> str:
 
 
 def _open_size(wire: Wire, axis: int, label: Any, example: int, sizes: Any) -> Length:
-    """Axes with one name are one unknown, unless the example shows that they differ."""
+    """Axes with one `Dim` are one unknown, unless the example shows that they differ.
+
+    A string is only a label: programs give "length" to a source and a target alike.
+    """
     name = _label(label, wire.name, axis)
+    key = name, (example if isinstance(label, Dim) else (wire.name, axis))
     low, high = (label.min, label.max) if isinstance(label, Dim) else (0, math.inf)
     if not low <= example <= high:
         raise ValueError(f"export: axis {axis} of {wire.name!r} is {example}, outside {label}")
-    if (name, example) not in sizes:
+    if key not in sizes:
         text = f"{name}_{len(sizes)}" if any(name == other for other, _ in sizes) else name
         wire.builder.new_name(text)  # so that no other unknown gets it
         fetch = functools.partial(wire.builder.size_of, wire, axis)
-        sizes[name, example] = formula_of(
-            Unknown(text, max(low, min(example, 1)), high, fetch, True)
-        )
-    return sizes[name, example]
+        sizes[key] = formula_of(Unknown(text, max(low, min(example, 1)), high, fetch, True))
+    return sizes[key]
 
 
 def _settle(axes: dict[str, _axes.Axes], fixed: str) -> bool:
@@ -184,7 +191,7 @@ def _settle(axes: dict[str, _axes.Axes], fixed: str) -> bool:
         (name, axis)
         for name, labels in axes.items()
         for axis, label in labels.items()
-        if label is Dim.AUTO and _label(label, name, axis) == fixed
+        if getattr(label, "_hint", "") == "AUTO" and _label(label, name, axis) == fixed
     ]
     for name, axis in found:
         del axes[name][axis]
@@ -203,8 +210,6 @@ def _assemble(
                 helper.make_node("Identity", [wire.name], [output], b.new_name("Identity"))
             )
         declared.append(helper.make_value_info(output, b.type_of(wire)))
-        for axis, label in axes.get(output, {}).items():
-            declared[-1].type.tensor_type.shape.dim[axis].dim_param = _label(label, output, axis)
     needed, nodes = set(outputs), []
     for node in reversed(b.nodes):
         for names in (node.input, node.output):
@@ -213,6 +218,9 @@ def _assemble(
             needed.update(node.input)
             nodes.append(node)
     fed = [helper.make_value_info(x.name, b.type_of(x)) for x in inputs if isinstance(x, Wire)]
+    for each in (*fed, *declared):
+        for axis, label in axes.get(each.name, {}).items():
+            each.type.tensor_type.shape.dim[axis].dim_param = _label(label, each.name, axis)
     shapes = [
         helper.make_value_info(wire.name, b.type_of(wire))
         for wire in b.wires

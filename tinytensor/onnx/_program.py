@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import tinytensor
 from tinytensor._tensor import Tensor
+from tinytensor.jit._graph import Value
+from tinytensor.jit._replay import leaves_as
 from tinytensor.serialization._replacing import replacing
-from tinytensor.utils._pytree import tree_leaves
 
 WEIGHT = "weight"  # marks the initializers that are the model's state, and not plain constants
 _LARGEST_FILE = 2**31 - 2**24  # a protobuf message holds under 2 GB, and the nodes need room too
@@ -33,8 +35,8 @@ class ONNXProgram:
 
     __module__ = "tinytensor.onnx"
 
-    def __init__(self, model_proto: Any, keywords: Any = ()) -> None:
-        self.model_proto, self._keywords = model_proto, list(keywords)
+    def __init__(self, model_proto: Any, _parameters: Any = None) -> None:
+        self.model_proto, self._parameters = model_proto, _parameters or {}
         self._session: Any = None
 
     def __repr__(self) -> str:
@@ -44,20 +46,34 @@ class ONNXProgram:
         return "\n  ".join([f"ONNXProgram {graph.name}({inputs}):", *calls, f"return {outputs}"])
 
     def __call__(self, *args: Any, **kwargs: Any) -> list[Tensor]:
-        """The outputs that onnxruntime gives for the model's arguments."""
+        """The outputs that onnxruntime gives for the model's arguments, or just their tensors."""
         if self._session is None:
             runtime = require("onnxruntime", "running an ONNXProgram")
             data = self.model_proto.SerializeToString()
             self._session = runtime.InferenceSession(data, providers=["CPUExecutionProvider"])
-        if unknown := kwargs.keys() - self._keywords:
-            raise TypeError(f"ONNXProgram: the model was exported without {min(unknown)!r}")
-        leaves = tree_leaves((args, [kwargs[name] for name in self._keywords if name in kwargs]))
-        arrays = [leaf.numpy(force=True) for leaf in leaves if isinstance(leaf, Tensor)]
+        is_flat = not kwargs and all(isinstance(x, Tensor) for x in args)
+        arrays = [x.numpy(force=True) for x in (args if is_flat else self._tensors(args, kwargs))]
         names = [each.name for each in self._session.get_inputs()]
         if len(arrays) != len(names):
             raise TypeError(f"ONNXProgram: needs the tensors {names}, and got {len(arrays)}")
         results = self._session.run(None, dict(zip(names, arrays, strict=True)))
         return [tinytensor.from_numpy(result) for result in results]
+
+    def _tensors(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Tensor]:
+        """In the order of the examples. What was not a tensor there is part of the graph."""
+        given = dict(zip(self._parameters, args, strict=False)) | kwargs
+        if len(given) < len(args) + len(kwargs) or given.keys() - self._parameters.keys():
+            raise TypeError(f"ONNXProgram: the model was exported with {list(self._parameters)}")
+        for name in filter(given.__contains__, self._parameters):
+            examples, structure = self._parameters[name]
+            leaves = leaves_as(structure, given[name], f"ONNXProgram: {name!r}")
+            for example, leaf in zip(examples, leaves, strict=True):
+                if isinstance(example, Value) != isinstance(leaf, Tensor):
+                    raise TypeError(f"ONNXProgram: {name!r} needs tensors where the example had")
+                if isinstance(leaf, Tensor):
+                    yield leaf
+                elif isinstance(example, (int, float, str, type(None))) and leaf != example:
+                    raise ValueError(f"ONNXProgram: {name!r} is fixed at {example!r}, got {leaf!r}")
 
     def optimize(self) -> None:
         """Does nothing more: `export` has merged repeated nodes and dropped unused ones."""

@@ -268,7 +268,9 @@ class Translation:
             (unknown,) = formulas[0].unknowns()
             message = f"{who} works only while {first} is {second} ({text})"
             if unknown.is_input_axis:
-                raise FixedAxis(f"export: {message}, so that size cannot be dynamic", unknown.name)
+                message += ", so that size cannot be dynamic"
+                message += "; a larger example may take another branch" * (second == 1)
+                raise FixedAxis(f"export: {message}", unknown.name)
             warnings.warn(f"export: {message}; the model will refuse others", TracerWarning, 2)
         if formulas and not any(isinstance(x, Wire) for x in (first, second)):
             text = f"{first} {RELATIONS[relation]} {second}"

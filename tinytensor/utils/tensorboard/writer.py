@@ -12,7 +12,7 @@ import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from tinytensor.utils.tensorboard import _media, _projector, summary
+from tinytensor.utils.tensorboard import _graphs, _media, _projector, summary
 
 __all__ = ["FileWriter", "SummaryWriter"]
 
@@ -349,12 +349,18 @@ class SummaryWriter:
         verbose: bool = False,
         use_strict_trace: bool = True,
     ) -> None:
-        raise NotImplementedError(
-            "add_graph: drawing a model's graph is missing; leave this call out"
-        )
+        """The operators that `jit.trace` records for these inputs, with the model in eval mode."""
+        traced = _graphs.trace(model, input_to_model, use_strict_trace)
+        if verbose:
+            print(traced)
+        self._add_graph(_graphs.from_trace(model, traced))
 
     def add_onnx_graph(self, prototxt: Any) -> None:
-        raise NotImplementedError("add_onnx_graph: drawing a graph is missing; leave this call out")
+        """The nodes of the ONNX file at this path."""
+        self._add_graph(_graphs.from_onnx(prototxt))
+
+    def _add_graph(self, graph: Any) -> None:
+        self._get_file_writer().add_event(Event(graph_def=graph.SerializeToString()))
 
     def flush(self) -> None:
         for writer in self.all_writers.values():
