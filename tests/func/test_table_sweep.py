@@ -31,6 +31,7 @@ def names(text):
 # The rows in which `vmap` may loop, and those that it may refuse although they are not `dynamic`.
 LOOPING = names(
     """nn.functional.grouped_mm linspace_between_tensors logspace_between_tensors lobpcg
+    nn.functional.ctc_loss ctc_loss bincount repeat_interleave
     nn.functional.embedding_bag embedding_bag fake_quantize_per_channel_affine"""
 )
 REFUSED = names("set_ nn.functional.ctc_loss quantize_per_tensor quantize_per_channel")

@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tinytensor
 from tinytensor._cext.tensor import Edge, describe, edge_of
 from tinytensor._tensor import Tensor
 from tinytensor.autograd.grad_mode import enable_grad
-from tinytensor.autograd.tape import BackwardPass
+from tinytensor.autograd.tape import BackwardPass, Node
 
-Tensors = Tensor | Iterable[Tensor] | dict[str, Tensor]
+
+class GradientEdge(NamedTuple):
+    """Where a tensor's gradient goes. It stands for that tensor in `backward` and `grad`."""
+
+    node: Node
+    output_nr: int
+    ownership_token: Any = None  # the tape's own edge, which knows the form of the gradient
+
+
+Tensors = Tensor | GradientEdge | Iterable[Tensor | GradientEdge] | dict[str, Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
 
 
 class _Running(threading.local):
-    """While a thread is in `backward`, what to call once it has left the outermost one."""
+    """What the hooks of this thread's backward passes need to know."""
 
-    endings: dict[Callable[[], None], None] | None = None
+    endings: dict[Callable[[], None], None] | None = None  # to call after the outermost `backward`
+    walk: Any = None  # the innermost pass
+    collectors: Any = None  # the state that hooks keep for that pass; each is called at its end
 
 
 _running = _Running()
@@ -32,15 +43,40 @@ def after_backward(callback: Callable[[], None]) -> bool:
     return _running.endings is not None
 
 
+def run_pass(walk: BackwardPass, seeds: Sequence[Tensor], create_graph: bool) -> None:
+    outer = _running.walk, _running.collectors
+    _running.walk, _running.collectors = walk, {}
+    try:
+        walk.run(seeds, create_graph)
+        for finish in _running.collectors.values():
+            finish()
+    finally:
+        _running.walk, _running.collectors = outer
+
+
 def _as_tuple(tensors: Any) -> tuple[Any, ...]:
-    if isinstance(tensors, Tensor):
+    if isinstance(tensors, (Tensor, GradientEdge)):
         return (tensors,)
     return tuple(tensors.values() if isinstance(tensors, dict) else tensors)
 
 
-def _edges(caller: str, role: str, tensors: Sequence[Tensor]) -> list[Edge]:
+def _named_edge(caller: str, role: str, named: GradientEdge) -> Edge:
+    node, index, edge = named
+    if not isinstance(node, Node) or index not in range(node.outputs or 1):
+        raise RuntimeError(f"{caller}: {named} does not name an output of a node")
+    if isinstance(edge, Edge) and (edge.node, edge.index) == (node, index):
+        return edge
+    if role == "output":  # its gradient could not be checked
+        raise RuntimeError(f"{caller}: an edge among the outputs must come from get_gradient_edge")
+    return Edge(node, index, Tensor())
+
+
+def _edges(caller: str, role: str, tensors: Sequence[Any]) -> list[Edge]:
     edges = []
     for place, tensor in enumerate(tensors):
+        if isinstance(tensor, GradientEdge):
+            edges.append(_named_edge(caller, role, tensor))
+            continue
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{caller}: {role} {place} is a {type(tensor).__name__}, not a tensor")
         edge = edge_of(tensor)
@@ -50,8 +86,12 @@ def _edges(caller: str, role: str, tensors: Sequence[Tensor]) -> list[Edge]:
     return edges
 
 
-def _seed(caller: str, output: Tensor, given: object) -> Tensor:
+def _seed(caller: str, output: Any, given: object) -> Tensor:
     """The gradient that a pass starts from at one output."""
+    if isinstance(output, GradientEdge):
+        edge = output.ownership_token
+        output = tinytensor.empty((), dtype=edge.dtype, device=edge.backend.device)
+        output = output.expand(edge.shape)
     if given is None:
         if output.numel() != 1 or not output.dtype.is_floating_point:
             raise RuntimeError(
@@ -111,12 +151,13 @@ def backward(
     roots, targets = _edges("backward", "output", outputs), _edges("backward", "input", wanted)
     seeds = _seeds("backward", outputs, grad_tensors)
     for tensor in wanted:
-        tensor.retain_grad()
+        if isinstance(tensor, Tensor):
+            tensor.retain_grad()
     retain = create_graph if retain_graph is None else retain_graph
     outer = _running.endings  # a reentrant checkpoint runs a pass inside another
     endings = _running.endings = {} if outer is None else outer
     try:
-        BackwardPass(roots, targets, False, retain).run(seeds, create_graph)
+        run_pass(BackwardPass(roots, targets, False, retain), seeds, create_graph)
     finally:
         _running.endings = outer
     for callback in endings if outer is None else ():
@@ -153,13 +194,15 @@ def grad(
 
     def run(seeds: Seeds) -> list[Any]:
         walk = BackwardPass(roots, targets, True, retain)
-        walk.run(_seeds("grad", results, seeds), create_graph)
+        run_pass(walk, _seeds("grad", results, seeds), create_graph)
         return [(found := walk.captured[edge.node]) and found[edge.index] for edge in targets]
 
     gradients = _batched(run, grad_outputs) if is_grads_batched else run(grad_outputs)
     grads = []
     for place, (tensor, gradient) in enumerate(zip(wanted, gradients, strict=True)):
         if gradient is None and materialize_grads:
+            if isinstance(tensor, GradientEdge):
+                raise RuntimeError(f"grad: cannot make zeros for input {place}, which is an edge")
             gradient = tensor.new_zeros(tensor.shape, requires_grad=create_graph)
         elif gradient is None and not allow_unused:
             raise RuntimeError(

@@ -1,4 +1,4 @@
-"""Hooks that choose how the tape keeps tensors between forward and backward."""
+"""The tape from outside: its edges, and hooks on what it saves or on several gradients."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from typing import Any
 from tinytensor._cext.blocks import Block
 from tinytensor._cext.recording import set_packer
 from tinytensor._tensor import Tensor
+from tinytensor.autograd._backward import GradientEdge
+from tinytensor.autograd._methods import _edge
+from tinytensor.autograd._multi_grad import register_multi_grad_hook
 from tinytensor.autograd.grad_mode import no_grad
 from tinytensor.autograd.tape import Node
 
 __all__ = [
-    "Node", "disable_saved_tensors_hooks", "increment_version", "save_on_cpu",
-    "saved_tensors_hooks",
+    "GradientEdge", "Node", "disable_saved_tensors_hooks", "get_gradient_edge", "increment_version",
+    "register_multi_grad_hook", "save_on_cpu", "saved_tensors_hooks",
 ]  # fmt: skip
 
 
@@ -31,7 +34,8 @@ _threads_with_hooks: set[int] = set()  # while there are none, recording never c
 
 
 def _pack(tensor: Tensor) -> Callable[[], Tensor] | None:
-    if not _active.hooks:
+    # A hook would cut the tensor of a nested `func.grad` off from the transforms around that.
+    if not _active.hooks or hasattr(tensor, "_innermost"):
         return None
     with no_grad():
         packed = _active.hooks[-1].pack_hook(tensor)
@@ -96,6 +100,12 @@ def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
         yield
     finally:
         _active.refusal = before
+
+
+def get_gradient_edge(tensor: Tensor) -> GradientEdge:
+    """Where the gradient of `tensor` goes. The edge keeps the graph alive, but not the values."""
+    edge = _edge("get_gradient_edge", tensor)
+    return GradientEdge(edge.node, edge.index, edge)
 
 
 def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:

@@ -194,7 +194,8 @@ def accumulate(leaf: Tensor, grads: Gradients) -> None:
     elif not is_dense(leaf):
         leaf.grad = grads[0].clone(memory_format=contiguous_format)
     elif is_unshared(grads, 0) and not grads[0].requires_grad and same_order(grads[0], leaf):
-        leaf.grad = grads[0].detach()  # nobody else can see it, so it need not be copied
+        grads[0]._forget_history()  # nobody else can see it, so it need not be copied
+        leaf.grad = grads[0]
     else:
         leaf.grad = grads[0].new_empty_strided(leaf.shape, leaf.stride()).copy_(grads[0])
 
@@ -369,7 +370,7 @@ class BackwardPass:
             results = node.apply(grads, self.needed)
             check_nan = Anomalies.enabled and Anomalies.check_nan
             for place, grad in enumerate(results if check_nan else ()):
-                if grad is not None and grad.isnan().any():
+                if grad is not None and getattr(grad, "_innermost", grad).isnan().any():
                     raise RuntimeError(f"backward: {node.name()} gave nan for its input {place}")
         except Exception:
             if hooks.trace is not None:

@@ -12,8 +12,18 @@ from typing import Any
 from tinytensor.func._batch_rules import BatchCall, rule
 from tinytensor.func._levels import tensors_in
 
-# These cannot be opened: one composite calls the back end, and the other has another gradient.
-LOOPED = {"_bag_winners", "_fake_quantize"}
+
+@rule(
+    """_layer_norm_backward _linear_index _clear_beyond _recurrence _recurrence_backward
+    _first_nonzero _ctc_backward _bag_sums _bag_spread _even_counts _silu_mul _silu_mul_backward
+    _silu_and_mul _silu_and_mul_backward _rotate_pairs _add_relu _squared_difference _lowbit_values
+    _encode _decode _add_codes _byte_product _byte_recurrence _csr_times_dense _coo_times_dense
+    _sampled_dots _csr_extremes _sgd_step _adam_step _blended_adam_step _rmsprop_step
+    _adadelta_step _adamax_step _rprop_step _asgd_step"""
+)
+def _(call: BatchCall, **_: Any) -> Any:
+    """These run their composites, which never call the back end and have the same gradients."""
+    return NotImplemented
 
 
 def folded(
@@ -76,12 +86,13 @@ def _(call: BatchCall, **_: Any) -> Any:
 @rule("_fake_quantize")
 def _(call: BatchCall, scale: Any, zero_point: Any, **_: Any) -> Any:
     is_shared = not (call.is_batched(scale) or call.is_batched(zero_point))
-    return call.run(call.unwrap) if is_shared else NotImplemented
+    # Its composite would lose the straight-through gradient.
+    return call.run(call.unwrap) if is_shared else call.level.loop(call)
 
 
-@rule("_linear")
-def _(call: BatchCall, weight: Any, bias: Any, **_: Any) -> Any:
-    is_shared = not (call.is_batched(weight) or call.is_batched(bias))
+@rule("_linear _lowbit_linear _lowbit_linear_input")
+def _(call: BatchCall, **_: Any) -> Any:
+    is_shared = not any(map(call.is_batched, call.tensors[1:]))
     return call.run(call.unwrap) if is_shared else NotImplemented
 
 

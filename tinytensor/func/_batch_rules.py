@@ -2,7 +2,8 @@
 
 A rule gets the call and its arguments by name, as the function gave them. It returns the results
 for the whole batch, with the batch dimension first, or NotImplemented. Then a fused operator runs
-its composite, and any other loops. Pointwise operators need no entry here.
+its composite, and any other loops. An operator with no rule always loops, since its composite might
+call the back end or have another gradient. Pointwise operators need no entry here.
 """
 
 from __future__ import annotations
@@ -227,8 +228,10 @@ def _(call: BatchCall, input: Any, **_: Any) -> Any:
 
 
 @rule("_alias")
-def _(call: BatchCall, **_: Any) -> Any:
-    raise RuntimeError("as_subclass: cannot change the class of a tensor under vmap")
+def _(call: BatchCall, input: Any, cls: type) -> Any:
+    if cls is not Tensor:
+        raise RuntimeError("as_subclass: cannot change the class of a tensor under vmap")
+    return input.value.view_as(input.value)
 
 
 # Along dimensions.

@@ -30,6 +30,12 @@ _REFUSALS = {
     "resize_": "resize_: cannot resize a tensor under vmap",
     "resize_as_": "resize_as_: cannot resize a tensor under vmap",
 }
+# Composites that read values to find sizes, though the examples' results may well share a shape.
+_SIZED_BY_VALUES = {"bincount", "repeat_interleave", "ctc_loss"}
+
+
+class _RefusedError(RuntimeError):
+    pass
 
 
 class Batched(Wrapper):
@@ -84,13 +90,21 @@ class BatchLevel(Level):
         """The value with a batch dimension, even if the examples share it."""
         return tensor.value if self.owns(tensor) else tensor.expand(self.size, *tensor.shape)
 
+    def decompose(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return super().decompose(operator, args, kwargs)
+        except _RefusedError:
+            if operator.name not in _SIZED_BY_VALUES:
+                raise
+        return map_tensors(self.wrap, self.loop(Call(operator, operator.bind(*args, **kwargs))))
+
     def interpret(self, call: Call) -> Any:
         call = BatchCall(call, self)
         if "generator" in call.arguments:
             result = _batch_random.draw(call)
         elif any(map(self.owns, call.tensors)):
             if call.name in _REFUSALS:
-                raise RuntimeError(_REFUSALS[call.name])
+                raise _RefusedError(_REFUSALS[call.name])
             if call.writes:
                 self.check_target(call)
             is_pointwise = type(call.primitive) is Pointwise
@@ -99,7 +113,7 @@ class BatchLevel(Level):
         else:
             return self.unbatched(call, call.run())
         if result is NotImplemented:
-            if type(call.primitive) is Fused and call.name not in _batch_layers.LOOPED:
+            if type(call.primitive) is Fused and call.name in RULES:
                 return self.open(call)
             result = self.loop(call)
         if call.writes:
@@ -128,7 +142,9 @@ class BatchLevel(Level):
 
     def check_target(self, call: Call) -> None:
         target = call.values[0]
-        if not self.owns(target) or (self.size > 1 and TensorBase.stride(target.value, 0) == 0):
+        if not self.owns(target) or (
+            self.size > 1 and target.numel() and TensorBase.stride(target.value, 0) == 0
+        ):
             raise UnbatchedError(
                 f"{call.operator.name}: under vmap, a value for each example cannot be written to "
                 "a tensor that all examples share; use the out-of-place form, or make the target "
@@ -176,4 +192,6 @@ def _stacked(name: str, results: list[Any]) -> Any:
         return None
     if type(first) is not Tensor and not isinstance(first, Wrapper):
         raise RuntimeError(f"{name}: under vmap, cannot give a {type(first).__name__}")
+    if any(result.shape != first.shape for result in results):
+        raise RuntimeError(f"{name}: under vmap, every example's result must have one shape")
     return FUNCTIONS["stack"](results)

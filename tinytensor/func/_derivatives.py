@@ -9,7 +9,7 @@ from typing import Any
 from tinytensor._cext.tensor import describe
 from tinytensor._tensor import Tensor
 from tinytensor.func._forward import ForwardLevel
-from tinytensor.func._levels import is_inexact, live, share_memory
+from tinytensor.func._levels import covering, is_inexact, live, share_memory
 from tinytensor.func._reverse import Recording
 from tinytensor.operators._tables import FUNCTIONS
 from tinytensor.utils._pytree import TreeSpec, tree_flatten, tree_map_only
@@ -178,8 +178,8 @@ def push_forward(
         if tangent is None:
             tangent = FUNCTIONS["zeros_like"](output)
         elif any(share_memory(tangent, other) for other in (*directions, *pushed)):
-            tangent = tangent.clone()  # `x + 1` passes its tangent on as it is
-        pushed.append(tangent)
+            tangent = tangent.clone()  # that of a view
+        pushed.append(covering(tangent, [output]))
     return returned, form.unflatten(pushed), aux
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tinytensor._cext.dispatch import Fused, Operator, View
+from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor.autograd._regions import move_gradient, split_gradient
 from tinytensor.autograd.tape import JointNode, OperatorNode, WriteNode
@@ -45,6 +46,7 @@ class ForwardLevel(Level):
     def __init__(self) -> None:
         super().__init__()
         self.entries: dict[int, _Entry] = {}
+        self.began_in_inference = thread_state().inference
 
     def _restore(self, below: Any) -> None:
         super()._restore(below)
@@ -93,7 +95,14 @@ class ForwardLevel(Level):
         with self.beneath():
             return self.tangent_of(tensor)
 
+    def decompose(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if operator.name == "set_" and any(map(self.owns, (*args, *kwargs.values()))):
+            raise NotImplementedError("set_: does not take a tensor that has a tangent")
+        return super().decompose(operator, args, kwargs)
+
     def interpret(self, call: Call) -> Any:
+        if thread_state().inference and not self.began_in_inference:
+            return call.run()
         is_view = type(call.primitive) is View
         if not any(map(self.owns, call.tensors)):
             result = call.run()

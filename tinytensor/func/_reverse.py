@@ -15,6 +15,7 @@ from tinytensor._cext.dispatch import Fused, Operator, View
 from tinytensor._cext.state import thread_state
 from tinytensor._cext.tensor import TensorBase, alias, edge_of, hollow_over, set_history
 from tinytensor._tensor import Tensor
+from tinytensor.autograd._backward import run_pass
 from tinytensor.autograd.grad_mode import enable_grad, inference_mode
 from tinytensor.autograd.tape import BackwardPass, LeafNode, Node, check_write
 from tinytensor.func._functions import record_function
@@ -274,7 +275,7 @@ class Recording:
         retain_graph = retain_graph or (self.level is None and create_graph)
         walk = BackwardPass(roots, self.targets, True, retain_graph)
         if roots and self.targets:
-            walk.run(seeds, create_graph)
+            run_pass(walk, seeds, create_graph)
         found: list[Any] = [
             (grads := walk.captured[e.node]) and grads[e.index] for e in self.targets
         ]

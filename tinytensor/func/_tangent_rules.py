@@ -18,7 +18,14 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import Geometry, contiguous_format
 from tinytensor.autograd._regions import _Memory, as_pairs
 from tinytensor.autograd.tape import conform
-from tinytensor.func._levels import Call, covering, is_inexact, map_tensors, tensors_in
+from tinytensor.func._levels import (
+    Call,
+    covering,
+    is_inexact,
+    map_tensors,
+    share_memory,
+    tensors_in,
+)
 from tinytensor.func._reverse import Recording
 from tinytensor.operators._tables import FUNCTIONS
 
@@ -28,7 +35,7 @@ _LINEAR = set(
     diag_embed _block_diag _add_windows constant_pad_nd _pad_from_inside gather index_select _index
     _embedding _scale_kept _adaptive_average _adaptive_spread _unfold _fold _fourier _real_to_half
     _half_to_real _conjugate copy_ fill_ zero_ tril_ triu_ scatter_add_ index_add_ index_copy_
-    index_fill_ _index_put_""".split()  # noqa: SIM905
+    index_fill_ _index_put_ scatter_""".split()  # noqa: SIM905
 )
 # Linear in each of two factors. A `bias` is added to the product.
 _PRODUCTS = {
@@ -43,9 +50,13 @@ _REPARAMETERIZED = {"_standard_gamma", "_sample_dirichlet"}  # other draws have 
 _NOWHERE: Any = None  # the node of an edge that only says which form a gradient must have
 
 
+def _is_linear(call: Call) -> bool:
+    return call.name in _LINEAR and call.arguments.get("reduce") != "multiply"
+
+
 def keeps_no_values(call: Call) -> bool:
     """Whether the tangent can be found without the values that a write replaces."""
-    return call.name in _LINEAR or "generator" in call.arguments
+    return _is_linear(call) or "generator" in call.arguments
 
 
 def seen_through(tangent: Tensor, own: Geometry, other: Geometry) -> Tensor:
@@ -75,7 +86,7 @@ def tangents_of_result(call: Call, tangents: tuple[Any, ...], result: Any) -> An
     by_name = dict(zip(call.arguments, tangents, strict=True))
     if type(call.primitive) is View:
         return _of_view(call, tangents[0], result)
-    if call.name in _LINEAR:
+    if _is_linear(call):
         return _of_linear(call, by_name)
     if call.name in _PRODUCTS:
         return _of_product(call, by_name, result)
@@ -96,8 +107,12 @@ def tangents_of_result(call: Call, tangents: tuple[Any, ...], result: Any) -> An
     is_diagonal = type(call.primitive) is Pointwise and not rules[0][3]
     is_real = not any(tensor.dtype.is_complex for tensor in tensors_in((result, call.values)))
     if is_real and (is_diagonal or call.name in _SYMMETRIC):
-        return _of_pointwise(rules, tangents, result)
-    return _transposed(call, rules, tangents, result)
+        found = _of_pointwise(rules, tangents, result)
+    else:
+        found = _transposed(call, rules, tangents, result)
+    # The rule of `x + 1` passes its tangent on as it is, but a caller may write to either.
+    given = tensors_in(tangents)
+    return map_tensors(lambda y: y.clone() if any(share_memory(y, x) for x in given) else y, found)
 
 
 def _fitted(tangent: Tensor, result: Tensor) -> Tensor:
@@ -132,7 +147,7 @@ def _of_linear(call: Call, tangents: dict[str, Any]) -> Tensor:
     changes: dict[str, Any] = {}
     for name, value in call.arguments.items():
         if name in ("value", "src") and not isinstance(value, Tensor):
-            changes[name] = 0
+            changes[name] = None if value is None else 0
         elif name in ("value", "src") or any(map(is_inexact, tensors_in([value]))):
             changes[name] = or_zeros(value, tangents[name])
     if call.writes:

@@ -21,16 +21,30 @@ class BackwardHookFunction(Function):
     """Passes on its values, and sends their gradients through `watch` on the way back."""
 
     @staticmethod
-    def forward(ctx: Any, watch: Callable[[_Grads], _Grads], fills: bool, *values: Any) -> Any:
-        ctx.watch = watch
-        ctx.set_materialize_grads(fills)
-        tensors = [value for value in values if isinstance(value, Tensor)]
-        ctx.mark_non_differentiable(*(tensor for tensor in tensors if not tensor.requires_grad))
+    def forward(watch: Callable[[_Grads], _Grads], fills: bool, *values: Any) -> Any:
         return values
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
+        ctx.watch, fills, *values = inputs
+        ctx.set_materialize_grads(fills)
+        pairs = zip(values, outputs, strict=True)
+        ctx.mark_non_differentiable(
+            *(y for x, y in pairs if isinstance(x, Tensor) and not x.requires_grad)
+        )
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
         return None, None, *ctx.watch(grads)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return tangents[2:]
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> Any:
+        """A backward pass from outside the `vmap` shows the hooks whole batches."""
+        return BackwardHookFunction.apply(*args), in_dims[2:]
 
 
 def _live(value: object) -> bool:
