@@ -13,7 +13,9 @@ def no_stand_in_reaches_the_back_end(monkeypatch):
 
     def guarded(name, method):
         def run(*args, **kwargs):
-            assert not any(isinstance(x, Hollow) for x in tensors_in(args)), f"{name} got a stand-in"
+            assert not any(isinstance(x, Hollow) for x in tensors_in(args)), (
+                f"{name} got a stand-in"
+            )
             return method(*args, **kwargs)
 
         return run

@@ -76,3 +76,30 @@ def test_a_fused_operator_with_no_rule_loops_and_keeps_its_gradient(monkeypatch)
     with pytest.warns(UserWarning, match="no batching rule"):
         y = func.vmap(lambda x: tt.fake_quantize_per_tensor_affine(x, 0.1, 0, 0, 99))(x)
     assert tt.autograd.grad(y.sum(), x)[0].eq(1).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vmap(look)(x)",
+        "vmap(lambda i: look(x[1], i))(ids)",
+        "look(x[1])",
+        "look(x.narrow(0, 1, 1)[0])",
+    ],
+)
+def test_a_sparse_gradient_reaches_a_stack_of_tables(text):
+    found = [
+        evaluate(
+            tt,
+            f"x = t.requires_grad_(); look = lambda x, i=ids: F.embedding(i, x, 0, sparse={sparse})"
+            f"; {text}.sin().sum().backward(); x.grad.to_dense()",
+        )
+        for sparse in (True, False)
+    ]
+    tt.testing.assert_close(*found)
+
+
+def test_repeats_are_checked_in_every_example():
+    repeat = func.vmap(lambda counts: tt.ones(2).repeat_interleave(counts, output_size=3))
+    with pytest.raises(RuntimeError, match="add up to 3"):
+        repeat(tt.tensor([[1, 2], [1, 1]]))

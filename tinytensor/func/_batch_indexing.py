@@ -12,6 +12,7 @@ from tinytensor._cext.dtypes import bool_
 from tinytensor._tensor import Tensor
 from tinytensor.func._batch_rules import BatchCall, rule
 from tinytensor.operators._indices import as_int64, as_item, check_range, positions
+from tinytensor.operators._tables import NN_FUNCTIONS
 from tinytensor.operators.gathering import check_slices
 from tinytensor.operators.picking import _index, _index_put_
 
@@ -123,3 +124,11 @@ def _(call: BatchCall, weight: Any, ids: Any, padding_idx: Any, scale_grad_by_fr
     if padding_idx is None:
         return rows
     return rows.where((ids != padding_idx % len(weight)).unsqueeze(-1), rows.detach())
+
+
+@rule("_sparse_embedding")
+def _(call: BatchCall, weight: Any, ids: Any, padding_idx: Any) -> Any:
+    """Tables that differ between the examples get a dense gradient."""
+    if not call.is_batched(weight):
+        return call.run(call.unwrap)
+    return call.level.inside(NN_FUNCTIONS["embedding"], ids, weight, padding_idx)

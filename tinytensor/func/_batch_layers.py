@@ -18,8 +18,8 @@ from tinytensor.func._levels import tensors_in
     _first_nonzero _ctc_backward _bag_sums _bag_spread _even_counts _silu_mul _silu_mul_backward
     _silu_and_mul _silu_and_mul_backward _rotate_pairs _add_relu _squared_difference _lowbit_values
     _encode _decode _add_codes _byte_product _byte_recurrence _csr_times_dense _coo_times_dense
-    _sampled_dots _csr_extremes _sgd_step _adam_step _blended_adam_step _rmsprop_step
-    _adadelta_step _adamax_step _rprop_step _asgd_step"""
+    _sampled_dots _csr_extremes _rows_from_starts _starts_from_rows _sgd_step _adam_step
+    _blended_adam_step _rmsprop_step _adadelta_step _adamax_step _rprop_step _asgd_step"""
 )
 def _(call: BatchCall, **_: Any) -> Any:
     """These run their composites, which never call the back end and have the same gradients."""

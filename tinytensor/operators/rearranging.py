@@ -8,7 +8,7 @@ from tinytensor._cext import layout
 from tinytensor._cext.dtypes import int32, int64
 from tinytensor._cext.tensor import wrap_dim
 from tinytensor._tensor import Tensor
-from tinytensor.operators._indices import positions, row_major_copy
+from tinytensor.operators._indices import check_range, positions, row_major_copy
 from tinytensor.operators._shapes import distinct_dims, resized
 from tinytensor.operators.declare import (
     METHOD,
@@ -57,8 +57,8 @@ def _repeated_places(repeats: Tensor, output_size: int | None) -> Tensor:
     ends = repeats.cumsum(0)
     total = output_size if output_size is not None else int(ends[-1]) if len(ends) else 0
     try:
-        repeats._backend.check_indices(repeats.to(int64), 0, total + 1)
-        repeats._backend.check_indices(ends[-1:], total, total + 1)
+        check_range(name, repeats.to(int64), 0, total + 1)
+        check_range(name, ends[-1:], total, total + 1)
     except IndexError:
         raise RuntimeError(
             f"{name}: the repeats must be 0 or more, and add up to {total}"

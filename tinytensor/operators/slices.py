@@ -32,6 +32,8 @@ _INTEGERS = (dtypes.uint8, dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64
 
 
 def _among_zeros(grad: Tensor, shape: Size, part: Callable[..., Tensor], *where: Any) -> Tensor:
+    if getattr(grad, "_kind", None) == "sparse":  # a part of sparse zeros would be a copy
+        grad = grad.to_dense()
     result = grad.new_zeros(shape)
     part(result, *where).copy_(grad)
     return result
