@@ -2,7 +2,7 @@ import pytest
 
 from tinytensor._hollow import Hollow
 from tinytensor.devices import get_backend
-from tinytensor.func._levels import tensors_in
+from tinytensor.func._calls import tensors_in
 
 READERS = "copy map matmul reduce arg_reduce scan sort check_indices gather scatter nonzero routine"
 

@@ -29,8 +29,7 @@ class _Running(threading.local):
     """What the hooks of this thread's backward passes need to know."""
 
     endings: dict[Callable[[], None], None] | None = None  # to call after the outermost `backward`
-    walk: Any = None  # the innermost pass
-    collectors: Any = None  # the state that hooks keep for that pass; each is called at its end
+    innermost: Any = None  # a pass, and a dict of what hooks keep for it, each called at its end
 
 
 _running = _Running()
@@ -44,14 +43,14 @@ def after_backward(callback: Callable[[], None]) -> bool:
 
 
 def run_pass(walk: BackwardPass, seeds: Sequence[Tensor], create_graph: bool) -> None:
-    outer = _running.walk, _running.collectors
-    _running.walk, _running.collectors = walk, {}
+    collectors: dict[object, Callable[[], None]] = {}
+    outer, _running.innermost = _running.innermost, (walk, collectors)
     try:
         walk.run(seeds, create_graph)
-        for finish in _running.collectors.values():
+        for finish in collectors.values():
             finish()
     finally:
-        _running.walk, _running.collectors = outer
+        _running.innermost = outer
 
 
 def _as_tuple(tensors: Any) -> tuple[Any, ...]:

@@ -70,14 +70,15 @@ def register_multi_grad_hook(
     # The nodes hold the hooks, so those name them by number, or the graph would be a cycle.
     edges = [_edge("register_multi_grad_hook", tensor) for tensor in tensors]
     watched = [(edge.node.order, edge.index) for edge in edges]
+    key = object()
 
     def first(grads: list[Tensor | None]) -> None:
         fn(next(grad for grad in grads if grad is not None))
 
     def arrive(place: int, grad: Tensor) -> None:
-        collectors, key = _running.collectors, id(watched)
+        walk, collectors = _running.innermost
         if key not in collectors:
-            awaited = 1 if mode == "any" else _count_reached(_running.walk, watched)
+            awaited = 1 if mode == "any" else _count_reached(walk, watched)
             collectors[key] = _Collector(first if mode == "any" else fn, len(watched), awaited)
         collectors[key].add(place, grad)
 

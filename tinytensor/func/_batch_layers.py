@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinytensor.func._batch_rules import BatchCall, rule
-from tinytensor.func._levels import tensors_in
+from tinytensor.func._calls import tensors_in
 
 
 @rule(

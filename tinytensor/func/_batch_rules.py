@@ -18,7 +18,7 @@ from tinytensor._cext.tensor import wrap_dim
 from tinytensor._cext.views import elements_needed
 from tinytensor._tensor import Tensor
 from tinytensor._types import channels_last, channels_last_3d, contiguous_format
-from tinytensor.func._levels import Call, map_tensors
+from tinytensor.func._calls import Call, map_tensors
 from tinytensor.operators._dims import reduced_dims
 from tinytensor.operators._tables import FUNCTIONS
 

@@ -14,8 +14,9 @@ from tinytensor._cext.tensor import TensorBase, hollow_over
 from tinytensor._tensor import Tensor
 from tinytensor.func import _batch_indexing, _batch_layers, _batch_random  # noqa: F401 (rules)
 from tinytensor.func._batch_rules import RULES, BatchCall, pointwise
+from tinytensor.func._calls import Call, map_tensors, share_memory
 from tinytensor.func._functions import batch_function
-from tinytensor.func._levels import Call, Level, UnbatchedError, Wrapper, map_tensors, share_memory
+from tinytensor.func._levels import Level, UnbatchedError, Wrapper
 from tinytensor.operators._tables import FUNCTIONS
 
 _READS_VALUES = (

@@ -8,8 +8,9 @@ from typing import Any
 
 from tinytensor._cext.tensor import describe
 from tinytensor._tensor import Tensor
+from tinytensor.func._calls import is_inexact, share_memory
 from tinytensor.func._forward import ForwardLevel
-from tinytensor.func._levels import covering, is_inexact, live, share_memory
+from tinytensor.func._levels import covering, live
 from tinytensor.func._reverse import Recording
 from tinytensor.operators._tables import FUNCTIONS
 from tinytensor.utils._pytree import TreeSpec, tree_flatten, tree_map_only

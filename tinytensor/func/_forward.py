@@ -16,20 +16,17 @@ from tinytensor._cext.state import thread_state
 from tinytensor._tensor import Tensor
 from tinytensor.autograd._regions import move_gradient, split_gradient
 from tinytensor.autograd.tape import JointNode, OperatorNode, WriteNode
-from tinytensor.func._functions import push_through_function
-from tinytensor.func._levels import (
+from tinytensor.func._calls import (
     Call,
-    Level,
-    Wrapper,
     eigenvalues,
-    is_foreign,
     is_inexact,
-    levels,
     map_tensors,
     share_memory,
     tensors_in,
     with_full_results,
 )
+from tinytensor.func._functions import push_through_function
+from tinytensor.func._levels import Level, Wrapper, is_foreign, levels
 from tinytensor.func._tangent_rules import keeps_no_values, seen_through, tangents_of_result
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tinytensor._tensor import Tensor
 from tinytensor.autograd.function import Function, FunctionCtx, FunctionNode
-from tinytensor.func._levels import is_inexact, map_tensors, tensors_in
+from tinytensor.func._calls import is_inexact, map_tensors, tensors_in
 from tinytensor.utils._pytree import tree_flatten, tree_map
 
 if TYPE_CHECKING:

@@ -18,20 +18,9 @@ from tinytensor._tensor import Tensor
 from tinytensor.autograd._backward import run_pass
 from tinytensor.autograd.grad_mode import enable_grad, inference_mode
 from tinytensor.autograd.tape import BackwardPass, LeafNode, Node, check_write
+from tinytensor.func._calls import Call, eigenvalues, map_tensors, share_memory, with_full_results
 from tinytensor.func._functions import record_function
-from tinytensor.func._levels import (
-    Call,
-    Level,
-    Wrapper,
-    covering,
-    eigenvalues,
-    is_foreign,
-    levels,
-    live,
-    map_tensors,
-    share_memory,
-    with_full_results,
-)
+from tinytensor.func._levels import Level, Wrapper, covering, is_foreign, levels, live
 from tinytensor.operators._tables import FUNCTIONS
 from tinytensor.utils._pytree import tree_map_only
 

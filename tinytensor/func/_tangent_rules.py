@@ -18,14 +18,8 @@ from tinytensor._tensor import Tensor
 from tinytensor._types import Geometry, contiguous_format
 from tinytensor.autograd._regions import _Memory, as_pairs
 from tinytensor.autograd.tape import conform
-from tinytensor.func._levels import (
-    Call,
-    covering,
-    is_inexact,
-    map_tensors,
-    share_memory,
-    tensors_in,
-)
+from tinytensor.func._calls import Call, is_inexact, map_tensors, share_memory, tensors_in
+from tinytensor.func._levels import covering
 from tinytensor.func._reverse import Recording
 from tinytensor.operators._tables import FUNCTIONS
 
