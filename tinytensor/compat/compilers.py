@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tinytensor
-from tinytensor.compat.registry import borrow, defer, provide, provided, refuse, unchanged
-
-
-def _never(*args: Any, **kwargs: Any) -> bool:
-    return False
-
-
-def _hint(*args: Any, **kwargs: Any) -> None:
-    """Advice for a compiler, which changes no result."""
+from tinytensor.compat.registry import (
+    borrow,
+    defer,
+    never,
+    nothing_to_do,
+    provide,
+    provided,
+    refuse,
+    unchanged,
+)
 
 
 def _marker(fn: Any = None, *args: Any, **options: Any) -> Any:
@@ -54,27 +55,27 @@ def _each(value: Any, names: str) -> dict[str, Any]:
 
 provide(
     "compiler, _dynamo, _dynamo.decorators",
-    **_each(_never, "is_compiling is_dynamo_compiling is_exporting"),
+    **_each(never, "is_compiling is_dynamo_compiling is_exporting"),
     **_each(_marker, "disable allow_in_graph disallow_in_graph assume_constant_result"),
     **_each(_marker, "nonstrict_trace nested_compile_region"),
-    **_each(_hint, "reset graph_break cudagraph_mark_step_begin mark_static_address"),
-    **_each(_hint, "mark_dynamic maybe_mark_dynamic mark_static"),
+    **_each(nothing_to_do, "reset graph_break cudagraph_mark_step_begin mark_static_address"),
+    **_each(nothing_to_do, "mark_dynamic maybe_mark_dynamic mark_static"),
     set_stance=_region,
     list_backends=lambda *args, **options: [],
     compile=compile,
 )
-provide("_dynamo", optimize=lambda *args, **options: unchanged, is_dynamo_supported=_never)
-provide("_dynamo.eval_frame", is_dynamo_supported=_never)
-provide("_dynamo.utils", is_compile_supported=_never)
-provide("_inductor", cudagraph_mark_step_begin=_hint)
+provide("_dynamo", optimize=lambda *args, **options: unchanged, is_dynamo_supported=never)
+provide("_dynamo.eval_frame", is_dynamo_supported=never)
+provide("_dynamo.utils", is_compile_supported=never)
+provide("_inductor", cudagraph_mark_step_begin=nothing_to_do)
 provide("_dynamo.config, _inductor.config, _inductor.config.triton", patch=_region)
 # Our vmap takes a batched number as an index by itself.
 provide("_dynamo._trace_wrapped_higher_order_op", TransformGetItemToIndex=_region)
 provide("_functorch.config, compiler.config", patch=_region)
 provide("_dynamo.config", cache_size_limit=8, recompile_limit=8, accumulated_cache_size_limit=256)
 provide("_dynamo.config", **_each(False, "suppress_errors verbose capture_scalar_outputs"))
-provide("_logging", set_logs=_hint)
-provide("_utils", is_compiling=_never)
+provide("_logging", set_logs=nothing_to_do)
+provide("_utils", is_compiling=never)
 
 
 @provided("")
@@ -90,28 +91,28 @@ def while_loop(cond_fn: Any, body_fn: Any, carried_inputs: Sequence[Any]) -> Any
 
 
 provide("fx", wrap=unchanged)
-provide("fx._symbolic_trace", is_fx_tracing=_never, is_fx_symbolic_tracing=_never)
+provide("fx._symbolic_trace", is_fx_tracing=never, is_fx_symbolic_tracing=never)
 provide("fx.experimental.symbolic_shapes", **_each(bool, "guard_or_false guard_or_true"))
 provide("fx.experimental.symbolic_shapes", statically_known_true=bool)
 provide("onnx.symbolic_helper", parse_args=lambda *kinds: unchanged)
 
 provide(
     "jit, _jit_internal",
-    is_scripting=_never,
+    is_scripting=never,
     **_each(_marker, "script script_method ignore unused export interface _drop"),
     **_each(_marker, "script_if_tracing _script_if_tracing _overload _overload_method"),
     _copy_to_script_wrapper=unchanged,
-    **_each(_hint, "enable_onednn_fusion set_fusion_strategy"),
+    **_each(nothing_to_do, "enable_onednn_fusion set_fusion_strategy"),
     **_each(_region, "optimized_execution fuser"),
     annotate=lambda the_type, the_value: the_value,
     Attribute=lambda value, type: value,
     Final=typing.Final,
 )
-provide("_C", _get_tracing_state=_hint)
-provide("_C", **_each(_hint, "_jit_set_profiling_executor _jit_set_profiling_mode"))
-provide("_C", **_each(_hint, "_jit_override_can_fuse_on_cpu _jit_override_can_fuse_on_gpu"))
-provide("_C", **_each(_hint, "_jit_set_texpr_fuser_enabled _jit_set_nvfuser_enabled"))
-provide("_C", **_each(_never, "_jit_can_fuse_on_cpu _jit_can_fuse_on_gpu"))
+provide("_C", _get_tracing_state=nothing_to_do)
+provide("_C", **_each(nothing_to_do, "_jit_set_profiling_executor _jit_set_profiling_mode"))
+provide("_C", **_each(nothing_to_do, "_jit_override_can_fuse_on_cpu _jit_override_can_fuse_on_gpu"))
+provide("_C", **_each(nothing_to_do, "_jit_set_texpr_fuser_enabled _jit_set_nvfuser_enabled"))
+provide("_C", **_each(never, "_jit_can_fuse_on_cpu _jit_can_fuse_on_gpu"))
 provide(
     "jit.annotations, _jit_internal",
     **{name: getattr(typing, name) for name in ("Any", "Dict", "List", "Optional", "Tuple")},
@@ -137,4 +138,4 @@ borrow("autograd.profiler", "profiler", "record_function kineto_available")
 borrow("autograd", "profiler", "DeviceType ProfilerActivity kineto_available")
 borrow("autograd.profiler, autograd.profiler_util", "profiler._events", "EventList FunctionEvent")
 defer("autograd.profiler", profile=lambda: tinytensor.profiler._profile.plain_profile)
-provide("cuda.nvtx", range=_region, **_each(_hint, "range_push range_pop mark"))
+provide("cuda.nvtx", range=_region, **_each(nothing_to_do, "range_push range_pop mark"))

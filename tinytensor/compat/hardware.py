@@ -9,25 +9,16 @@ from typing import Any
 
 import tinytensor
 from tinytensor._cext import parallel, simd
-from tinytensor.compat.registry import borrow, defer, lack, provide, provided
-
-
-def _no() -> bool:
-    return False
-
-
-def _nothing_to_do(*args: Any) -> None:
-    """There is no such device to seed or to clear."""
-
+from tinytensor.compat.registry import borrow, defer, lack, never, nothing_to_do, provide, provided
 
 provide(
     "mps, xpu, mtia",
-    is_available=_no,
-    is_initialized=_no,
+    is_available=never,
+    is_initialized=never,
     device_count=lambda: 0,
-    manual_seed=_nothing_to_do,
-    manual_seed_all=_nothing_to_do,
-    empty_cache=_nothing_to_do,
+    manual_seed=nothing_to_do,
+    manual_seed_all=nothing_to_do,
+    empty_cache=nothing_to_do,
 )
 lack(
     "mps, xpu, mtia",
@@ -39,16 +30,16 @@ lack(
 provide(
     """backends.cudnn, backends.mkl, backends.mkldnn, backends.mps, backends.nnpack,
     backends.opt_einsum""",
-    is_available=_no,
+    is_available=never,
 )
-provide("backends.mps", is_built=_no)
-provide("backends", __allow_nonbracketed_mutation=contextlib.nullcontext, flags_frozen=_no)
+provide("backends.mps", is_built=never)
+provide("backends", __allow_nonbracketed_mutation=contextlib.nullcontext, flags_frozen=never)
 provide("backends.openmp", is_available=lambda: parallel.HAS_OPENMP)
 provide("", has_openmp=parallel.HAS_OPENMP, has_mkl=False, has_lapack=True, has_spectral=True)
 borrow("", "cuda", "Event Stream")
 provide("backends.mkldnn, backends.opt_einsum", enabled=False)
 provide("backends.opt_einsum", strategy=None)
-provide("backends.mha", get_fastpath_enabled=_no, set_fastpath_enabled=_nothing_to_do)
+provide("backends.mha", get_fastpath_enabled=never, set_fastpath_enabled=nothing_to_do)
 provide(
     "backends.cpu", get_cpu_capability=lambda: simd.BUILD.upper().replace("BASELINE", "DEFAULT")
 )
@@ -111,5 +102,5 @@ def set_num_interop_threads(count: int, /) -> None:
 provide("", get_num_interop_threads=lambda: 1)
 
 
-provide("distributed.rpc", is_available=_no)
-provide("_C._distributed_rpc", _is_current_rpc_agent_set=_no)
+provide("distributed.rpc", is_available=never)
+provide("_C._distributed_rpc", _is_current_rpc_agent_set=never)

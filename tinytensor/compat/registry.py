@@ -70,6 +70,15 @@ def unchanged(member: _T) -> _T:
     return member
 
 
+def never(*args: Any, **kwargs: Any) -> bool:
+    """False: the feature is never there, or never on."""
+    return False
+
+
+def nothing_to_do(*args: Any, **kwargs: Any) -> None:
+    """Is meant for a compiler or a device that is not there, and changes no result."""
+
+
 def refuse(name: str, feature: str) -> NoReturn:
     raise NotImplementedError(f"{name}: tinytensor does not have {feature}")
 
