@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import multiprocessing
 import os
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 # The variables for the rank and the size. Slurm is last, since mpiexec may run inside its job.
@@ -50,6 +54,16 @@ def announced() -> tuple[int, int] | None:
             is_shell = size == "1" and "SLURM_PTY_PORT" in os.environ  # srun --pty bash
             return None if is_shell else (int(rank), int(size))
     return None
+
+
+def protect_output() -> None:
+    """mpiexec.gforker closes a rank's output at the first byte outside ASCII, so escape those."""
+    with contextlib.suppress(OSError):
+        if Path(f"/proc/{os.getppid()}/exe").readlink().name == "mpiexec.gforker":
+            os.environ["PYTHONIOENCODING"] = "ascii:backslashreplace"  # for the rank's children
+            for stream in (sys.stdout, sys.stderr):
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(encoding="ascii", errors="backslashreplace")
 
 
 def has_peers() -> bool:

@@ -22,7 +22,6 @@ def job(ranks, *words, **variables):
     paths = [ROOT, ROOT / "plugins/cuda", *filter(None, [os.environ.get("PYTHONPATH")])]
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_NUM", "SLURM_"))}
     settings = {"UCX_TLS": "self,sm", "OPENBLAS_NUM_THREADS": "1", **variables}
-    settings["PYTHONIOENCODING"] = "ascii:backslashreplace"  # the launcher carries only ASCII
     launcher = [] if ranks is None else [LAUNCHER, "-n", ranks]
     with subprocess.Popen(
         list(map(str, [*launcher, sys.executable, *words])),

@@ -7,22 +7,13 @@ from tests.distributed.jobs import job, needs_mpi, run, script
 pytestmark = needs_mpi
 
 PROGRAM = """
-import contextlib, datetime, glob, os, sys, time
+import datetime, os, sys, time
 import tinytensor as torch
 import tinytensor.distributed as dist
 
-def tidy():
-    # MPICH removes its shared memory only at a normal end.
-    for path in glob.glob("/proc/self/map_files/*"):
-        with contextlib.suppress(OSError):
-            if os.readlink(path).startswith("/dev/shm/mpich_shm"):
-                os.remove(os.readlink(path))
-
-tidy()
 if os.environ["PMI_RANK"] == "1":
     {early}
 dist.init_process_group("gloo")
-tidy()
 try:
     if dist.get_rank() == 1:
         {late}
@@ -68,3 +59,9 @@ def test_the_start_of_mpi_has_a_timeout_too(tmp_path):
     source = program(early="sys.exit(1)").replace('"gloo"', "timeout=datetime.timedelta(0, 0.5)")
     done = job(2, script(tmp_path, source))
     assert "Timeout" in done.stderr and "init_process_group" in done.stderr and done.returncode
+
+
+def test_an_exception_before_mpi_starts_ends_the_job_without_the_run_command(tmp_path):
+    done = job(2, script(tmp_path, program(early="print('\\u2588'); 1 / 0")))
+    assert "rank 1 of 2 failed with ZeroDivisionError" in done.stderr and done.returncode
+    assert done.stdout == "\\u2588\n"  # this launcher carries only ASCII

@@ -45,6 +45,7 @@ from tinytensor.distributed._groups import (
     new_subgroups_by_enumeration,
 )
 from tinytensor.distributed._job import DistBackendError, DistError, is_available
+from tinytensor.distributed._job import prepare as _prepare
 from tinytensor.distributed._messages import P2POp, batch_isend_irecv, irecv, isend, recv, send
 from tinytensor.distributed._objects import (
     all_gather_object,
@@ -74,4 +75,5 @@ __all__ = [
     "scatter_object_list", "send", "send_object_list",
 ]  # fmt: skip
 
+_prepare()
 _offer(globals(), modules=("algorithms", "distributed_c10d", "nn"))

@@ -8,6 +8,7 @@ from typing import Any
 
 import tinytensor
 from tinytensor._cext.layout import is_dense
+from tinytensor._hollow import Hollow
 from tinytensor._tensor import Tensor
 from tinytensor.distributed._collectives import broadcast
 from tinytensor.distributed._groups import ProcessGroup
@@ -33,6 +34,16 @@ def in_runs(tensors: Iterable[Tensor], caps: Sequence[float]) -> list[list[Tenso
         else:
             open_runs[kind] = run, nbytes
     return runs + [run for run, _ in open_runs.values()]
+
+
+def _unexpanded(tensor: Tensor) -> Tensor:
+    """Its data with each element once, since an expanded tensor cannot be written to."""
+    if isinstance(tensor, Hollow):
+        raise RuntimeError(f"DistributedDataParallel: cannot share a {tensor._kind} tensor")
+    strides = tensor.stride()
+    if 0 not in strides:
+        return tensor.data
+    return tensor.data[tuple(slice(None if stride else 1) for stride in strides)]
 
 
 class Mirror:
@@ -70,11 +81,11 @@ class Mirror:
         if self._group.size() == 1:
             return
         small = []
-        for tensor in tensors:
+        for tensor in map(_unexpanded, tensors):
             if tensor.nbytes < _SMALL_BYTES:
-                small.append(tensor.data)
+                small.append(tensor)
             else:
-                broadcast(tensor.data, group=self._group, group_src=root)
+                broadcast(tensor, group=self._group, group_src=root)
         forms = [(tensor.shape, tensor.dtype, tensor._backend) for tensor in small]
         if forms != self._forms:
             self._lay_out(small)

@@ -74,6 +74,8 @@ def _warn_of_detour(name: str, device: tinytensor.device, reason: str) -> None:
 class Call:
     """One collective on `tensors`. Name what it `writes` first, then what it `reads`."""
 
+    _is_collective = True
+
     def __init__(
         self,
         name: str,
@@ -88,11 +90,12 @@ class Call:
         self._backend = tensors[0]._backend
         self._averages = op is ReduceOp.AVG
         self.op = "" if op is None else reduction_name(name, op, tensors[0].dtype)
+        self._terms = [tensors[0].dtype._name, *([op.name] if op else [])]
         self._staged: list[Tensor] = []  # kept alive until the transfer is done
         self._outputs: list[tuple[Tensor, Tensor, bool]] = []  # each, its stage, and if a copy
         self.results: list[Tensor] = []  # what its `Work` gives, if not those outputs
         self._through_host = False
-        self.communicator = self.group._host
+        self.communicator: Communicator = self.group._host
         if self.size > 1 and not self._backend.host_memory:
             route = self._route(tensors[0].dtype)
             if isinstance(route, str):
@@ -153,9 +156,9 @@ class Call:
     def _flat(staged: Tensor) -> Tensor:
         if staged.dtype.is_complex:
             staged = tinytensor.view_as_real(staged)
-        return (staged.view(tinytensor.uint8) if staged.dtype is tinytensor.bool else staged).view(
-            -1
-        )
+        elif staged.dtype is tinytensor.bool:
+            staged = staged.view(tinytensor.uint8)
+        return staged if staged.ndim == 1 else staged.view(-1)
 
     def writes(self, tensor: Tensor, *, reads: bool = False) -> Tensor:
         """The flat memory whose contents will end up in `tensor`."""
@@ -171,6 +174,12 @@ class Call:
             self.results = [tensor]
         is_written = any(may_overlap(tensor, staged) for _, staged, _ in self._outputs)
         return self._flat(self._stage(tensor, True, is_written)[0])
+
+    def must_match(self, *tensors: Tensor, root: int | None = None) -> None:
+        """All ranks must agree on the sizes of these and on the root, besides the dtype and op."""
+        self._terms += [f"numel={tensor.numel()}" for tensor in tensors]
+        if root is not None:
+            self._terms.append(f"root={self.group._ranks[root]}")
 
     def _finish(self) -> list[Tensor]:
         has_worked = False
@@ -200,18 +209,32 @@ class Call:
         )
         self.group._job.give_up(_work.PATIENCE_AFTER_TIMEOUT)
 
-    def _take_turn(self) -> None:
+    def _take_turn(self) -> IsDone:
+        """MPI would give wrong values for calls that differ, so the ranks first compare them."""
         started = self.group._job.started
         started[self.group._key] += 1
         self._turn = started[self.group._key]
+        return self.group._host.compare(f"{self.name}({', '.join(self._terms)})")
 
     def run(
         self, transfer: Callable[[Any], IsDone], async_op: bool, timeout: float | None = None
     ) -> Any:
         """Carry out `transfer(communicator)`, or with `async_op` start it and return its `Work`."""
+        moving: IsDone | None = None
+
+        def start() -> IsDone:
+            nonlocal moving
+            with _work.lock:
+                moving = moving or transfer(self.communicator)
+            return moving
+
+        def is_done() -> bool:
+            return is_agreed() and (moving or start())()
+
         with _work.lock:
-            is_done = transfer(self.communicator)
-            self._take_turn()
+            is_agreed = self._take_turn()
+            if async_op or not self._is_collective:  # a later call must not overtake this one
+                start()
         limit = timeout or self.group._timeout
         work = _work.Work(self.name, is_done, limit, self._absentee, self._on_failure, self._finish)
         if async_op:
@@ -219,6 +242,7 @@ class Call:
         try:
             work.wait()
         except KeyboardInterrupt:
+            start()
             work._continue_in_background()  # MPI still has the memory
             raise
         return None

@@ -95,6 +95,7 @@ def broadcast(
     """Copy the tensor of rank `src` into that of every other."""
     call = Call("broadcast", group, [tensor])
     root = member(call.name, call.group, src, group_src)
+    call.must_match(tensor, root=root)
     staged = call.reads(tensor, is_result=True) if call.rank == root else call.writes(tensor)
     return call.run(lambda link: link.broadcast(staged, root), async_op)
 
@@ -124,6 +125,7 @@ def all_reduce(
     if isinstance(tensor, Hollow) and tensor.is_sparse:
         return _all_reduce_sparse(tensor, op, group, async_op)
     call = Call("all_reduce", group, [tensor], op)
+    call.must_match(tensor)
     staged = call.writes(tensor, reads=True)
     return call.run(lambda link: link.all_reduce(staged, call.op), async_op)
 
@@ -138,6 +140,7 @@ def all_reduce_coalesced(
     """`all_reduce` of several tensors of one dtype. With `async_op` it returns a `Future`."""
     tensors = [tensors] if isinstance(tensors, Tensor) else list(tensors)
     call = Call("all_reduce_coalesced", group, tensors, op)
+    call.must_match(*tensors)
     parts = [call.writes(tensor, reads=True) for tensor in tensors]
     work = call.run(lambda link: together([link.all_reduce(p, call.op) for p in parts]), async_op)
     return work.get_future() if async_op else None
@@ -155,6 +158,7 @@ def reduce(
     """Replace the tensor of rank `dst` by the combination of all. The others stay as they are."""
     call = Call("reduce", group, [tensor], op)
     root = member(call.name, call.group, dst, group_dst)
+    call.must_match(tensor, root=root)
     is_root = call.rank == root
     staged = call.writes(tensor, reads=True) if is_root else call.reads(tensor, is_result=True)
     return call.run(lambda link: link.reduce(staged, call.op, root), async_op)
@@ -178,6 +182,7 @@ def all_gather_into_tensor(
     """Fill `output_tensor` with the inputs of all ranks, joined or stacked along dimension 0."""
     call = Call("all_gather_into_tensor", group, [output_tensor, input_tensor])
     _check_sizes(call, output_tensor, input_tensor, call.size)
+    call.must_match(input_tensor)
     whole, own = call.writes(output_tensor), call.reads(input_tensor)
     whole.view(call.size, len(own))[call.rank].copy_(own)
     return call.run(lambda link: link.all_gather(whole), async_op)
@@ -195,6 +200,7 @@ def reduce_scatter(
     inputs = _one_for_each("reduce_scatter", input_list, group)
     call = Call("reduce_scatter", group, [output, *inputs], op)
     _check_sizes(call, output, inputs[call.rank])
+    call.must_match(*inputs)
     own, parts = call.writes(output), [call.reads(tensor) for tensor in inputs]
     parts[call.rank] = own.copy_(parts[call.rank])
     return call.run(
@@ -214,6 +220,7 @@ def reduce_scatter_tensor(
     """Combine the inputs, and give each rank its equal share along dimension 0."""
     call = Call("reduce_scatter_tensor", group, [output, input], op)
     _check_sizes(call, input, output, call.size)
+    call.must_match(output)
     own, whole = call.writes(output), call.reads(input)
     return call.run(lambda link: link.reduce_scatter(own, whole, call.op), async_op)
 
@@ -287,6 +294,7 @@ def gather(
     check_list("gather", gather_list, resolve("gather", group).rank() == root)
     outputs = _one_for_each("gather", gather_list, group) if gather_list else []
     call = Call("gather", group, [tensor, *outputs])
+    call.must_match(root=root)
     return _exchange(call, {root: tensor}, dict(enumerate(outputs)), async_op)
 
 
@@ -304,4 +312,5 @@ def scatter(
     check_list("scatter", scatter_list, resolve("scatter", group).rank() == root)
     inputs = _one_for_each("scatter", scatter_list, group) if scatter_list else []
     call = Call("scatter", group, [tensor, *inputs])
+    call.must_match(root=root)
     return _exchange(call, dict(enumerate(inputs)), {root: tensor}, async_op)

@@ -22,10 +22,10 @@ from tinytensor.distributed.algorithms.join import Join, Joinable, JoinHook
 from tinytensor.nn.modules.module import Module
 from tinytensor.nn.modules.sparse import Embedding, EmbeddingBag
 from tinytensor.nn.parallel.data_parallel import _gpu, _moved
-from tinytensor.nn.parameter import is_lazy
+from tinytensor.nn.parameter import Parameter, is_lazy
 
 _NAME = "DistributedDataParallel"
-_NOT_SAVED = ("process_group", "reducer", "_mirror", "_join_config")
+_NOT_SAVED = ("process_group", "reducer", "_mirror", "_slots", "_join_config")
 _MB = 2**20
 _DEFAULT_CAPS = (1, 25)  # in MB. The first bucket is small, so that transfers start early.
 
@@ -191,6 +191,22 @@ class DistributedDataParallel(Module, Joinable):
             uses_views=self.gradient_as_bucket_view,
         )
         self._mirror, self._divides_by_all = Mirror(self.process_group), True
+        self._slots = [
+            (module._parameters, name, parameter, parameter.dtype)
+            for module in self.module.modules()
+            for name, parameter in module._parameters.items()
+            if parameter is not None and parameter.requires_grad
+        ]
+
+    def _follow_parameters(self) -> None:
+        """Reconnect after `double()` or `load_state_dict(assign=True)`, or ranks would drift."""
+        for owner, name, known, dtype in self._slots:
+            found = owner.get(name)
+            if known.dtype is not dtype or (found is not known and isinstance(found, Parameter)):
+                kept = self.reducer.hook, self._divides_by_all
+                self._connect()
+                self.reducer.hook, self._divides_by_all = kept
+                return
 
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not resolve(_NAME, None):
@@ -207,6 +223,7 @@ class DistributedDataParallel(Module, Joinable):
         reduces = records and self.require_backward_grad_sync
         if reduces:
             self.reducer.check_finished()
+            self._follow_parameters()
         if self._join_config.enable:
             Join.notify_join_context(self)
             self._agree_on_step(self.will_sync_module_buffers(), reduces)

@@ -7,6 +7,7 @@ import math
 import os
 import sys
 import time
+from abc import abstractmethod
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from tinytensor._tensor import Tensor
 
 DEFAULT_TIMEOUT = 1800.0  # seconds
+_LATE_START = 60  # for which a rank that has failed waits to tell the others
 
 GroupKey = tuple[tuple[int, ...], int]  # the members, and how many earlier groups had the same
 
@@ -42,8 +44,19 @@ def _at_once() -> bool:
     return True
 
 
-class Alone(Communicator):
+class HostCommunicator(Communicator):
+    """Every group has one, whatever devices its tensors are on."""
+
+    @abstractmethod
+    def compare(self, call: str) -> IsDone:
+        """Raise on every rank, unless all describe their next call in the same words."""
+
+
+class Alone(HostCommunicator):
     """For a group of one rank, which has nobody to talk to."""
+
+    def compare(self, call: str) -> IsDone:
+        return _at_once
 
     def broadcast(self, tensor: Tensor, root: int) -> IsDone:
         return _at_once
@@ -73,7 +86,7 @@ class Job:
         self.started: Counter[GroupKey] = Counter()  # how many collectives each group has begun
         self.status, self.patience = 1, math.inf
 
-    def connect(self, name: str, ranks: tuple[int, ...], timeout: float) -> Communicator:
+    def connect(self, name: str, ranks: tuple[int, ...], timeout: float) -> HostCommunicator:
         """Host transfers among `ranks`, all of which make this call."""
         return Alone()
 
@@ -92,6 +105,9 @@ class Job:
         """At exit, wait only `patience` seconds for the other ranks, and then end them."""
         if patience < self.patience:
             self.status, self.patience = status, patience
+
+    def fail(self, kind: type[BaseException]) -> None:
+        """Nothing has caught an exception of this kind, so end the other ranks too."""
 
     def note_exit(self, code: Any) -> None:
         """The program has called `sys.exit(code)`. A failure ends the other ranks too."""
@@ -121,6 +137,23 @@ def current(timeout: float = DEFAULT_TIMEOUT) -> Job:
     elif _job.pid != os.getpid():  # a forked child, which must not touch its parent's MPI
         _job = Job()
     return _job
+
+
+def prepare() -> None:
+    """In a launched process, do what cannot wait for `init_process_group`."""
+    if not (_launch.has_peers() and is_available()):
+        return
+    _launch.protect_output()
+    report = sys.excepthook
+
+    def fail(*exception: Any) -> None:
+        try:
+            report(*exception)
+        finally:
+            if _job is None and _launch.has_peers():  # the others may be waiting for MPI to start
+                current(_LATE_START).fail(exception[0])
+
+    sys.excepthook = fail
 
 
 def enter_as_rank() -> Job | None:

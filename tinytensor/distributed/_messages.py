@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tinytensor._tensor import Tensor
-from tinytensor.devices.communicator import Communicator
+from tinytensor.devices.communicator import Communicator, IsDone
 from tinytensor.distributed._call import Call, for_members
 from tinytensor.distributed._groups import ProcessGroup, member, resolve
 from tinytensor.distributed._work import PATIENCE_AFTER_TIMEOUT, Work
@@ -19,14 +19,15 @@ Group = ProcessGroup | None
 class _Message(Call):
     """A send or a receive. Only two ranks know of it, so it takes no turn in the group."""
 
+    _is_collective = False
     peer: int | None = None  # None: any
     receipt: Any = None
 
     def _route(self, dtype: Any) -> Communicator | str:
         return "only MPI has tags, and can connect two ranks without the rest of their group"
 
-    def _take_turn(self) -> None:
-        pass
+    def _take_turn(self) -> IsDone:
+        return lambda: True
 
     def _absentee(self) -> int | None:
         ranks = self.group._ranks

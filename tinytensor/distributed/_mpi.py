@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import functools
 import sys
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import tinytensor
 from tinytensor._cext.dtypes import DType
 from tinytensor._tensor import Tensor
-from tinytensor.devices.communicator import Communicator, IsDone, Parcels, together
+from tinytensor.devices.communicator import IsDone, Parcels, together
+from tinytensor.distributed._job import HostCommunicator
 
 MOST_BYTES = 2**30  # in one count. Before its version 4, MPI counts in 32 bits.
 
@@ -22,6 +24,7 @@ _TYPES = {
 _OPERATORS = {"product": "PROD"}  # the other names are MPI's own
 _OWN_OPERATORS = {"sum": "add", "product": "mul", "min": "minimum", "max": "maximum"}
 _EXCHANGE = 0  # the tag of collectives; a program's own tags follow it
+_WORDS = 120  # bytes of a call's description that travel; a checksum stands for the rest
 
 
 @functools.cache
@@ -115,9 +118,31 @@ class Receipt:
             self._request.Cancel()
 
 
-class MpiCommunicator(Communicator):
-    def __init__(self, comm: Any) -> None:
-        self._comm, self._mpi = comm, library()
+class MpiCommunicator(HostCommunicator):
+    def __init__(self, comm: Any, ranks: tuple[int, ...]) -> None:
+        self._comm, self._ranks, self._mpi = comm, ranks, library()
+
+    def compare(self, call: str) -> IsDone:
+        text = call.encode()
+        own = b"%-*.*s%08x" % (_WORDS, _WORDS, text, zlib.crc32(text))
+        agreed = own * len(self._ranks)
+        every = bytearray(agreed)
+        request = self._comm.Iallgather(self._mpi.IN_PLACE, every)
+
+        def is_done() -> bool:
+            if not request.Test():
+                return False
+            if every != agreed:
+                calls = [every[at : at + len(own)] for at in range(0, len(every), len(own))]
+                odd = next(n for n, other in enumerate(calls) if other != calls[0])
+                said = (
+                    f"rank {self._ranks[n]} called {calls[n][:_WORDS].decode().rstrip()}"
+                    for n in (0, odd)
+                )
+                raise RuntimeError(f"every rank must make the same call, but {' and '.join(said)}")
+            return True
+
+        return is_done
 
     def broadcast(self, tensor: Tensor, root: int) -> IsDone:
         return self._comm.Ibcast(_as_bytes(tensor), root).Test

@@ -10,16 +10,25 @@ import os
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from tinytensor import _launch
-from tinytensor.devices.communicator import Communicator
 from tinytensor.devices.cpu import threads
 from tinytensor.distributed import _work
-from tinytensor.distributed._job import Alone, DistBackendError, GroupKey, Job
+from tinytensor.distributed._job import Alone, DistBackendError, GroupKey, HostCommunicator, Job
 from tinytensor.distributed._mpi import MpiCommunicator, library
 
 _HERE, _GO, _GOODBYE = range(3)  # tags
+_INTERRUPTED = "was interrupted, by Ctrl-C or by the launcher because another rank has died"
+
+
+def _unlink_shared_memory() -> None:
+    """MPICH removes its files only at a normal end. Once all ranks have them open, they can go."""
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+            if (path := line.rpartition(" ")[2]).startswith("/dev/shm/mpich_shm_"):
+                Path(path).unlink(missing_ok=True)
 
 
 class MpiJob(Job):
@@ -35,9 +44,10 @@ class MpiJob(Job):
             self._find_place()
         finally:
             faulthandler.cancel_dump_traceback_later()
+        _unlink_shared_memory()
         if isinstance(sys.stdout, io.TextIOWrapper):  # whole lines, and none lost to a kill
             sys.stdout.reconfigure(line_buffering=True, write_through=False)
-        self._report, sys.excepthook = sys.excepthook, self._fail
+        self._report, sys.excepthook = sys.excepthook, self._report_and_fail
         atexit.register(self._leave)
 
     def _find_place(self) -> None:
@@ -49,14 +59,14 @@ class MpiJob(Job):
         threads.share_cores(machine.allgather(threads.allowed_cpus()))
         machine.Free()
 
-    def connect(self, name: str, ranks: tuple[int, ...], timeout: float) -> Communicator:
+    def connect(self, name: str, ranks: tuple[int, ...], timeout: float) -> HostCommunicator:
         if len(ranks) == 1:
             return Alone()
         self.meet(name, ranks, timeout)  # the next call would wait for ever
         with _work.lock:
             everyone = self._control.Get_group()
             members = everyone.Incl(ranks)
-            communicator = MpiCommunicator(self._control.Create_group(members))
+            communicator = MpiCommunicator(self._control.Create_group(members), ranks)
             members.Free()
             everyone.Free()
         return communicator
@@ -101,13 +111,17 @@ class MpiJob(Job):
                 self._departures[rank] = time.monotonic(), started
         return self._departures
 
-    def _fail(self, *exception: Any) -> None:
+    def _report_and_fail(self, *exception: Any) -> None:
         """The hook for an exception that nothing has caught."""
         try:
             self._report(*exception)
         finally:
-            if self.pid == os.getpid():
-                self._abort(f"failed with {exception[0].__name__}", 1)
+            self.fail(exception[0])
+
+    def fail(self, kind: type[BaseException]) -> None:
+        if self.pid == os.getpid():
+            is_signal = issubclass(kind, KeyboardInterrupt)
+            self._abort(_INTERRUPTED if is_signal else f"failed with {kind.__name__}", 1)
 
     def _abort(self, reason: str, status: int) -> None:
         with contextlib.suppress(OSError, ValueError):
@@ -133,7 +147,7 @@ class MpiJob(Job):
                     self._abort("has ended after a failure, and the others have not", self.status)
                 _work.pause(began)
         except KeyboardInterrupt:
-            self._abort("was interrupted", 1)
+            self.fail(KeyboardInterrupt)
         with _work.lock:
             self._mpi.Request.Waitall(sends)
             _work.abandon_all()

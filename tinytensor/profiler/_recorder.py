@@ -33,7 +33,7 @@ running = _Running()
 
 def _shape(value: Any) -> list[Any]:
     if isinstance(value, Tensor):
-        return [value.size(dim) for dim in range(value.dim())] if not value.is_nested else []
+        return [] if value.is_nested else [int.__index__(size) for size in value.shape]
     is_tensors = isinstance(value, (tuple, list)) and any(isinstance(v, Tensor) for v in value)
     return [_shape(item) for item in value] if is_tensors else []
 

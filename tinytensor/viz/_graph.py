@@ -51,7 +51,10 @@ def graph(
     tensors, as `model.named_parameters()` does. Only the `max_nodes` nearest nodes are drawn.
     """
     outputs: list[Any] = list(output) if isinstance(output, (list, tuple)) else [output]
-    named = dict(params or {})
+    pairs = list(params.items() if isinstance(params, Mapping) else params or ())
+    if any(isinstance(pair, Tensor) for pair in pairs):
+        raise TypeError("graph: 'params' needs names, as model.named_parameters() gives them")
+    named = dict(pairs)
     for tensor in (*outputs, *named.values()):
         if not isinstance(tensor, Tensor):
             raise TypeError(f"graph: expected a tensor, got {type(tensor).__name__}")

@@ -146,6 +146,29 @@ def check_a_message_may_be_short_but_a_part_of_a_collective_may_not():
             dist.scatter(torch.ones(4), group=spare)
 
 
+def check_calls_that_differ_raise_on_every_rank():
+    odd, x = int(RANK == 2), torch.ones(2)
+    cases = {
+        r"numel=2\) and rank 2 called .*numel=3": lambda g: dist.all_reduce(
+            torch.ones(2 + odd), group=g
+        ),
+        "float32.*int32": lambda g: dist.all_reduce(x.int() if odd else x, group=g),
+        "SUM.*AVG": lambda g: dist.all_reduce(x, dist.ReduceOp(odd), g, async_op=True).wait(),
+        "root=0.*root=1": lambda g: dist.broadcast(x, odd, g),
+        "called all_reduce.*called barrier": lambda g: (
+            dist.barrier(g) if odd else dist.all_reduce(x, group=g)
+        ),
+    }
+    for message, call in cases.items():
+        with raises(dist.DistBackendError, message):
+            call(dist.new_group())
+
+
+def check_a_killed_job_would_leave_no_shared_memory():
+    with open("/proc/self/maps") as maps:
+        assert all("(deleted)" in line for line in maps if "/dev/shm/mpich" in line)
+
+
 def check_objects():
     own = {"rank": RANK, "text": "é" * 100 * RANK}
     dist.all_gather_object(every := [None] * SIZE, own)

@@ -331,6 +331,23 @@ def check_copies_and_rewrapped_or_thawed_models_still_average():
         same_gradients(parallel, single)
 
 
+def check_parameters_may_be_replaced_or_cast_after_wrapping():
+    single, parallel = pair(mlp)
+    for dtype, tolerance in ((torch.float32, 1e-5), (torch.float64, 1e-12)):
+        for model, rank in ((single, None), (parallel, RANK)):
+            if dtype is torch.float32:
+                model.load_state_dict(copy.deepcopy(model.state_dict()), assign=True)
+            model.to(dtype).zero_grad()
+            model(batch(0, 5, rank=rank).to(dtype)).square().mean().backward()
+        same_gradients(parallel, single, tolerance)
+
+
+def check_an_expanded_buffer_is_shared():
+    model = mlp()
+    model.register_buffer("positions", (torch.arange(4) + RANK).expand(3, 4))
+    same(DDP(model).module.positions, torch.arange(4).expand(3, 4))
+
+
 def check_different_models_are_reported_on_every_rank():
     last = RANK == SIZE - 1
     with raises(
