@@ -163,7 +163,7 @@ def test_the_older_spelling_and_the_decorator():
 
 
 def test_shapes_seen_while_tracing_are_plain_numbers(tmp_path):
-    with profile(record_shapes=True, with_flops=True) as run:
+    with profile(record_shapes=True, with_modules=True) as run:
         tt.jit.trace(tt.nn.Linear(3, 2), tt.ones(1, 3))
     run.export_chrome_trace(tmp_path / "trace.json")
     assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]

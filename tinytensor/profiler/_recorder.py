@@ -33,7 +33,8 @@ running = _Running()
 
 def _shape(value: Any) -> list[Any]:
     if isinstance(value, Tensor):
-        return [] if value.is_nested else [int.__index__(size) for size in value.shape]
+        # While tracing, a size is a symbol, and reading it as a number would fix it in the trace.
+        return [] if value.is_nested else [getattr(n, "example", n) for n in value.shape]
     is_tensors = isinstance(value, (tuple, list)) and any(isinstance(v, Tensor) for v in value)
     return [_shape(item) for item in value] if is_tensors else []
 
