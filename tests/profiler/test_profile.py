@@ -167,3 +167,10 @@ def test_shapes_seen_while_tracing_are_plain_numbers(tmp_path):
         tt.jit.trace(tt.nn.Linear(3, 2), tt.ones(1, 3))
     run.export_chrome_trace(tmp_path / "trace.json")
     assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+
+
+def test_the_verbose_option_for_stacks_is_accepted():
+    config = tt._C._profiler._ExperimentalConfig(verbose=True)
+    with profile(with_stack=True, experimental_config=config) as run:
+        tt.ones(2)
+    assert __file__ in run.events()[0].stack[0]

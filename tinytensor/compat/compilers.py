@@ -137,5 +137,6 @@ def _profiler_enabled() -> bool:
 borrow("autograd.profiler", "profiler", "record_function kineto_available")
 borrow("autograd", "profiler", "DeviceType ProfilerActivity kineto_available")
 borrow("autograd.profiler, autograd.profiler_util", "profiler._events", "EventList FunctionEvent")
+borrow("_C._profiler", "profiler._profile", "_ExperimentalConfig")
 defer("autograd.profiler", profile=lambda: tinytensor.profiler._profile.plain_profile)
 provide("cuda.nvtx", range=_region, **_each(nothing_to_do, "range_push range_pop mark"))

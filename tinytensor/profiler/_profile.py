@@ -51,6 +51,13 @@ def _times_gpu(activities: Iterable[ProfilerActivity] | None) -> bool:
     return ProfilerActivity.CUDA in devices - absent
 
 
+class _ExperimentalConfig:
+    """PyTorch needs `verbose` to keep call stacks. Here `with_stack` alone keeps them."""
+
+    def __init__(self, *, verbose: bool = False) -> None:
+        self.verbose = verbose
+
+
 class profile:
     """Records the operators that this thread runs inside a `with` block.
 
@@ -71,12 +78,13 @@ class profile:
         with_stack: bool = False,
         with_flops: bool = False,
         with_modules: bool = False,
-        experimental_config: None = None,
+        experimental_config: _ExperimentalConfig | None = None,
         execution_trace_observer: None = None,
         acc_events: bool = False,
         use_cuda: bool | None = None,
     ) -> None:
-        if experimental_config is not None or execution_trace_observer is not None:
+        is_known = isinstance(experimental_config, (_ExperimentalConfig, type(None)))
+        if not is_known or execution_trace_observer is not None:
             raise NotImplementedError("profile: has no experimental options or execution traces")
         if use_cuda is not None:
             activities = [ProfilerActivity.CPU, *[ProfilerActivity.CUDA] * bool(use_cuda)]
