@@ -2,7 +2,7 @@
 
 Prints our time over PyTorch's, each the best of several runs, for the product alone and for the
 product with both gradients. The matrices are square and float32. In the skewed one, row lengths
-follow a power law.
+follow a power law. BSR has blocks of 4 by 4, and no backward in PyTorch.
 """
 
 import argparse
@@ -34,6 +34,8 @@ def make_matrix(lib: Any, name: str, layout: str) -> Any:
     indices = lib.from_numpy(np.stack([rows, generator.integers(size, size=count)]))
     values = lib.from_numpy(generator.random(count, np.float32))
     matrix = lib.sparse_coo_tensor(indices, values, (size, size)).coalesce()
+    if layout == "bsr":
+        return matrix.to_sparse_bsr((4, 4))
     return matrix if layout == "coo" else matrix.to_sparse_csr()
 
 
@@ -67,9 +69,9 @@ def main() -> None:
         lib.set_num_threads(options.threads)
     print(f"{'columns':22}" + "".join(f"{width:>18}" for width in WIDTHS))
     for name in MATRICES:
-        for layout in ("csr", "coo"):
+        for layout in ("csr", "coo", "bsr") if name in ("small", "full") else ("csr", "coo"):
             pairs = [(lib, make_matrix(lib, name, layout)) for lib in (tinytensor, torch)]
-            for backward in (False, True):
+            for backward in (False,) if layout == "bsr" else (False, True):
                 line = f"{name:7}{layout:4}{'+ backward' if backward else 'forward':11}"
                 for width in WIDTHS:
                     calls = (make_call(*pair, width, backward) for pair in pairs)

@@ -47,6 +47,38 @@ def test_products_and_gradients_match_scipy_at_every_width(form, dtype):
         np.testing.assert_allclose(leaves[0].grad.values(), dots, **tolerance)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("block", [(1, 2), (2, 1), (5, 7), (4, 700)])
+def test_products_of_blocks_and_their_gradients_match_scipy(block, dtype):
+    matrix, generator = skewed(dtype)[:60].tobsr(block), np.random.default_rng(2)
+    tolerance = {"rtol": 0, "atol": 3e-4 if dtype == "float32" else 1e-11}
+    for turn, width in enumerate([0, 1, 3, 16, 23, 70]):
+        dense, seed = (generator.standard_normal((n, width)).astype(dtype) for n in (DEPTH, 60))
+        ours = tt.sparse_bsr_tensor(matrix.indptr, matrix.indices, matrix.data, matrix.shape)
+        leaves = ours.requires_grad_(), tt.tensor(dense, requires_grad=True)
+        with threads(1 + turn % 3):
+            product = tt.sparse.mm(*leaves)
+            product.backward(tt.tensor(seed))
+        np.testing.assert_allclose(product.detach(), matrix @ dense, **tolerance)
+        np.testing.assert_allclose(leaves[1].grad, matrix.T @ seed, **tolerance)
+        mask = scipy.sparse.bsr_array(
+            (matrix.data * 0 + 1, matrix.indices, matrix.indptr), (60, DEPTH)
+        )
+        expected = seed @ dense.T * mask.toarray()
+        np.testing.assert_allclose(leaves[0].grad.to_dense(), expected, **tolerance)
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+def test_a_sum_of_compressed_matrices_matches_scipy(device):
+    first = skewed("float64")
+    second = scipy.sparse.random_array(first.shape, density=0.01, format="csr", rng=0)
+    found = as_ours(first, "int32").to(device) - as_ours(second, "int64").to(device)
+    expected = first - second
+    np.testing.assert_array_equal(found.crow_indices().cpu(), expected.indptr)
+    np.testing.assert_array_equal(found.col_indices().cpu(), expected.indices)
+    np.testing.assert_array_equal(found.values().cpu(), expected.data)
+
+
 @pytest.mark.parametrize("reduce", ["amax", "amin"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_extremes_and_their_gradients_match_the_composite(reduce, dtype):
@@ -93,6 +125,7 @@ def test_an_index_that_is_overwritten_later_is_an_error(form, part, bad):
         lambda: tt.ones(5, 40) @ matrix,
     ]
     if form != "coo":
+        calls.append(lambda: (matrix + tt.eye(40, DEPTH).to_sparse_csr()).to_dense())
         calls.append(lambda: tt.sparse.mm(matrix, tt.ones(DEPTH, 5), "amax"))
         calls.append(lambda: tt.sparse.sampled_addmm(matrix, tt.ones(40, 5), tt.ones(5, DEPTH)))
     for call in calls:

@@ -230,7 +230,7 @@ def test_a_singular_system_is_an_error():
     [
         ("s.exp()", NotImplementedError, "exp"),
         ("s.reshape(24)", NotImplementedError, "reshape"),
-        ("F.dropout(s)", NotImplementedError, "dropout"),
+        ("F.dropout1d(s)", NotImplementedError, "dropout1d"),
         ("s.cos_()", NotImplementedError, "cos_"),
         ("s.clamp(min=1)", NotImplementedError, "clamp"),
         ("s[:2]", NotImplementedError, "index"),

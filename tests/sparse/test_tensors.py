@@ -93,11 +93,64 @@ def test_values_and_aliases_share_memory_and_results_do_not():
     values = tt.tensor([1.0, 2])
     matrix = tt.sparse_coo_tensor([[0, 1]], values, (3,), is_coalesced=True)
     alias, doubled = matrix.detach(), matrix * 2
-    matrix.mul_(5).values().add_(1)
+    matrix.div_(0.2).values().add_(1)
     assert values.tolist() == [6, 11]
     matrix.add_(tt.tensor([0.0, 0, 1]).to_sparse())
     doubled._indices().add_(1)
     assert alias.to_dense().tolist() == [6, 11, 1]
+
+
+@pytest.mark.parametrize("write", ["x.mul_(2)", "x.add_(x)", "x.sub_(x * 3)", "x.copy_(x * 2)"])
+def test_arithmetic_in_place_spares_the_values_that_a_coo_tensor_was_made_from(write):
+    x = tt.sparse_coo_tensor([[0, 1]], values := tt.ones(2))
+    eval(write)
+    assert (values.tolist(), x.to_dense().abs().tolist()) == ([1, 1], [2, 2])
+
+
+def test_zeros_in_another_layout_keep_the_blocks_and_the_dense_dimensions():
+    model = tt.ones(4, 6, 5).to_sparse_bsr((2, 3), 1)
+    assert tt.zeros_like(model, layout=tt.sparse_bsc).values().shape == (0, 2, 3, 5)
+    assert tt.zeros_like(model, layout=tt.sparse_coo).values().shape == (0, 5)
+
+
+def test_expanded_values_can_be_changed_in_place():
+    vector = tt.sparse_coo_tensor([[0, 1]], tt.ones(1).expand(2))
+    assert vector.div_(2).to_dense().tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "bsr"])
+def test_backward_notices_a_write_to_the_values_of_a_leaf(form):
+    matrix = FORMS[form](tt, tt.eye(2)).requires_grad_()
+    loss = (matrix @ tt.ones(2, 3, requires_grad=True)).sum()
+    matrix.detach().values().mul_(2)
+    with pytest.raises(RuntimeError, match="in-place"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "bsr", "bsc"])
+@pytest.mark.parametrize("bad", [-1, 6])
+def test_an_index_that_has_left_its_range_does_not_wrap_around(form, bad):
+    names = operands(tt, FORMS[form])
+    names["s"]._parts()[-2].view(-1)[-1] = bad
+    for text in ("s.to_dense()", "s * x", "(s + t).to_dense()", "s.sum(0)", "s @ v", "x.t() @ s"):
+        with pytest.raises(RuntimeError, match="sparse"):
+            eval(text, names)
+
+
+def test_autocast_lowers_the_masked_products():
+    matrix, dense = tt.eye(2).to_sparse().requires_grad_(), tt.ones(2, 3, dtype=tt.bfloat16)
+    with tt.autocast("cpu"):
+        total = tt.sparse.addmm(
+            tt.sparse.mm(matrix, dense), matrix, tt.spmm(matrix.detach(), dense)
+        )
+    total.sum().backward()
+    assert (total.dtype, matrix.grad.values().tolist()) == (tt.bfloat16, [6, 6])
+
+
+def test_dropout_drops_or_keeps_a_repeated_element_whole():
+    vector = tt.sparse_coo_tensor(tt.arange(100).repeat(1, 2), tt.ones(200))
+    assert set(tt.nn.functional.dropout(vector).to_dense().tolist()) == {0, 4}
+    assert tt.nn.Dropout().eval()(vector).to_dense().equal(vector.new_tensor([2] * 100))
 
 
 def test_relu_in_place_sees_the_sum_of_repeated_values():

@@ -93,10 +93,10 @@ cdef void run_group(Worker* worker, Grid* stored, int64_t count) noexcept nogil:
     operand = &operands[<int>INPUT]
     if operand.stage >= 0:
         find_cast(operand.seen, operand.stored)(seen[0], stored[0], count, operand.length)
-    cdef Lines lines = Lines(
-        seen[0], seen[1], seen[2], count, operand.length,
-        max(operands[1].length, operands[2].length), worker.job.rank, worker.memory,
-    )
+    cdef Lines lines
+    lines.input, lines.values, lines.indices = seen[0], seen[1], seen[2]
+    lines.count, lines.length, lines.rank = count, operand.length, worker.job.rank
+    lines.wanted, lines.scratch = max(operands[1].length, operands[2].length), worker.memory
     worker.job.loop(&lines)
     for k in range(<int>VALUES, <int>OPERANDS):
         operand = &operands[k]

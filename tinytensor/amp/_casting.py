@@ -13,6 +13,7 @@ from tinytensor._cext import dtypes
 from tinytensor._cext.dispatch import Operator
 from tinytensor._cext.dtypes import DType
 from tinytensor._cext.state import thread_state
+from tinytensor._hollow import Hollow
 from tinytensor._intercept import Resident
 from tinytensor._tensor import Tensor
 from tinytensor.amp._policy import ACCUMULATE, CONTRACTING, LOW, OPEN, RULES, UNSAFE, WIDEST
@@ -60,7 +61,7 @@ def cast(value: Any, device_type: str, dtype: DType) -> Any:
         if value.dtype is dtype or value.dtype not in _CASTABLE or value.device.type != device_type:
             return value
         is_weight = value.requires_grad and value.is_leaf and thread_state().grad_enabled
-        if is_weight and switches.caches and switches.nesting:
+        if is_weight and switches.caches and switches.nesting and not isinstance(value, Hollow):
             return _cast_weight(value, dtype)
         return value.to(dtype)
     if type(value) in (tuple, list):

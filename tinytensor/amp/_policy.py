@@ -20,7 +20,7 @@ _EVERYWHERE = _rules(
         _foreach_mm addbmm addmm baddbmm bmm chain_matmul conv1d conv2d conv3d conv_tbc
         conv_transpose1d conv_transpose2d conv_transpose3d inner linalg_multi_dot linalg_vecdot
         linear lstm matmul mm prelu rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell
-        scaled_dot_product_attention tensordot
+        scaled_dot_product_attention sparse_addmm sparse_mm spmm tensordot
     """,
     full="""
         binary_cross_entropy_with_logits cdist cosine_embedding_loss cross_entropy

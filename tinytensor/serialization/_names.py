@@ -52,10 +52,6 @@ _NAMES = {id(value): name for name, value in reversed(_ELSEWHERE.items())}
 _COMPILED = {"_nn": "nn.functional", "_fft": "fft", "_linalg": "linalg", "_special": "special"}
 
 _MISSING_DTYPE = re.compile(r"u?int\d.*|quint\dx\d|float[48]_.*|bits\d.*|complex32|QUInt\dx.*")
-_LAYOUTS = {
-    "_rebuild_sparse_tensor": "sparse",
-    "_rebuild_wrapper_subclass": "wrapper subclass",
-}
 
 
 def is_inside(module: str, package: str) -> bool:
@@ -94,8 +90,8 @@ def refuse_missing_kinds(module: str, name: str) -> None:
     """Raise if the name is that of a dtype or layout that we lack."""
     if module == "torch" and name not in dtypes.BY_NAME and _MISSING_DTYPE.fullmatch(name):
         kind = name.removesuffix("Storage").lower()
-    elif module == "torch._utils" and name in _LAYOUTS and not hasattr(_utils, name):
-        kind = _LAYOUTS[name]
+    elif module == "torch._utils" and name == "_rebuild_wrapper_subclass":
+        kind = "wrapper subclass"
     else:
         return
     raise NotImplementedError(

@@ -9,11 +9,11 @@ from libc.string cimport memset
 
 from tinytensor._cext.entries cimport Index, at, index_of, is_outside
 from tinytensor._cext.parallel cimport (
-    Share, claim, count_shares, divide_up, parallel_for, run_shares
+    Share, Task, claim, count_shares, divide_up, parallel_for, run_shares
 )
 from tinytensor._cext.simd.vector cimport (
-    LANES, data, int_lane, ivec, less_equal, load, load_upto, not_equal, prefetch, real, select,
-    select_int, splat, splat_int, store_upto, sum_lanes, vec,
+    LANES, REGISTERS, data, int_lane, ivec, less_equal, load, load_upto, not_equal, prefetch, real,
+    select, select_int, splat, splat_int, store_upto, sum_lanes, vec,
 )
 from tinytensor._cext.tensor cimport TensorBase, is_row_major
 
@@ -48,6 +48,7 @@ cdef enum:
     AHEAD = 12  # entries: enough to hide a row's way from memory
     STRETCH = 512  # entries that are summed on their own, so that a long row's error stays small
     PIECES = 8  # for each thread, so that one that meets long rows can leave work to the others
+    SAMPLES = 128  # entries that show how the rest are spread over the rows
     NEAR = 1 << 19  # bytes: a smaller matrix stays in L2, and needs no prefetching
 
 
@@ -63,25 +64,28 @@ cdef struct Job:
     int64_t pieces
     int64_t* winners
     real sign
+    int64_t block_height, block_width
 
 
-cdef Job job_for(
-    TensorBase tall, TensorBase rows, TensorBase columns, TensorBase values, TensorBase deep,
-    bint compressed, bint* broken,
-) except *:
+cdef Index checked(TensorBase vector, int64_t count) except *:
+    return index_of(vector, count)  # not inline, since this file is compiled six times
+
+
+cdef int start_job(
+    Job* job, TensorBase tall, TensorBase values, TensorBase deep, bint* broken
+) except -1:
+    """Fills in all but the indices."""
     cdef TensorBase operand
-    cdef Job job
     for operand in (tall, values, deep):
         if not is_row_major(operand) or operand.dtype.itemsize != sizeof(real):
             raise RuntimeError("expected contiguous operands of one floating-point dtype")
     if tall.rank != 2 or deep.rank != 2 or tall.sizes[1] != deep.sizes[1]:
         raise RuntimeError("expected two matrices of one width")
-    job.rows = index_of(rows, tall.sizes[0] + 1 if compressed else values.count)
-    job.columns, job.count = index_of(columns, values.count), values.count
+    job.count = values.count
     job.values, job.tall, job.deep = data(values), data(tall), data(deep)
     job.height, job.depth, job.width = tall.sizes[0], deep.sizes[0], deep.sizes[1]
     job.is_far, job.broken, job.winners = deep.count * sizeof(real) > NEAR, broken, NULL
-    return job
+    return 0
 
 
 cdef inline double cycles_of(const Job* job) noexcept:
@@ -321,26 +325,37 @@ cdef void search_rows(void* context, Share* share) noexcept nogil:
                 search_panel(&job, row, span, left, min(job.width - left, <int64_t>LANES))
 
 
+include "sparse_blocks.pxi"
+
+
 def by_rows(
     TensorBase out not None, TensorBase starts not None, TensorBase columns not None,
     TensorBase values not None, TensorBase dense not None, int sign=0, TensorBase winners=None,
 ):
     """The sum of each row's products; with a `sign` of 1 their maximum, and with -1 their minimum.
 
-    `winners` is a flat int64 tensor that then gets the entry behind each item of `out`.
+    `winners` is a flat int64 tensor that then gets the entry behind each item of `out`. For the
+    sum, the values may be blocks, and the indices then count those.
     """
     cdef bint broken = False
-    cdef Job job = job_for(out, starts, columns, values, dense, True, &broken)
-    cdef int shares = count_shares(job.height, cycles_of(&job))
+    cdef Task task = search_rows if sign else sum_rows
+    cdef Job job
+    start_job(&job, out, values, dense, &broken)
+    cdef double cycles = cycles_of(&job)
+    if values.rank == 3:
+        job.block_height, job.block_width = values.sizes[1], values.sizes[2]
+        if sign or job.block_height == 0 or job.block_width == 0:
+            raise RuntimeError("expected a sum, and blocks that are not empty")
+        job.height, job.depth = job.height // job.block_height, job.depth // job.block_width
+        job.count, task = values.sizes[0], sum_block_rows
+    job.rows, job.columns = checked(starts, job.height + 1), checked(columns, job.count)
+    cdef int shares = count_shares(job.height, cycles)
     job.pieces, job.sign = 1 if shares == 1 else shares * PIECES, sign
     if winners is not None:
-        if not index_of(winners, out.count).is_wide:
+        if not checked(winners, out.count).is_wide:
             raise TypeError("expected room for int64 winners")
         job.winners = <int64_t*>data(winners)
-    if sign:
-        run_shares(search_rows, &job, job.pieces, shares)
-    else:
-        run_shares(sum_rows, &job, job.pieces, shares)
+    run_shares(task, &job, job.pieces, shares)
     return not broken and at(job.rows, 0) == 0 and at(job.rows, job.height) == job.count
 
 
@@ -364,21 +379,40 @@ cdef inline void add_row(
         )
 
 
+cdef int64_t first_owned(const Job* job, int index, int shares) noexcept nogil:
+    """As `first_row`, going by a sample of the entries."""
+    cdef int64_t low = 0, high = job.height, middle, before, turn
+    cdef int64_t goal = (job.count + job.height) // shares * index, gap = job.count // SAMPLES
+    if index == 0 or index == shares:
+        return job.height if index else 0
+    while low < high:
+        middle, before = (low + high) // 2, 0
+        for turn in range(<int64_t>SAMPLES if gap else 0):
+            before += gap * (at(job.rows, turn * gap) < middle)
+        if before + middle < goal:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 cdef void add_entries(void* context, Share* share) noexcept nogil:
     """A thread reads every entry, and keeps those that fall in its own rows of the result."""
     cdef Job job = (<Job*>context)[0]
     cdef int64_t entries[STRETCH]
     cdef int64_t rows[STRETCH]
-    cdef int64_t first, entry, row, column, kept, place, owned = share.stop - share.start
+    cdef int64_t first, entry, row, column, kept, place
+    cdef int64_t top = first_owned(&job, share.index, share.count)
+    cdef int64_t owned = max(first_owned(&job, share.index + 1, share.count) - top, 0)
     cdef bint broken = False
     cdef bint is_far = job.is_far or owned * job.width * sizeof(real) > NEAR
-    memset(job.tall + share.start * job.width, 0, owned * job.width * sizeof(real))
+    memset(job.tall + top * job.width, 0, owned * job.width * sizeof(real))
     for first from 0 <= first < job.count by STRETCH:
         kept = 0
         for entry in range(first, min(first + STRETCH, job.count)):
             row = at(job.rows, entry)
             entries[kept], rows[kept] = entry, row
-            kept += not is_outside(row - share.start, owned)
+            kept += not is_outside(row - top, owned)
             broken |= is_outside(row, job.height)
         for place in range(kept):
             column = at(job.columns, entries[place])
@@ -402,7 +436,9 @@ def by_entries(
     TensorBase values not None, TensorBase dense not None,
 ):
     cdef bint broken = False
-    cdef Job job = job_for(out, rows, columns, values, dense, False, &broken)
+    cdef Job job
+    start_job(&job, out, values, dense, &broken)
+    job.rows, job.columns = checked(rows, job.count), checked(columns, job.count)
     parallel_for(add_entries, &job, job.height, cycles_of(&job), 0)
     return not broken and (job.height > 0 or job.count == 0)
 
@@ -439,6 +475,8 @@ def sample(
     TensorBase left not None, TensorBase right not None,
 ):
     cdef bint broken = False
-    cdef Job job = job_for(left, rows, columns, out, right, False, &broken)
+    cdef Job job
+    start_job(&job, left, out, right, &broken)
+    job.rows, job.columns = checked(rows, job.count), checked(columns, job.count)
     parallel_for(dot_entries, &job, job.count, cycles_of(&job), 0)
     return not broken

@@ -35,11 +35,28 @@ def starts_from_rows(rows: Tensor, height: int) -> Tensor:
 
 
 @kernel
+def merged_lines(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor], length: int) -> Any:
+    room = len(first[1]) + len(second[1])
+    outs = [allocate(first[0]._backend, (size,), int64) for size in (len(first[0]), room, room)]
+    count = compressing.merge(*outs, *map(dense, (*first, *second)))
+    return NotImplemented if count < 0 else (outs[0], outs[1][:count], outs[2])
+
+
+@kernel
 def csr_times_dense(starts: Tensor, columns: Tensor, values: Tensor, matrix: Tensor) -> Tensor:
     if (loops := _loops_for(values, matrix)) is None:
         return NotImplemented
     out = new_like(matrix, (len(starts) - 1, matrix.size(1)))
     is_sound = loops.by_rows(out, dense(starts), dense(columns), dense(values), dense(matrix))
+    return out if is_sound else NotImplemented
+
+
+@kernel
+def bsr_times_dense(starts: Tensor, columns: Tensor, blocks: Tensor, matrix: Tensor) -> Tensor:
+    if (loops := _loops_for(blocks, matrix)) is None:
+        return NotImplemented
+    out = new_like(matrix, ((len(starts) - 1) * blocks.size(1), matrix.size(1)))
+    is_sound = loops.by_rows(out, *map(dense, (starts, columns, blocks, matrix)))
     return out if is_sound else NotImplemented
 
 

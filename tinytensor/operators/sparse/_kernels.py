@@ -104,6 +104,53 @@ _sampled_dots.gradient(
 )
 
 
+def _bands_at(matrix: Tensor, height: int, index: Tensor) -> Tensor:
+    """Some of the matrices of `height` rows that `matrix` is made of."""
+    return _rows_at(matrix.reshape(len(matrix) // height, height, matrix.size(1)), index)
+
+
+@fused()
+def _bsr_times_dense(starts: Tensor, columns: Tensor, blocks: Tensor, matrix: Tensor) -> Tensor:
+    """As `_csr_times_dense`, where the entries are blocks and the indices count those."""
+    if matrix.dtype in HALVES:
+        return _bsr_times_dense(starts, columns, blocks.float(), matrix.float()).to(matrix.dtype)
+    (count, tall, wide), width = blocks.shape, matrix.size(1)
+    rows, result = _rows_from_starts(starts, count), matrix.new_zeros(len(starts) - 1, tall, width)
+    for part in _batches(count, max(tall, wide) * width):
+        products = blocks[part] @ _bands_at(matrix, wide, columns[part])
+        result = result.index_add(0, rows[part], products)
+    return result.flatten(0, 1)
+
+
+def bsc_times_dense(
+    starts: Tensor, rows: Tensor, blocks: Tensor, matrix: Tensor, height: int
+) -> Tensor:
+    """For compressed columns. The blocks are far fewer than the elements, so they are sorted."""
+    rows, order = rows.sort(stable=True)
+    columns = _rows_from_starts(starts, len(rows))[order]
+    starts = _starts_from_rows(rows, height // blocks.size(1))
+    return _bsr_times_dense(starts, columns, blocks.index_select(0, order), matrix)
+
+
+def _blocks_gradient(
+    grad: Tensor, starts: Tensor, columns: Tensor, blocks_shape: Size, matrix: Tensor
+) -> Tensor:
+    count, tall, wide = blocks_shape
+    rows, grad, matrix = _rows_from_starts(starts, count), grad.contiguous(), matrix.conj()
+    parts = _batches(count, max(tall, wide) * matrix.size(1))
+    return cat(
+        [_bands_at(grad, tall, rows[at]) @ _bands_at(matrix, wide, columns[at]).mT for at in parts]
+    )
+
+
+_bsr_times_dense.gradient(
+    blocks=_blocks_gradient,
+    matrix=lambda grad, starts, columns, blocks, matrix_shape: bsc_times_dense(
+        starts, columns, blocks.mH, grad, matrix_shape[0]
+    ),
+)
+
+
 @fused(results=("result", "winners"))
 def _csr_extremes(
     starts: Tensor, columns: Tensor, values: Tensor, matrix: Tensor, sign: int, locates: bool

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tinytensor import _types
 from tinytensor._cext.dtypes import int64
 from tinytensor._tensor import Tensor
 from tinytensor._types import sparse_bsc, sparse_bsr, sparse_coo, sparse_csc, sparse_csr
-from tinytensor.operators._indices import positions, require
+from tinytensor.operators._indices import check_range, positions, require
 from tinytensor.operators.joining import stack
 from tinytensor.operators.sparse._kernels import _rows_from_starts
 
@@ -65,13 +66,18 @@ class Pattern:
         """The batch and the sparse dimensions together."""
         return len(self.indices[0]) if self.layout is sparse_coo else self.indices[0].ndim + 1
 
-    @property
+    @cached_property
     def dense_shape(self) -> tuple[int, ...]:
         return self.shape[self.indexed_dims :]
 
     @property
     def value_shape(self) -> tuple[int, ...]:
         return (*self.batch_shape, self.nnz, *self.block, *self.dense_shape)
+
+    @property
+    def line_length(self) -> int:
+        along = int(self.layout in BY_ROWS)
+        return self.shape[len(self.batch_shape) + along] // (self.block or (1, 1))[along]
 
     @property
     def is_row_major(self) -> bool:
@@ -106,12 +112,19 @@ class Pattern:
         return _rows_from_starts(joined, batches * self.nnz)
 
     def coordinates(self) -> Tensor:
-        """An int64 column for each stored element, in the order of the values."""
+        """An int64 column for each stored element, in the order of the values.
+
+        A program can write to its indices at any time, so they are checked again.
+        """
+        name = "sparse tensor"
         if self.layout is sparse_coo:
+            for dim, row in enumerate(self.indices[0]):
+                check_range(name, row, 0, self.shape[dim], RuntimeError)
             return self.indices[0]
         counts = (*self.batch_shape, self.indices[0].size(-1) - 1)
         *batch, lines = unflatten_keys(self.lines(), counts)
         places = self.indices[1].flatten().long()
+        check_range(name, places, 0, self.line_length, RuntimeError)
         rows, columns = (lines, places) if self.layout in BY_ROWS else (places, lines)
         if not self.block:
             return stack([*batch, rows, columns])

@@ -251,6 +251,13 @@ def linear_map(inputs: Sequence[Tensor], forward: Callable[..., Any], *adjoints:
     return result
 
 
+def _writes_through(name: str, contents: Contents) -> bool:
+    """Whether the values are overwritten. If not, the tensor that they came from is left alone."""
+    if contents.pattern.layout is sparse_coo and name in ("add_", "copy_", "mul_", "sub_"):
+        return False  # as in PyTorch
+    return 0 not in contents.values.stride()  # expanded values have no room for different results
+
+
 def replace_contents(name: str, target: SparseTensor, source: SparseTensor) -> Tensor:
     """Make `target` hold what `source` holds, with its history."""
     if target.is_inference() and not thread_state().inference:
@@ -261,7 +268,7 @@ def replace_contents(name: str, target: SparseTensor, source: SparseTensor) -> T
     old, new = target._contents, source._contents
     if (target.shape, target.layout) != (source.shape, source.layout):
         target._become(source)
-    elif edge is None and old.pattern.matches(new.pattern):
+    elif edge is None and _writes_through(name, old) and old.pattern.matches(new.pattern):
         old.values.copy_(new.values)  # so that a tensor from `values()` sees the write
     else:
         old.pattern, old.values = new.pattern, new.values

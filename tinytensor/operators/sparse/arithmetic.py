@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,10 @@ from tinytensor._cext.dtypes import can_cast, promote_types
 from tinytensor._tensor import Tensor
 from tinytensor.devices.interface import Number, Operand
 from tinytensor.operators._shapes import common_shape
-from tinytensor.operators.joining import cat
-from tinytensor.operators.sparse._entries import Entries, entries_of, values_at
+from tinytensor.operators.declare import fused
+from tinytensor.operators.joining import cat, stack
+from tinytensor.operators.sparse._entries import Entries, entries_of, group, sum_sets, values_at
+from tinytensor.operators.sparse._kernels import _rows_from_starts, _starts_from_rows
 from tinytensor.operators.sparse._tensor import (
     SparseTensor,
     is_recorded,
@@ -20,6 +22,7 @@ from tinytensor.operators.sparse._tensor import (
     named,
     pack,
     refuse,
+    replace_contents,
     run_in_place,
     values_of,
     version_of,
@@ -33,15 +36,15 @@ def _on_values(input: SparseTensor, function: Callable[[Tensor], Tensor]) -> Spa
 
 @version_of(
     """
-    abs angle asin asinh atan atanh ceil deg2rad erf erfinv expm1 floor frac isinf isnan isneginf
-    isposinf log1p nan_to_num rad2deg relu round sgn sign signbit sin sinh sqrt square tan tanh
-    trunc
+    abs angle asin asinh atan atanh ceil deg2rad dropout erf erfinv expm1 floor frac isinf isnan
+    isneginf isposinf log1p nan_to_num rad2deg relu round sgn sign signbit sin sinh sqrt square tan
+    tanh trunc
     """
 )
 def _pointwise(operator: Operator, input: Any, *arguments: Any) -> Tensor:
     options = named(operator, input, *arguments)
-    if options.get("inplace"):  # nn.functional.relu
-        return input.relu_()
+    if options.get("inplace"):  # in nn.functional
+        return replace_contents(operator.name, input, operator(**options | {"inplace": False}))
     return _on_values(coalesced(input), lambda values: operator(**options | {"input": values}))
 
 
@@ -134,14 +137,38 @@ def _(operator: Operator, input: Any, other: Any) -> Tensor:
     )
 
 
+@fused(results=("starts", "places", "sets"))
+def _merged_lines(
+    first: Sequence[Tensor], second: Sequence[Tensor], length: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The int64 union of two compressed patterns, whose lines are in order and of some `length`.
+
+    Also returns the entry of the union that each of the first, and then of the second, falls on.
+    """
+    lines = cat([_rows_from_starts(starts, len(places)) for starts, places in (first, second)])
+    places, count = cat([first[1], second[1]]).long(), len(first[0]) - 1
+    firsts, sets = group(stack([lines, places]), (count, length))
+    return _starts_from_rows(lines[firsts], count), places[firsts], sets
+
+
 def _sparse_sum(operator: Operator, input: Any, other: Any, alpha: Number) -> Tensor:
-    if input._pattern.matches(other._pattern):
+    def joined(first: Tensor, second: Tensor) -> Tensor:
+        terms = operator(first.new_zeros(1), second, alpha=alpha)
+        return cat([first.to(terms.dtype), terms])
+
+    one, two = input._pattern, other._pattern
+    if one.matches(two):
         return _on_values(input, lambda values: operator(values, values_of(other), alpha=alpha))
+    forms = {(each.layout, each.block, each.batch_shape, each.is_coalesced) for each in (one, two)}
+    if not input.is_sparse and forms == {(one.layout, one.block, (), True)}:
+        starts, places, sets = _merged_lines(one.indices, two.indices, one.line_length)
+        values = sum_sets(joined(values_of(input), values_of(other)), sets, len(places))
+        dtype = one.indices[0].dtype
+        return pack(values, replace(one, indices=(starts.to(dtype), places.to(dtype))))
     first, second = _aligned(input, other, input.shape)
-    values = operator(first.values.new_zeros(1), second.values, alpha=alpha)
-    values = cat([first.values.to(values.dtype), values])
-    joined = Entries(cat([first.coordinates, second.coordinates], 1), values, first.shape)
-    return _in_layout(joined.coalesced(), input)
+    coordinates = cat([first.coordinates, second.coordinates], 1)
+    both = Entries(coordinates, joined(first.values, second.values), first.shape)
+    return _in_layout(both.coalesced(), input)
 
 
 def _add_to_dense(operator: Operator, target: Tensor, other: Any, alpha: Number) -> Tensor:

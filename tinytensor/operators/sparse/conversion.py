@@ -28,7 +28,6 @@ from tinytensor.operators.sparse._tensor import (
     values_of,
     version_of,
 )
-from tinytensor.operators.sparse.constructors import sparse_zeros
 
 
 def unchanged(grad: Tensor) -> Tensor:
@@ -270,9 +269,12 @@ def _(operator: Operator, input: Tensor, src: Any, non_blocking: bool) -> Tensor
     return replace_contents("copy_", as_sparse("copy_", input), copy)
 
 
-def _emptied(input: SparseTensor) -> SparseTensor:
+def _emptied(input: SparseTensor, layout: Layout = None) -> SparseTensor:
     old = input._pattern
-    pattern = empty_pattern(old.indices[0], old.layout, old.shape, old.indexed_dims, old.block)
+    layout = layout or old.layout
+    like = old.indices[0].long() if layout is sparse_coo else old.indices[0]
+    block = old.block if layout in BLOCKED else ()
+    pattern = empty_pattern(like, layout, old.shape, old.indexed_dims, block)
     return pack(input._contents.values.new_zeros(pattern.value_shape), pattern)
 
 
@@ -300,13 +302,16 @@ def _(operator: Operator, input: SparseTensor, *arguments: Any) -> Tensor:
     if layout is strided:
         return operator(input._contents.values.new_empty(()).expand(input.shape), **options)
     _check_format(name, options.pop("memory_format"))
-    if layout is not input.layout and name in ("zeros_like", "empty_like"):
-        dtype, device = options["dtype"] or input.dtype, options["device"] or input.device
-        return as_leaf(
-            sparse_zeros(name, input.shape, layout, dtype, device), options["requires_grad"]
-        )
-    if name == "zeros_like" or (name == "empty_like" and input.is_sparse):
-        input = _emptied(input)
+    keeps_entries = name == "empty_like" and layout is input.layout and not input.is_sparse
+    if name in ("zeros_like", "empty_like") and not keeps_entries:
+        old, least = input._pattern, 0 if layout is sparse_coo else 2
+        if (
+            layout not in SPARSE_LAYOUTS
+            or old.indexed_dims < least
+            or (layout in BLOCKED and not old.block)
+        ):
+            raise RuntimeError(f"{name}: this {old.layout} tensor is no model for a {layout} one")
+        input = _emptied(input, layout)
     elif input.is_sparse or layout is not input.layout:
         refuse(name, f"{input.layout} as a model for {layout}")
     values = operator(input._contents.values, **options | {"requires_grad": False})
@@ -327,3 +332,8 @@ def _(
 ) -> Tensor:
     options = dict(dtype=dtype, device=device, requires_grad=requires_grad, pin_memory=pin_memory)
     return operator(input._contents.values, size, layout=layout or input.layout, **options)
+
+
+@version_of("new_tensor")
+def _(operator: Operator, input: SparseTensor, *arguments: Any) -> Tensor:
+    return operator(**named(operator, input._contents.values, *arguments))

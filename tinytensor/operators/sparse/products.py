@@ -7,7 +7,7 @@ import math
 
 from tinytensor._cext.dispatch import Operator
 from tinytensor._tensor import Tensor
-from tinytensor._types import sparse_coo, sparse_csc, sparse_csr
+from tinytensor._types import sparse_coo, sparse_csr
 from tinytensor.devices import OutOfMemoryError
 from tinytensor.devices.interface import Number
 from tinytensor.operators._indices import positions
@@ -25,11 +25,13 @@ from tinytensor.operators.products import (
 from tinytensor.operators.sparse._entries import Entries, entries_of, find, group, spell_out
 from tinytensor.operators.sparse._kernels import (
     ROOM,
+    _bsr_times_dense,
     _coo_times_dense,
     _csr_extremes,
     _csr_times_dense,
     _sampled_dots,
     _starts_from_rows,
+    bsc_times_dense,
 )
 from tinytensor.operators.sparse._pattern import BY_COLUMNS, BY_ROWS, flat_keys, unflatten_keys
 from tinytensor.operators.sparse._tensor import (
@@ -54,40 +56,25 @@ def _line_numbers(entries: Entries, dim: int) -> Tensor:
     return entries.coordinates[dim].add(batch, alpha=entries.shape[dim])
 
 
-def _blocks_times_dense(sparse: SparseTensor, dense: Tensor, transposed: bool) -> Tensor:
-    """The first rows of all the blocks make one sparse matrix, the second rows another, etc."""
-    pattern, blocks = sparse._pattern, values_of(sparse).mT if transposed else values_of(sparse)
-    starts, places = (index.long() for index in pattern.indices)
-    by_rows = pattern.layout in (BY_COLUMNS if transposed else BY_ROWS)
-    _, tall, wide = blocks.shape
-    corners, height = places if by_rows else pattern.lines(), sparse.shape[transposed] // tall
-    columns = positions(places, wide).add(corners[:, None], alpha=wide).flatten()
-    rows = starts * wide if by_rows else places.repeat_interleave(wide)
-    parts = [
-        _csr_times_dense(rows, columns, layer.flatten(), dense)
-        if by_rows
-        else _coo_times_dense(rows, columns, layer.flatten(), dense, height)
-        for layer in blocks.unbind(1)
-    ]
-    return stack(parts, 1).flatten(0, 1)
-
-
 def _matrix_times_dense(sparse: SparseTensor, dense: Tensor, transposed: bool) -> Tensor:
-    pattern, height = sparse._pattern, sparse.shape[transposed]
-    if pattern.layout is (sparse_csc if transposed else sparse_csr):
-        starts, places = pattern.indices
-        return _csr_times_dense(starts, places, values_of(sparse), dense)
+    """The kernels check the indices, so this takes them as they are."""
+    pattern, values = sparse._pattern, values_of(sparse)
+    height = pattern.shape[transposed]
+    if pattern.layout is sparse_coo:
+        rows, columns = pattern.indices[0].unbind()[:: -1 if transposed else 1]
+        if pattern.is_coalesced and not transposed:
+            return _csr_times_dense(_starts_from_rows(rows, height), columns, values, dense)
+        return _coo_times_dense(rows, columns, values, dense, height)
+    starts, places = pattern.indices
+    by_rows = pattern.layout in (BY_COLUMNS if transposed else BY_ROWS)
     if pattern.block:
-        return _blocks_times_dense(sparse, dense.contiguous(), transposed)
-    if pattern.layout is not sparse_coo:
-        return _coo_times_dense(
-            pattern.indices[1], pattern.lines(), values_of(sparse), dense, height
-        )
-    entries = entries_of(sparse)
-    rows, columns = entries.coordinates[int(transposed)], entries.coordinates[1 - transposed]
-    if entries.is_coalesced and not transposed:
-        return _csr_times_dense(_starts_from_rows(rows, height), columns, entries.values, dense)
-    return _coo_times_dense(rows, columns, entries.values, dense, height)
+        blocks = values.mT if transposed else values
+        if by_rows:
+            return _bsr_times_dense(starts, places, blocks, dense)
+        return bsc_times_dense(starts, places, blocks, dense, height)
+    if by_rows:
+        return _csr_times_dense(starts, places, values, dense)
+    return _coo_times_dense(places, pattern.lines(), values, dense, height)
 
 
 def _times_dense(name: str, sparse: SparseTensor, dense: Tensor, transposed: bool) -> Tensor:
@@ -177,8 +164,17 @@ def _masked_product(name: str, first: Tensor, second: Tensor) -> Tensor:
 
 
 @primitive()
-def _sparse_matmul(first: Tensor, second: Tensor, name: str) -> Tensor:
-    """A product whose gradients are those of the dense product, and are not masked."""
+def _sparse_matmul(
+    first: Tensor,
+    second: Tensor,
+    name: str,
+    first_values: Tensor | None,
+    second_values: Tensor | None,
+) -> Tensor:
+    """A product whose gradients are those of the dense product, and are not masked.
+
+    The rules name the values only so that the tape notices a later write to those.
+    """
     return _masked_product(name, first, second)
 
 
@@ -193,8 +189,8 @@ def _whole_gradient(first: Tensor, second: Tensor) -> Tensor:
 
 
 _sparse_matmul.gradient(
-    first=lambda grad, second: _whole_gradient(grad, second.mH),
-    second=lambda grad, first: _whole_gradient(first.mH, grad),
+    first=lambda grad, second, second_values: _whole_gradient(grad, second.mH),
+    second=lambda grad, first, first_values: _whole_gradient(first.mH, grad),
 )
 
 
@@ -205,7 +201,8 @@ def _product(name: str, first: Tensor, second: Tensor) -> Tensor:
         return _product(name, first.unsqueeze(0), second).select(-2, 0)
     for factor in (first, second):
         if isinstance(factor, SparseTensor) and needs_whole_gradient(factor):
-            result = _sparse_matmul(first, second, name)
+            values = (x._values() if type(x) is SparseTensor else None for x in (first, second))
+            result = _sparse_matmul(first, second, name, *values)
             if isinstance(result, SparseTensor):
                 result._is_packed = False
             return result

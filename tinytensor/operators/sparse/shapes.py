@@ -14,7 +14,7 @@ from tinytensor.operators._shapes import resized
 from tinytensor.operators.declare import Ints
 from tinytensor.operators.joining import cat, stack
 from tinytensor.operators.sparse._entries import Entries, entries_of, find, spell_out
-from tinytensor.operators.sparse._kernels import _rows_from_starts
+from tinytensor.operators.sparse._kernels import _rows_from_starts, _starts_from_rows
 from tinytensor.operators.sparse._pattern import TRANSPOSED, Pattern
 from tinytensor.operators.sparse._tensor import (
     SparseTensor,
@@ -123,7 +123,18 @@ def _select(operator: Operator, input: SparseTensor, dim: int, index: int) -> Te
 
 @version_of("unbind")
 def _(operator: Operator, input: SparseTensor, dim: int) -> tuple[Tensor, ...]:
-    return tuple(input.select(dim, index) for index in range(input.size(dim)))
+    size, dim = input.size(dim), wrap_dim(dim, input.ndim, "unbind")
+    if size == 0 or not len(input._pattern.batch_shape) <= dim < input._pattern.indexed_dims:
+        return tuple(input.select(dim, index) for index in range(size))
+    entries = entries_of(input)  # sorted once, since each `select` would read them all
+    places, order = entries.coordinates[dim].sort(stable=True)
+    entries, counts = entries.at(order), _starts_from_rows(places, size).diff().tolist()
+    indices, shape = _with_row(entries.coordinates, dim).split(counts, 1), resized(input.shape, dim)
+    parts = (
+        Entries(index.contiguous(), values.clone(), tuple(shape), entries.is_coalesced)
+        for index, values in zip(indices, entries.values.split(counts), strict=True)
+    )
+    return tuple(part.to_coo() if part.dims else part.to_dense() for part in parts)
 
 
 @version_of("index_select")
