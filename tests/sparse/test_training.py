@@ -199,3 +199,8 @@ def test_a_sparse_parameter_learns_its_stored_elements(form):
     twin.load_state_dict(model.state_dict())
     assert isinstance(twin.weight, nn.Parameter) and twin.weight.requires_grad
     assert_equal(twin.weight, FORMS[form](tt, target))
+
+
+def test_attention_over_csr_rows_finds_the_private_name_that_pyg_calls():
+    offsets = tt.tensor([[1.0, 2], [0, 3]]).to_sparse_csr().crow_indices()
+    assert tt._segment_reduce(tt.tensor([1.0, 2, 3]), "max", offsets=offsets).tolist() == [2, 3]

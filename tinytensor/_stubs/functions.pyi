@@ -570,6 +570,20 @@ def _sample_dirichlet(
 ) -> Tensor:
     """Shares of 1 along the last dimension, from the Dirichlet distribution of each row."""
 
+def _segment_reduce(
+    data: Tensor,
+    reduce: str,
+    *,
+    lengths: Tensor | None = None,
+    indices: Tensor | None = None,
+    offsets: Tensor | None = None,
+    axis: int = 0,
+    unsafe: StrictBool = False,
+    initial: Number | None = None,
+    out: Any = None,
+) -> Tensor:
+    """The "sum", "prod", "mean", "max" or "min" of consecutive stretches along `axis`."""
+
 def _standard_gamma(
     input: Tensor, generator: Generator | None = None, *, out: Any = None
 ) -> Tensor:

@@ -82,8 +82,8 @@ FUNCTIONS: dict[str, str] = {
         istft stft
     """,
     "summaries": """
-        bincount corrcoef cov cumulative_trapezoid gradient histc histogram histogramdd index_reduce
-        renorm scatter_reduce segment_reduce trapezoid trapz
+        _segment_reduce bincount corrcoef cov cumulative_trapezoid gradient histc histogram
+        histogramdd index_reduce renorm scatter_reduce segment_reduce trapezoid trapz
     """,
 }
 

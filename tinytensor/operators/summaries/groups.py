@@ -250,7 +250,7 @@ def _segment_offsets(
     return offsets.long()
 
 
-@composite(FUNCTION)
+@composite(FUNCTION, aliases=["_segment_reduce"])
 def segment_reduce(
     data: Tensor,
     reduce: str,
