@@ -135,8 +135,9 @@ def test_what_cannot_be_shared_is_refused():
     assert not hasattr(x.cpu(), "__cuda_array_interface__")
     with pytest.raises(ValueError, match="negative strides"):
         tt.as_tensor(described(x, strides=(-4,)))
-    with pytest.raises(TypeError, match="<u4"):
-        tt.as_tensor(described(x, typestr="<u4"))
+    assert tt.as_tensor(described(x, typestr="<u4")).dtype is tt.uint32
+    with pytest.raises(TypeError, match="<f16"):
+        tt.as_tensor(described(x, typestr="<f16"))
     with pytest.raises(RuntimeError, match="detach"):
         described(x.requires_grad_())
 
