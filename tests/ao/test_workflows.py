@@ -124,6 +124,24 @@ def test_each_other_layer_converts_and_is_saved_whole(code):
     assert other(x).equal(ours(x))
 
 
+@pytest.mark.parametrize("name", ["ConvBn1d", "ConvBnReLU2d", "ConvReLU2d", "LinearBn1d"])
+@pytest.mark.parametrize("bias", [False, True])
+def test_a_seed_gives_a_layer_for_training_pytorchs_values(name, bias):
+    def drawn(lib):
+        lib.manual_seed(0)
+        sizes = (3, 4) if name.startswith("Linear") else (3, 4, 2)
+        config = lib.ao.quantization.get_default_qat_qconfig()
+        layer = getattr(lib.ao.nn.intrinsic.qat, name)(*sizes, bias=bias, qconfig=config)
+        return {**dict(layer.named_parameters()), "next": lib.rand(1)}
+
+    found, expected = drawn(tt), drawn(torch)
+    assert list(found) == list(expected)
+    if name == "LinearBn1d" and bias:  # PyTorch leaves whatever the memory held
+        expected["bias"] = torch.zeros(4)
+    for key in found:
+        torch.testing.assert_close(to_torch(found[key]), expected[key])
+
+
 def test_fusion_changes_no_result_and_keeps_hooks():
     model, seen = twins(network)[0].eval(), []
     model.stem[0].register_forward_pre_hook(lambda layer, args: seen.append("before"))

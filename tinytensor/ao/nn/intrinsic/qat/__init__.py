@@ -39,6 +39,21 @@ class _Normalized(qat._FakeQuantized):
         self.bn = self._norm_class(len(self.weight), eps, momentum)
         self._modules["weight_fake_quant"] = self._modules.pop("weight_fake_quant")  # comes last
         self._set_frozen(freeze_bn)
+        self.reset_bn_parameters()
+
+    def reset_running_stats(self) -> None:
+        """Forget the batches seen so far."""
+        self.bn.reset_running_stats()
+
+    def reset_bn_parameters(self) -> None:
+        """Start the normalisation afresh, with random gains, and the bias before it too."""
+        self.bn.reset_parameters()
+        nn.init.uniform_(self.bn.weight)
+        if self.bias is not None:
+            self._reset_bias()
+
+    def _reset_bias(self) -> None:
+        raise NotImplementedError
 
     def _set_frozen(self, frozen: bool) -> Any:
         self.freeze_bn, self.bn.training = frozen, not frozen
@@ -98,6 +113,9 @@ class LinearBn1d(_Normalized, qat.Linear):
         super().__init__(in_features, out_features, bias, qconfig)
         self._add_norm(eps, momentum, freeze_bn)
 
+    def _reset_bias(self) -> None:
+        nn.init.zeros_(self.bias)
+
 
 class _ConvBnNd(_Normalized, qat._ConvNd):
     def __init__(
@@ -117,8 +135,14 @@ class _ConvBnNd(_Normalized, qat._ConvNd):
         qconfig: Any = None,
     ) -> None:
         sizes = in_channels, out_channels, kernel_size, stride, padding, dilation
-        super().__init__(*sizes, groups, bool(bias), padding_mode, qconfig)
+        super().__init__(*sizes, groups, False, padding_mode, qconfig)
+        if bias:  # drawn after the gains, so that a seed gives PyTorch's values
+            self.bias = nn.Parameter(self.weight.new_empty(out_channels))
         self._add_norm(eps, momentum, freeze_bn)
+
+    def _reset_bias(self) -> None:
+        bound = self.weight[0].numel() ** -0.5
+        nn.init.uniform_(self.bias, -bound, bound)
 
 
 class ConvBn1d(_ConvBnNd, qat.Conv1d):
