@@ -96,6 +96,34 @@ def test_the_slope_of_a_direction_is_right_although_squares_overflow(unit, scale
     assert_near(slope * scale, [0.128, -0.096])
 
 
+STANDARDISERS = {
+    "layer": lambda x: functional.layer_norm(x, [4]),
+    "group": lambda x: functional.group_norm(x.view(1, 2, 2), 1),
+    "instance": lambda x: functional.instance_norm(x.view(1, 1, 4)),
+    "batch of planes": lambda x: functional.batch_norm(x.view(2, 1, 2), None, None, training=True),
+    "batch of rows": lambda x: functional.batch_norm(x.view(4, 1), None, None, training=True),
+}
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("name", STANDARDISERS)
+@pytest.mark.parametrize("scale", [1e3, 1e15, 3e18, 1e27])
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_standardising_is_right_although_the_variance_overflows(name, scale, create_graph):
+    input = (tt.tensor([9.0, 3, 1, -5]) * scale).requires_grad_()  # mean 2, deviation 5
+    standard = STANDARDISERS[name](input).flatten()
+    (slope,) = tt.autograd.grad(standard[0], input, create_graph=create_graph)
+    assert_near(standard, [1.4, 0.2, -0.2, -1.4])
+    assert_near(slope * scale, [0.052, -0.064, -0.036, 0.048], 1e-4)
+
+
+@pytest.mark.parametrize("name", STANDARDISERS)
+def test_the_tangent_of_standardising_does_not_underflow(name):
+    input, direction = tt.tensor([9.0, 3, 1, -5]) * 1e17, tt.tensor([1e17, 0, 0, 0])
+    _, tangent = tt.func.jvp(STANDARDISERS[name], (input,), (direction,))
+    assert_near(tangent.flatten(), [0.052, -0.064, -0.036, 0.048], 1e-4)
+
+
 def test_float16_results_in_range_survive_squares_that_are_not():
     rows = tt.tensor([[300, -400, 0, 0], [-300, 400, 0, 0]], dtype=tt.float16)
     assert_near(functional.lp_pool1d(rows, 2, 4), [[500], [500]], 1e-3)

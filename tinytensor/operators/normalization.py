@@ -18,13 +18,23 @@ from tinytensor.operators.declare import FUNCTION, NN, Ints, composite, fused
 
 Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]  # of input, weight and bias
 
+# Values that lie further from their mean are measured in a larger unit. Their squares could
+# overflow, and long before that the powers of 1 / deviation in the derivatives underflow.
+_WIDEST_SPREAD = 2.0**20
 
-def _standardize(input: Tensor, dims: Ints, eps: float) -> tuple[Tensor, Tensor, Tensor]:
-    """The standardised input, its mean and its variance."""
+
+def _standardize(input: Tensor, dims: Ints, eps: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The standardised input, its mean, its variance, and 1 / deviation."""
     if input.numel() == 0:
-        return input * 1, input.sum(dims, keepdim=True), input.sum(dims, keepdim=True)
-    variance, mean = input.var(dims, correction=0, keepdim=True), input.mean(dims, keepdim=True)
-    return (input - mean) * (variance + eps).rsqrt(), mean, variance
+        mean, variance = input.sum(dims, keepdim=True), input.sum(dims, keepdim=True)
+        return input * 1, mean, variance, variance
+    mean = input.mean(dims, keepdim=True)
+    centered = input - mean
+    unit = (centered.detach().abs().amax(dims, keepdim=True) / _WIDEST_SPREAD).clamp(min=1)
+    centered = centered / unit
+    variance = centered.var(dims, correction=0, keepdim=True)
+    scale = (variance + eps / unit / unit).rsqrt()
+    return centered * scale, mean, variance * unit * unit, scale / unit
 
 
 def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
@@ -33,13 +43,11 @@ def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor
     return input * weight if weight is not None else input if bias is None else input + bias
 
 
-def _standardize_backward(
-    grad: Tensor, standard: Tensor, variance: Tensor, dims: Ints, eps: float
-) -> Tensor:
+def _standardize_backward(grad: Tensor, standard: Tensor, scale: Tensor, dims: Ints) -> Tensor:
     """Take out of `grad` what would only move the mean or the variance."""
     along_mean = grad.mean(dims, keepdim=True)
     along_variance = standard * (grad * standard).mean(dims, keepdim=True)
-    return (grad - along_mean - along_variance) * (variance + eps).rsqrt()
+    return (grad - along_mean - along_variance) * scale
 
 
 def _check_parameters(name: str, input: Tensor, shape: Ints, **parameters: Tensor | None) -> None:
@@ -67,7 +75,7 @@ def _layer_norm(
     if input.dtype in HALVES:
         output, mean, variance = _layer_norm(input.float(), widen(weight), widen(bias), eps)
         return output.to(input.dtype), mean, variance
-    standard, mean, variance = _standardize(input.contiguous(), [-1], eps)
+    standard, mean, variance, _ = _standardize(input.contiguous(), [-1], eps)
     return _affine(standard, weight, bias), mean, variance
 
 
@@ -82,10 +90,10 @@ def _layer_norm_backward(
     needs: Sequence[bool],
 ) -> Gradients:
     grad = widen(grad)
-    standard, _, variance = _standardize(widen(input), [-1], eps)
+    standard, _, _, scale = _standardize(widen(input), [-1], eps)
     weighted = _affine(grad, weight, None)
     return (  # the tape sums the last two over the rows
-        _standardize_backward(weighted, standard, variance, [-1], eps) if needs[0] else None,
+        _standardize_backward(weighted, standard, scale, [-1]) if needs[0] else None,
         grad * standard if needs[1] else None,
         grad if needs[2] else None,
     )
@@ -192,7 +200,7 @@ def _batch_norm(
         output, mean, variance = _batch_norm(*wide, eps)  # type: ignore[call-arg, arg-type]
         return output.to(input.dtype), mean, variance
     if given_mean is None or given_variance is None:
-        standard, mean, variance = _standardize(input, _other_dims(input), eps)
+        standard, mean, variance, _ = _standardize(input, _other_dims(input), eps)
     else:
         mean, variance = (_by_channel(t.clone(), input) for t in (given_mean, given_variance))
         standard = (input - mean) * (variance + eps).rsqrt()
@@ -214,8 +222,8 @@ def _batch_norm_backward(
     grad, dims = widen(grad), _other_dims(input)
     weighted = _affine_by_channel(grad, weight, None)
     if from_batch:
-        standard, _, variance = _standardize(widen(input), dims, eps)
-        grad_input = _standardize_backward(weighted, standard, variance, dims, eps)
+        standard, _, _, scale = _standardize(widen(input), dims, eps)
+        grad_input = _standardize_backward(weighted, standard, scale, dims)
     else:
         scale = _by_channel((variance + eps).rsqrt(), input)
         standard, grad_input = (input - _by_channel(mean, input)) * scale, weighted * scale
@@ -325,9 +333,9 @@ def _group_norm_backward(
     grad: Tensor, input: Tensor, weight: Tensor | None, mean: Tensor, variance: Tensor, eps: float
 ) -> Gradients:
     grad, groups, dims = widen(grad), mean.size(1), _other_dims(input)
-    standard, _, variance = _standardize(_as_groups(input, groups), [-1], eps)
+    standard, _, _, scale = _standardize(_as_groups(input, groups), [-1], eps)
     weighted = _as_groups(_affine_by_channel(grad, weight, None), groups)
-    grad_input = _standardize_backward(weighted, standard, variance, [-1], eps).reshape(input.shape)
+    grad_input = _standardize_backward(weighted, standard, scale, [-1]).reshape(input.shape)
     return grad_input, (grad * standard.reshape(input.shape)).sum(dims), grad.sum(dims)
 
 

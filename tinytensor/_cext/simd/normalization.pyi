@@ -2,6 +2,7 @@ from tinytensor._tensor import Tensor
 
 LAYER_ROWS_PER_SUM: int
 
+def overflowed(variance: Tensor) -> bool: ...
 def normalize(
     kind: str,
     out: Tensor,

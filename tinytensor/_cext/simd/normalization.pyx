@@ -3,7 +3,7 @@
 A row, channel or group is finished while it is still in the cache, so memory is read only once.
 """
 
-from libc.math cimport sqrt
+from libc.math cimport isfinite, sqrt
 from libc.stdint cimport int64_t
 
 from tinytensor._cext.parallel cimport Share, Task, divide_up, parallel_for
@@ -217,6 +217,16 @@ cdef void gradient_groups(void* context, Share* share) noexcept nogil:
                 job, group, runs, plane * runs.length, job.grad,
                 weight_of(job, plane % job.channels), grad, centered,
             )
+
+
+def overflowed(TensorBase variance not None):
+    """Whether any of these contiguous variances is not finite."""
+    cdef const real* values = data(variance)
+    cdef int64_t number
+    for number in range(variance.count):
+        if not isfinite(values[number]):
+            return True
+    return False
 
 
 def normalize(

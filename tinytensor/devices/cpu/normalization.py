@@ -1,4 +1,7 @@
-"""Layer, batch and group normalisation, for float32."""
+"""Layer, batch and group normalisation, for float32.
+
+Where a variance overflows, a kernel declines the call: the composite measures in a larger unit.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from collections.abc import Sequence
 
 from tinytensor._cext.layout import likely_format
 from tinytensor._cext.simd import columns
-from tinytensor._cext.simd.normalization import LAYER_ROWS_PER_SUM, normalize
+from tinytensor._cext.simd.normalization import LAYER_ROWS_PER_SUM, normalize, overflowed
 from tinytensor._cext.transfer import duplicate
 from tinytensor._tensor import Tensor
 from tinytensor._types import contiguous_format
@@ -22,7 +25,7 @@ def layer_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, eps: f
     rows = (*input.shape[:-1], 1)
     output, mean, variance = new_like(input), new_like(input, rows), new_like(input, rows)
     normalize("layer", output, dense(input), dense(weight), dense(bias), mean, variance, eps)
-    return output, mean, variance
+    return NotImplemented if overflowed(variance) else (output, mean, variance)
 
 
 @kernel
@@ -36,7 +39,7 @@ def layer_norm_backward(
     needs: Sequence[bool],
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
     """The tape adds up the partial sums that this returns for the weight and the bias."""
-    if not all_float32(grad, input, weight):
+    if not all_float32(grad, input, weight) or overflowed(variance):
         return NotImplemented
     sums = (-(-mean.numel() // LAYER_ROWS_PER_SUM), input.size(-1))
     grad_input, grad_weight, grad_bias = new_like(input), None, None
@@ -89,13 +92,14 @@ def batch_norm(
             "batch", output, input, dense(weight), dense(bias), mean, variance, eps,
             own_statistics=given_mean is None,
         )  # fmt: skip
-        return output, mean, variance
-    if given_mean is None:
-        mean, variance = _column_statistics(input)
-    scale = (variance + eps).rsqrt_()
-    offset = mean.new_zeros(channels) if bias is None else dense(bias)
-    columns.combine(output, input, mean, scale if weight is None else scale.mul_(weight), offset)
-    return output, mean, variance
+    else:
+        if given_mean is None:
+            mean, variance = _column_statistics(input)
+        scale = (variance + eps).rsqrt_()
+        gain = scale if weight is None else scale.mul_(weight)
+        offset = mean.new_zeros(channels) if bias is None else dense(bias)
+        columns.combine(output, input, mean, gain, offset)
+    return NotImplemented if overflowed(variance) else (output, mean, variance)
 
 
 @kernel
@@ -109,7 +113,7 @@ def batch_norm_backward(
     eps: float,
     needs: Sequence[bool],
 ) -> Three:
-    if not all_float32(grad, input, weight, mean, variance):
+    if not all_float32(grad, input, weight, mean, variance) or overflowed(variance):
         return NotImplemented
     layout = likely_format(input)
     grad, input = grad.contiguous(memory_format=layout), input.contiguous(memory_format=layout)
@@ -139,6 +143,8 @@ def group_norm(
     parts = (len(input), groups, 1)
     output, mean, variance = new_like(input), new_like(input, parts), new_like(input, parts)
     normalize("group", output, dense(input), dense(weight), dense(bias), mean, variance, eps)
+    if overflowed(variance):
+        return NotImplemented
     return output.contiguous(memory_format=likely_format(input)), mean, variance
 
 
@@ -147,7 +153,7 @@ def group_norm_backward(
     grad: Tensor, input: Tensor, weight: Tensor | None, mean: Tensor, variance: Tensor, eps: float
 ) -> Three:
     """The tape adds up the gradients of the weight and the bias over the samples."""
-    if not all_float32(grad, input, weight):
+    if not all_float32(grad, input, weight) or overflowed(variance):
         return NotImplemented
     result, sums = new_like(input), input.shape[:2]
     gradients = dense(grad), new_like(input, sums), new_like(input, sums)
