@@ -96,6 +96,31 @@ def test_the_slope_of_a_direction_is_right_although_squares_overflow(unit, scale
     assert_near(slope * scale, [0.128, -0.096])
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [(tt.float32, 1e25), (tt.float16, 100)])
+def test_the_slope_of_asinh_is_right_although_the_square_overflows(dtype, scale):
+    input = tt.tensor([4 * scale, -5 * scale], dtype=dtype, requires_grad=True)
+    (slope,) = tt.autograd.grad(input.asinh().sum(), input)
+    assert_near(slope * scale, [0.25, 0.2], 2e-3)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale"),
+    [(tt.float32, 1e25), (tt.float32, 1e-25), (tt.float16, 100), (tt.float16, 2**-14)],
+)
+def test_the_slope_of_an_angle_is_right_although_squares_leave_the_range(dtype, scale):
+    point = tt.tensor([3 * scale, 4 * scale], dtype=dtype, requires_grad=True)
+    (slope,) = tt.autograd.grad(tt.atan2(*point), point)
+    assert_near(slope * scale, [0.16, -0.12], 2e-3)
+
+
+def test_an_angle_is_flat_at_the_origin():
+    def angle(point):
+        return tt.atan2(*point)
+
+    assert tt.func.grad(angle)(tt.zeros(2)).tolist() == [0, 0]
+    assert tt.func.jacrev(tt.func.grad(angle))(tt.zeros(2)).tolist() == [[0, 0], [0, 0]]
+
+
 STANDARDISERS = {
     "layer": lambda x: functional.layer_norm(x, [4]),
     "group": lambda x: functional.group_norm(x.view(1, 2, 2), 1),

@@ -93,7 +93,11 @@ def asinh(input: Tensor) -> Tensor:
     return kernel("asinh", input)
 
 
-asinh.gradient(lambda grad, input: grad * conjugate((1 + input * input).rsqrt()))
+@asinh.gradient
+def _(grad: Tensor, input: Tensor) -> Tensor:
+    if input.dtype.is_complex:
+        return grad * conjugate((1 + input * input).rsqrt())
+    return grad / hypot(input, input.new_ones(()))  # the square may overflow
 
 
 @pointwise(TO_FLOAT, ALL_FORMS, aliases=["arccosh"])
@@ -120,15 +124,16 @@ def atan2(input: Tensor, other: Tensor) -> Tensor:
     return kernel("atan2", input, other)
 
 
-def _over_squared_radius(grad: Tensor, y: Tensor, x: Tensor) -> Tensor:
-    """`grad / (x^2 + y^2)`, and 0 at the origin."""
-    squared = like(y, grad).square() + like(x, grad).square()
-    return grad / squared.masked_fill(squared == 0, math.inf)
+def _over_squared_radius(grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """`grad * x / (x^2 + y^2)`, and 0 at the origin. The squares could leave the dtype's range."""
+    x, y = like(x, grad), like(y, grad)
+    radius = hypot(x, y.where((x != 0) | (y != 0), math.inf))
+    return grad * (x / radius / radius)
 
 
 atan2.gradient(
-    input=lambda grad, input, other: _over_squared_radius(grad, input, other) * other,
-    other=lambda grad, input, other: -_over_squared_radius(grad, input, other) * input,
+    input=lambda grad, input, other: _over_squared_radius(grad, other, input),
+    other=lambda grad, input, other: -_over_squared_radius(grad, input, other),
 )
 
 
