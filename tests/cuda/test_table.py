@@ -4,6 +4,7 @@ import copy
 
 import pytest
 
+import tinytensor as tt
 from tests.harness.calls import check_call
 from tests.harness.gradients import check_gradients
 from tests.test_table import (  # noqa: F401 (pytest looks for the last two here)
@@ -18,7 +19,7 @@ from tests.test_table import (  # noqa: F401 (pytest looks for the last two here
 )
 
 # CuPy has no such function, and the error says so.
-NOT_IN_CUPY = {"special.airy_ai", "linalg.ldl_factor"}
+NOT_IN_CUPY = {"special.airy_ai", "linalg.ldl_factor", "linalg.ldl_factor_ex"}
 
 
 def for_gpu(row):
@@ -36,6 +37,9 @@ def test_row(row, request):
     if row.name in NOT_IN_CUPY:
         with pytest.raises(AssertionError, match="is not available on cuda"):
             check_dtypes(row, [row.usual_dtype], "cuda")
+        return
+    if row.name == "get_device":  # the oracle's tensors are on the cpu, where it is -1
+        assert tt.ones(3, device="cuda").get_device() == 0
         return
     check_dtypes(row, row.dtypes if thorough else [row.usual_dtype], "cuda")
     for sample in edge_cases(row):

@@ -123,6 +123,8 @@ _for(sorted(_ON_NUMBERS | _ON_COMPLEXES | {"complex", "conj"}), COMPLEXES)(_map)
 
 def _reduce(bench: Bench, name: str, dtype: DType) -> None:
     low, high = (0.9, 1.1) if name == "prod" and dtype not in INTEGERS else (0, 3)
+    if name == "prod" and dtype in COMPLEXES:  # a modulus near 1, or a long product overflows
+        low, high = 0.65, 0.77
     pairs = [((4, 5, 6), (1, 5, 1)), ((3, 700), (3, 1)), ((300, 7), (1, 7)), ((9, 7), (1, 1))]
     pairs += [((), ()), ((0, 3), (0, 1)), *[((0, 3), (1, 3))] * (name in ("sum", "prod"))]
     for shape, kept in pairs:
