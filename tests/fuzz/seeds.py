@@ -1,4 +1,4 @@
-"""The calls that the fuzzer starts from: those of tests/table, and guesses for what has no row."""
+"""The calls that the fuzzer starts from: those of tests/table and extensions.py, and guesses."""
 
 import contextlib
 import dataclasses
@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 import tinytensor as tt
+from tests.fuzz import extensions
 from tests.fuzz.mutations import Plan, planned
 from tests.harness import rows
 from tests.harness.bridge import translate
@@ -92,6 +93,13 @@ def storage_seeds(name):
     return [Seed(f"UntypedStorage.{name}", on_storage(name), (MATRIX, *x), {}) for x in tails]
 
 
+def extension_seeds(family):
+    return [
+        Seed(f"{family.__name__}[{number}]", function, planned(args), {})
+        for number, (function, args) in enumerate(extensions.calls_of(family))
+    ]
+
+
 def public_functions(owner):
     names = [name for name in dir(owner) if name[0] != "_" or name.endswith("item__")]
     members = {name: getattr(owner, name) for name in names if name not in LEFT_OUT}
@@ -121,4 +129,7 @@ def targets():
             found[name] = functools.partial(guessed, name, function)
     for name in public_functions(tt.UntypedStorage):
         found[f"UntypedStorage.{name}"] = functools.partial(storage_seeds, name)
+    for family in extensions.FAMILIES:  # each has a dozen calls, so it counts as many targets
+        for turn in range(12):
+            found[f"{family.__name__}-{turn}"] = functools.partial(extension_seeds, family)
     return found

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import tinytensor as tt
-from tests.fuzz import runner, seeds
+from tests.fuzz import extensions, runner, seeds
 from tests.harness.limits import SANITIZED
 from tinytensor._cext import views
 
@@ -24,6 +24,12 @@ def test_spoiled_calls_return_or_raise(part):
     faults, counts = runner.fuzz(list(seeds.targets())[part::PARTS], trials=5)
     assert not faults, "\n".join(faults)
     assert min(counts["returned"], counts["raised"]) > 300
+
+
+@pytest.mark.parametrize("family", extensions.FAMILIES)
+def test_the_calls_of_extensions_are_valid_until_spoiled(family):
+    for function, args in extensions.calls_of(family):
+        assert function(*args) is not None
 
 
 def spin():
