@@ -273,6 +273,12 @@ def test_sums_beyond_int32_are_exact(zero_point):
     assert found.int_repr()[0].tolist() == [[50, 50 + step, 50] for step in steps]
 
 
+def test_a_layer_with_no_outputs_is_not_split_into_pieces():
+    assert layers.Conv2d(2**32, 0, 5).weight().shape == (0, 2**32, 5, 5)
+    input = tt.quantize_per_tensor(tt.ones(2, 40_000), 1.0, 0, tt.quint8)
+    assert layers.Linear(40_000, 0)(input).shape == (2, 0)
+
+
 def test_a_kernel_too_long_to_sum_exactly_is_refused():
     with pytest.raises(NotImplementedError, match="33025 elements"):
         layers.Conv1d(1, 1, 40_000)

@@ -84,7 +84,7 @@ class Weights:
         else:
             scales, zero_points = self.grid.scales.float().contiguous(), self.grid.zero_points
         is_symmetric = codes.is_meta or not zero_points.any()
-        kind = Filters if math.prod(codes.shape[1:]) <= LONGEST_SUM else LongFilters
+        kind = LongFilters if len(codes) and math.prod(codes.shape[1:]) > LONGEST_SUM else Filters
         self.filters: Any = kind(codes, groups, None if is_symmetric else zero_points)
         self.scales, self.bias = scales, _checked_bias(bias, len(codes))
         if is_symmetric and isinstance(self.filters, Filters):
