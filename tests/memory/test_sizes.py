@@ -36,6 +36,8 @@ OVERFLOWS = {
     "pad": lambda: F.pad(tt.ones(4, 4), (2**61, 2**61)),
     "convolution": lambda: F.conv2d(tt.ones(1, 1, 4, 4), tt.ones(1, 1, 1, 1), padding=2**31),
     "interpolate": lambda: F.interpolate(tt.ones(1, 1, 2, 2), size=2**62),
+    "interpolate one side": lambda: F.interpolate(tt.ones(2, 4, 2, 2), size=(3, 2**63 - 1)),
+    "interpolate a line": lambda: F.interpolate(tt.ones(1, 1, 2), size=2**63 - 100, mode="linear"),
     "one_hot": lambda: F.one_hot(tt.tensor([0, 1, 2, 3]), 2**62),
     "bincount": lambda: tt.tensor([2**63 - 1]).bincount(),
     "combinations": lambda: tt.combinations(tt.ones(80), 40),

@@ -82,6 +82,8 @@ def _resizing_taps(
         step = real(1 / factor) if factor else real(inputs) / real(outputs)
     if inputs == outputs and (step == 1 or antialias or "linear" in mode):
         return None
+    if outputs >= 2**60:  # near 2^63, NumPy's arange comes back empty and does not raise
+        raise RuntimeError(f"interpolate: a size of {outputs} overflows a 64-bit count of bytes")
     numbers = numpy.arange(outputs, dtype=numpy.float64)[:, None]
     centres = (numbers + 0.5) * step
     if antialias:
