@@ -252,3 +252,8 @@ def test_bad_arguments_are_named(name, arguments, error, message):
 
 def test_a_mean_of_small_integers_does_not_overflow():
     assert graph.scatter_mean(tt.full((9,), 100, dtype=tt.int8), [0] * 9).tolist() == [100]
+
+
+def test_a_walk_from_no_nodes_takes_no_steps():
+    rowptr, col = tt.tensor([0, 1, 2]), tt.tensor([1, 0])
+    assert graph.random_walk(rowptr, col, col[:0], 2**50).shape == (0, 2**50 + 1)

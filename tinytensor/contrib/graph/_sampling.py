@@ -123,7 +123,7 @@ def random_walk(rowptr: TensorLike, col: TensorLike, start: TensorLike, length: 
         raise ValueError(f"{name}: 'length' must not be negative, got {length}")
     here = _checked(name, start, rowptr)
     walks = here.new_empty(len(here), length + 1).copy_(here.unsqueeze(1))
-    for step in range(length if len(col) else 0):
+    for step in range(length if len(col) and len(here) else 0):
         starts, degrees = _edges_of(name, rowptr, col, here)
         edges = (starts + _below(degrees)).clamp_(max=len(col) - 1)
         walks[:, step + 1] = here = _checked(name, col[edges].where(degrees > 0, here), rowptr)
