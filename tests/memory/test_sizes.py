@@ -64,6 +64,25 @@ def test_a_window_far_larger_than_its_input_is_not_staged():
 def test_nothing_walks_a_vast_shape_that_has_no_elements():
     assert tt.empty(2**62, 0).tril().shape == (2**62, 0)
     assert tt.linalg.svdvals(tt.empty(2**40, 0, 5)).shape == (2**40, 0)
+    with pytest.raises(RuntimeError, match=r"size=\(1099511627776, 0\)"):
+        tt._pad_packed_sequence(tt.ones(2), tt.empty(2**40, 0), False, 0.0, 4)
+
+
+@pytest.mark.parametrize(
+    ("function", "given", "expected"),
+    [
+        (lambda x: x.cumprod(1), (2**40, 0), (2**40, 0)),
+        (lambda x: x.logcumsumexp(1), (2**40, 0), (2**40, 0)),
+        (lambda x: x.unique(dim=1), (2**40, 0), (2**40, 0)),
+        (lambda x: tt.cdist(x, x[:, :2], 3), (0, 2**40, 4), (0, 2**40, 2)),
+        (lambda x: F.conv_transpose1d(tt.ones(2, 4, 1), x), (4, 0, 2**40), (2, 0, 2**40)),
+    ],
+)
+def test_no_operator_or_gradient_walks_a_vast_empty_shape(function, given, expected):
+    input = tt.empty(given, requires_grad=True)
+    result = function(input)
+    assert result.shape == expected
+    assert tt.autograd.grad(result, input, result)[0].shape == given
 
 
 def test_foreach_pow_leaves_no_vast_power_to_python():

@@ -65,7 +65,7 @@ def fold_windows(shares: Tensor, window: Window) -> Tensor:
     targets = windows_of(padded, window)
     runs = []  # of taps that never read the same input, and so can be added at once
     for taps, stride, gap in zip(window.kernel, window.stride, window.dilation, strict=True):
-        length = (stride - 1) // gap + 1
+        length = (stride - 1) // gap + 1 if shares.numel() else taps
         runs.append([slice(first, first + length) for first in range(0, taps, length)])
     for block in itertools.product(*runs):
         part = (..., *block, *[slice(None)] * rank)

@@ -24,7 +24,7 @@ def _as_rows(operator: str, input: Tensor, dim: int) -> Tensor:
 def _sorted_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     """Stable sorts by each column, from the last to the first, give dictionary order."""
     order = rows[:, -1].argsort()
-    for column in reversed(range(rows.size(1) - 1)):
+    for column in reversed(range(rows.size(1) - 1 if len(rows) > 1 else 0)):
         order = order[rows[:, column][order].argsort()]
     return rows.index_select(0, order), order
 

@@ -47,7 +47,8 @@ def discounted_sums(terms: Tensor, factors: Tensor, dim: int) -> Any:
     if terms.dtype is not factors.dtype or terms.dtype not in (float32, float64):
         return NotImplemented
     sums = new_like(terms)
-    scans.discounted_sums(sums, terms, factors, dim)
+    if sums.numel():
+        scans.discounted_sums(sums, terms, factors, dim)
     return sums
 
 

@@ -26,7 +26,7 @@ def steps_packed(name: str, data: Tensor, batch_sizes: Tensor) -> Tensor:
     if not sizes or sizes != sorted(sizes, reverse=True) or data.shape[:1] != (sum(sizes),):
         raise RuntimeError(
             f"{name}: batch_sizes must be int64 counts that never rise and add up to the rows of "
-            f"the data, got {batch_sizes.tolist()} for shape {tuple(data.shape)}"
+            f"the data, got {batch_sizes} for shape {tuple(data.shape)}"
         )
     return steps_present(batch_sizes, sizes[0]).T
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator
 
 from tinytensor._tensor import Tensor
@@ -28,7 +29,7 @@ def _differences(first: Tensor, second: Tensor) -> Iterator[Tensor]:
 
 
 def _rows_at_once(second: Tensor) -> int:
-    return max(1, _MOST_DIFFERENCES // max(1, second.numel()))
+    return max(1, _MOST_DIFFERENCES // second.numel()) if second.numel() else sys.maxsize
 
 
 @fused()
