@@ -129,7 +129,7 @@ def targets():
             found[name] = functools.partial(guessed, name, function)
     for name in public_functions(tt.UntypedStorage):
         found[f"UntypedStorage.{name}"] = functools.partial(storage_seeds, name)
-    for family in extensions.FAMILIES:  # each has a dozen calls, so it counts as many targets
+    for family in extensions.FAMILIES:  # each has many calls, so it counts as twelve targets
         for turn in range(12):
             found[f"{family.__name__}-{turn}"] = functools.partial(extension_seeds, family)
     return found
